@@ -1,0 +1,1 @@
+"""Provably exact inference for probabilistic programs and credal networks."""

@@ -1,0 +1,1 @@
+"""Suites of proved answers, and verdicts on other implementations."""

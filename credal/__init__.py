@@ -1,0 +1,1 @@
+"""Credal sets and networks."""

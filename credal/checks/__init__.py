@@ -1,0 +1,1 @@
+"""Claims about networks, decided by computing both sides."""

@@ -1,0 +1,1 @@
+"""Interval message passing: 2U and its loopy descendants."""

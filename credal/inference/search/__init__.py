@@ -1,0 +1,1 @@
+"""Proved bounds by search over vertex choices."""

@@ -1,0 +1,1 @@
+"""Binarization, decision-theoretic specification and exact binarization."""

@@ -1,0 +1,64 @@
+"""Reading users' text files, and writing files so that a failure leaves the old one whole."""
+
+from __future__ import annotations
+
+import os
+import stat
+import zlib
+from pathlib import Path
+
+from exactprob.exact.errors import InputError, LimitError, Place
+from exactprob.exact.limits import MAX_FILE_BYTES
+
+PathLike = str | os.PathLike[str]
+
+
+def read_text(path: PathLike) -> str:
+    """A UTF-8 file's text, with every line end as "\\n". A name ending in .gz is decompressed."""
+    name = os.fspath(path)
+    try:
+        data = _read_bytes(name)
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"cannot read the file: {getattr(error, 'strerror', None) or error}", Place(name)) from None
+    if len(data) > MAX_FILE_BYTES:
+        raise LimitError(f"the file is over the limit of {MAX_FILE_BYTES // 2**20} MiB", Place(name))
+    try:
+        return plain_lines(data.decode("utf-8-sig"))
+    except UnicodeDecodeError as error:
+        before = plain_lines(error.object[: error.start].decode())
+        raise InputError(
+            "this is not UTF-8 text; save the file as UTF-8", Place.at(before, len(before), name)
+        ) from None
+
+
+def _read_bytes(name: str) -> bytes:
+    import gzip
+
+    with gzip.open(name) if name.lower().endswith(".gz") else open(name, "rb") as file:
+        return file.read(MAX_FILE_BYTES + 1)
+
+
+def plain_lines(text: str) -> str:
+    """Text without a byte-order mark, and with every line end as "\\n"."""
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def write_atomically(path: PathLike, content: str | bytes) -> None:
+    """Replace a file in one step, keeping its permissions."""
+    data = content.encode() if isinstance(content, str) else content
+    target = Path(os.path.realpath(path))
+    draft = target.with_name(f".exactprob-{os.urandom(6).hex()}.tmp")
+    try:
+        if os.path.exists(path) and not os.path.isfile(path):
+            # A pipe or a device is written to, not replaced.
+            Path(path).write_bytes(data)
+            return
+        try:
+            draft.write_bytes(data)
+            if target.exists():
+                draft.chmod(stat.S_IMODE(target.stat().st_mode))
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot write the file: {error.strerror}", Place(os.fspath(path))) from None

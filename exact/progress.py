@@ -1,0 +1,51 @@
+"""How long computations report progress and learn of their deadline, since the library never prints."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+from exactprob.exact.errors import LimitError
+
+Listener = Callable[[str, int, int | None], None]
+
+_listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
+_deadline: ContextVar[float] = ContextVar("deadline", default=math.inf)
+
+
+class TimeLimitError(LimitError):
+    """The time limit was reached with nothing to report."""
+
+
+def report(stage: str, done: int = 0, total: int | None = None) -> None:
+    """Say how far the work is. This is cheap, and is also where an expired time limit stops the work."""
+    if time.monotonic() > _deadline.get():
+        raise TimeLimitError(f"the time limit was reached while {stage}")
+    if listener := _listener.get():
+        listener(stage, done, total)
+
+
+def seconds_left() -> float:
+    return _deadline.get() - time.monotonic()
+
+
+@contextmanager
+def listening(listener: Listener) -> Iterator[None]:
+    token = _listener.set(listener)
+    try:
+        yield
+    finally:
+        _listener.reset(token)
+
+
+@contextmanager
+def time_limited(seconds: float | None) -> Iterator[None]:
+    """Make `report` raise TimeLimitError after so many seconds. None and 0 add no limit."""
+    token = _deadline.set(min(_deadline.get(), time.monotonic() + (seconds or math.inf)))
+    try:
+        yield
+    finally:
+        _deadline.reset(token)

@@ -1,0 +1,1 @@
+"""Probabilistic programs, solved through generating functions."""

@@ -1,0 +1,1 @@
+"""The generating function of a program, built statement by statement."""

@@ -1,0 +1,1 @@
+"""What is read off a program's generating function."""
