@@ -1,1 +1,1 @@
-"""The command line."""
+"""The command line: one module for each command, and the parts that they share."""

@@ -1,0 +1,10 @@
+from exactprob.exact.errors import ExactProbError as ExactProbError
+from exactprob.exact.errors import ImpossibleEvidenceError as ImpossibleEvidenceError
+from exactprob.exact.errors import InputError as InputError
+from exactprob.exact.errors import LimitError as LimitError
+from exactprob.exact.errors import MissingExtraError as MissingExtraError
+from exactprob.exact.progress import TimeLimitError as TimeLimitError
+from exactprob.exact.values import Enclosure as Enclosure
+from exactprob.exact.values import Value as Value
+
+__version__: str

@@ -1,0 +1,93 @@
+"""The options that several commands share."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import click
+
+from exactprob.exact.decimals import DEFAULT_DIGITS
+from exactprob.exact.errors import suggestion
+from exactprob.exact.limits import MAX_DIGITS
+from exactprob.exact.values import MODES
+from exactprob.reports.tables import FORMATS
+
+Decorator = Callable[[Any], Any]
+
+
+class OneOf(click.Choice):
+    """A word from a list, in any case. A misspelt one gets a suggestion."""
+
+    def __init__(self, words: Sequence[str]) -> None:
+        super().__init__(words, case_sensitive=False)
+
+    def get_invalid_choice_message(self, value: Any, ctx: click.Context | None) -> str:
+        return f"{value!r} is not one of {', '.join(self.choices)}{suggestion(str(value), self.choices)}"
+
+
+class Amount(click.ParamType):
+    """A finite number that is not negative."""
+
+    name = "number"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        amount = click.FLOAT.convert(value, param, ctx)
+        if not 0 <= amount < math.inf:
+            self.fail(f"{value} is not a finite number of at least 0", param, ctx)
+        return amount
+
+
+def assignments(flag: str, destination: str, metavar: str, help: str) -> Decorator:
+    """A repeatable NAME=VALUE option, which arrives as a dict of text."""
+
+    def collect(ctx: click.Context, param: click.Parameter, given: Sequence[str]) -> dict[str, str]:
+        values: dict[str, str] = {}
+        for item in given:
+            name, sign, value = (part.strip() for part in item.partition("="))
+            if not (name and sign and value):
+                raise click.BadParameter(f"{item!r} is not of the form {metavar}")
+            if values.setdefault(name, value) != value:
+                raise click.BadParameter(f"{name!r} is given as both {values[name]!r} and {value!r}")
+        return values
+
+    return click.option(flag, destination, multiple=True, metavar=metavar, callback=collect, help=help)
+
+
+def limit_options(seconds: float) -> Decorator:
+    """--time-limit, with this default, and --memory-limit. `run` reads them; the command does not receive them."""
+
+    def keep(ctx: click.Context, param: click.Parameter, value: float | None) -> None:
+        ctx.meta[f"exactprob.{param.name}"] = value
+
+    kept: dict[str, Any] = {"type": Amount(), "callback": keep, "expose_value": False}
+    time = click.option(
+        "--time-limit", default=seconds, metavar="SECONDS", show_default=True, help="0 lifts it.", **kept
+    )
+    memory = click.option(
+        "--memory-limit", metavar="GB", help="0 lifts it.  [default: 3/4 of the machine's memory]", **kept
+    )
+    return lambda command: time(memory(command))
+
+
+def mode_option(modes: Sequence[str] = MODES) -> Decorator:
+    return click.option("--mode", type=OneOf(modes), default="exact", show_default=True, help="The arithmetic.")
+
+
+format_option = click.option(
+    "--format", type=OneOf(FORMATS), default="text", show_default=True, help="The form of the output."
+)
+digits_option = click.option(
+    "--digits",
+    type=click.IntRange(1, MAX_DIGITS),
+    default=DEFAULT_DIGITS,
+    metavar="N",
+    show_default=True,
+    help="Significant digits shown.",
+)
+full_option = click.option("--full", is_flag=True, help="Write out exact forms of any length.")
+compare_option = click.option("--compare", is_flag=True, help="Show float64 beside exact, with its relative error.")
+plot_option = click.option("--plot", metavar="FILE", help="Save a picture of the result (.png, .svg or .pdf).")
+evidence_option = assignments("--evidence", "evidence", "X=STATE", "An observed state. May be repeated.")
+set_option = assignments("--set", "settings", "NAME=VALUE", "Fix a parameter. May be repeated.")

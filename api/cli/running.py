@@ -1,0 +1,45 @@
+"""How a command runs its work under the supervisor, and prints what comes of it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, NoReturn
+
+import click
+
+from exactprob.cli.supervisor import Limits, supervise
+from exactprob.exact.errors import InputError
+
+
+class Outcome(NamedTuple):
+    """`text` goes to standard output, and each note to standard error."""
+
+    text: str
+    notes: Sequence[str] = ()
+    status: int = 0
+
+
+def time_limit() -> float:
+    """The running command's --time-limit in seconds; 0 for none."""
+    return click.get_current_context().meta.get("exactprob.time_limit", 0)
+
+
+def run(work: Callable[[], Outcome], *, advice: str = "", watches_deadline: bool = False) -> NoReturn:
+    """Do `work` in a supervised process, print its outcome and end the command.
+
+    `work` must pickle, as a `functools.partial` of a module's function does. `advice` ends the message
+    about a limit. Work that watches its own deadline gets a little longer, to hand in what it has.
+    """
+    context = click.get_current_context()
+    limits = Limits(time_limit(), context.meta.get("exactprob.memory_limit"), advice, watches_deadline)
+    outcome, printed = supervise(work, limits)
+    try:
+        # As bytes, so that the output is UTF-8 whatever the locale.
+        click.echo(printed + outcome.text.encode(errors="replace"), nl=False)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise InputError(f"cannot write the output: {error.strerror}") from None
+    for note in outcome.notes:
+        click.echo(f"note: {note}", err=True)
+    context.exit(outcome.status)

@@ -1,0 +1,57 @@
+"""What a report is made of, whatever its format."""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from gmpy2 import mpq
+
+from exactprob.exact.decimals import DEFAULT_DIGITS
+from exactprob.exact.values import LONGEST_FORM, RationalValue, Value
+
+FORMATS = ("text", "json", "csv", "latex")
+
+# Text is shown as it is, and never evaluated. An mpq is a bare fraction. A Value comes with its digits and its status.
+Cell = str | int | float | mpq | Value | None
+
+
+class Table(NamedTuple):
+    columns: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+    title: str = ""
+
+    def value_columns(self) -> list[bool]:
+        """Which columns hold Values, and so take more than one column of output."""
+        return [any(isinstance(row[index], Value) for row in self.rows) for index in range(len(self.columns))]
+
+
+class Report(NamedTuple):
+    """Sentences and tables, for people, and the same content as a document for JSON, in which Values may stand.
+
+    CSV has only the tables. Without a document, JSON is made from the parts.
+    """
+
+    parts: Sequence[str | Table]
+    document: Mapping[str, Any] | None = None
+
+
+class Style(NamedTuple):
+    format: str = "text"
+    digits: int = DEFAULT_DIGITS
+    full: bool = False
+
+    @property
+    def longest(self) -> int | None:
+        return None if self.full else LONGEST_FORM
+
+
+def as_value(cell: Cell) -> Cell:
+    """A cell of a column of Values, where a bare fraction gets digits too."""
+    return RationalValue(cell) if isinstance(cell, mpq) else cell
+
+
+def render(report: Report, style: Style) -> str:
+    """A report in the style's format, ending with a line break."""
+    return importlib.import_module(f"exactprob.reports.as_{style.format}").write(report, style)
