@@ -17,3 +17,20 @@ def corpus():
     if not folder:
         pytest.skip("EXACTPROB_CORPUS does not name the folder of reference files")
     return Path(folder)
+
+
+@pytest.fixture
+def scheduler():
+    """The address of a Dask cluster of the test's own, on loopback and with no dashboard."""
+    distributed = pytest.importorskip("distributed")
+    loopback = "127.0.0.1:0"
+    with distributed.LocalCluster(
+        n_workers=1,
+        threads_per_worker=2,
+        processes=False,
+        protocol="tcp://",
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard": False, "dashboard_address": loopback},
+    ) as cluster:
+        yield cluster.scheduler_address
