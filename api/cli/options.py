@@ -10,7 +10,7 @@ import click
 
 from exactprob.exact.decimals import DEFAULT_DIGITS
 from exactprob.exact.errors import suggestion
-from exactprob.exact.limits import MAX_DIGITS
+from exactprob.exact.limits import MAX_DIGITS, MAX_JOBS
 from exactprob.exact.values import MODES
 from exactprob.reports.tables import FORMATS
 
@@ -91,3 +91,7 @@ compare_option = click.option("--compare", is_flag=True, help="Show float64 besi
 plot_option = click.option("--plot", metavar="FILE", help="Save a picture of the result (.png, .svg or .pdf).")
 evidence_option = assignments("--evidence", "evidence", "X=STATE", "An observed state. May be repeated.")
 set_option = assignments("--set", "settings", "NAME=VALUE", "Fix a parameter. May be repeated.")
+jobs_option = click.option(
+    "--jobs", type=click.IntRange(1, MAX_JOBS), metavar="N", help="Worker processes.  [default: one for each core]"
+)
+scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Run the cases on this Dask cluster.")
