@@ -1,3 +1,9 @@
+from exactprob.credal.generators import random_network as random_network
+from exactprob.credal.generators import random_sets as random_sets
+from exactprob.credal.network import Network as Network
+from exactprob.credal.nodes import Node as Node
+from exactprob.credal.sets import CredalSet as CredalSet
+from exactprob.credal.variables import Variable as Variable
 from exactprob.exact.errors import ExactProbError as ExactProbError
 from exactprob.exact.errors import ImpossibleEvidenceError as ImpossibleEvidenceError
 from exactprob.exact.errors import InputError as InputError

@@ -1,0 +1,186 @@
+"""Credal networks: immutable, with named variables and states. A Bayesian network is a precise one."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from types import MappingProxyType
+from typing import Any
+
+from gmpy2 import mpq
+
+from exactprob.credal.nodes import Node, to_name
+from exactprob.credal.sets import CredalSet
+from exactprob.credal.variables import Variable, checked_nodes, topological_order
+from exactprob.exact.errors import InputError, suggestion
+from exactprob.exact.presentation import Drawable
+
+Ranges = Mapping[str, tuple[mpq, mpq]]
+
+
+class Network(Mapping[str, Node], Drawable):
+    """A credal network: a read-only mapping from names to nodes, in the order in which they were given.
+
+    >>> network = Network([
+    ...     Variable("Rain", ["yes", "no"], rows={"yes": (0.1, 0.3), "no": (0.7, 0.9)}),
+    ...     Variable("Grass", ["wet", "dry"], ["Rain"], rows={"yes": [0.9, 0.1], "no": [0.2, 0.8]}),
+    ... ])
+    >>> network.row("Grass", {"Rain": "no"})
+    CredalSet([['1/5', '4/5']])
+    """
+
+    _nodes: dict[str, Node]
+    _parameters: dict[str, tuple[mpq, mpq]]
+    _notes: tuple[str, ...]
+
+    def __init__(self, variables: Iterable[Variable | Node], *, notes: Iterable[str] = ()) -> None:
+        """Check variables, which may come in any order. Nodes of other networks can stand among them."""
+        nodes, rescaling = checked_nodes(variables)
+        self._nodes = {node.name: node for node in nodes}
+        self._parameters = {}
+        self._notes = (*notes, *rescaling)
+
+    @classmethod
+    def trusted(cls, nodes: Iterable[Node], *, parameters: Ranges | None = None, notes: Iterable[str] = ()) -> Network:
+        """A network from nodes known to fit together. Nothing is checked."""
+        self = object.__new__(cls)
+        self._nodes = {node.name: node for node in nodes}
+        self._parameters = dict(parameters or {})
+        self._notes = tuple(notes)
+        return self
+
+    def __getitem__(self, name: str | int) -> Node:
+        """The node of a name. An unknown name is an InputError with a suggestion."""
+        if type(name) is not str:
+            name = to_name(name, "a variable")
+        try:
+            return self._nodes[name]
+        except KeyError:
+            raise UnknownVariableError(f"there is no variable {name[:80]!r}{suggestion(name, self._nodes)}") from None
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._nodes
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._nodes)
+
+    def __len__(self) -> int:
+        return len(self._nodes)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Network):
+            return NotImplemented
+        return self._nodes == other._nodes and self._parameters == other._parameters
+
+    def __hash__(self) -> int:
+        return hash(frozenset(self._nodes))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"_nodes": self._nodes, "_parameters": self._parameters, "_notes": self._notes}
+
+    def __repr__(self) -> str:
+        arcs = sum(len(node.parents) for node in self.nodes)
+        return f"<{'Bayesian' if self.is_precise else 'credal'} Network of {len(self):,} variables and {arcs:,} arcs>"
+
+    @cached_property
+    def nodes(self) -> tuple[Node, ...]:
+        return tuple(self._nodes.values())
+
+    @property
+    def parameters(self) -> Ranges:
+        """The closed range of each parameter that the entries may use."""
+        return MappingProxyType(self._parameters)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What a reader of the answers should know, such as rows that were rescaled."""
+        return self._notes
+
+    @cached_property
+    def order(self) -> tuple[str, ...]:
+        """The names with parents before children; the given order, if that is such an order."""
+        return topological_order({node.name: node.parents for node in self.nodes})
+
+    @cached_property
+    def children(self) -> Mapping[str, tuple[str, ...]]:
+        found: dict[str, list[str]] = {name: [] for name in self._nodes}
+        for node in self.nodes:
+            for parent in node.parents:
+                found[parent].append(node.name)
+        return MappingProxyType({name: tuple(names) for name, names in found.items()})
+
+    @cached_property
+    def graph(self) -> Any:
+        """The arcs, as a frozen NetworkX DiGraph."""
+        import networkx
+
+        graph = networkx.DiGraph()
+        graph.add_nodes_from(self._nodes)
+        graph.add_edges_from((parent, node.name) for node in self.nodes for parent in node.parents)
+        return networkx.freeze(graph)
+
+    @cached_property
+    def is_precise(self) -> bool:
+        """Whether this is a Bayesian network."""
+        return all(node.is_precise for node in self.nodes)
+
+    @cached_property
+    def is_separate(self) -> bool:
+        return all(node.is_separate for node in self.nodes)
+
+    @cached_property
+    def is_binary(self) -> bool:
+        return all(node.size == 2 for node in self.nodes)
+
+    @cached_property
+    def is_float(self) -> bool:
+        """Whether the entries are floats, as after a transformation in float mode."""
+        return any(isinstance(entry, float) for node in self.nodes for entry in next(node.distributions()))
+
+    def choice_count(self) -> int:
+        """The number of ways to choose a vertex for every row, or a whole table."""
+        counts = (len(node.tables) or math.prod(len(row.vertices) for row in node.rows) for node in self.nodes)
+        return math.prod(counts)
+
+    def parent_sizes(self, name: str) -> tuple[int, ...]:
+        return tuple(len(self._nodes[parent].states) for parent in self[name].parents)
+
+    def configurations(self, name: str) -> Iterator[tuple[str, ...]]:
+        """The parents' states in each row of a variable, in order."""
+        return itertools.product(*(self._nodes[parent].states for parent in self[name].parents))
+
+    def row_index(self, name: str, states: Sequence[int]) -> int:
+        """The row of a variable in which its parents have the states at these positions."""
+        index = 0
+        for size, state in zip(self.parent_sizes(name), states, strict=True):
+            index = index * size + state
+        return index
+
+    def row(self, name: str, given: Mapping[str, str] | None = None) -> CredalSet:
+        """The credal set of a separately specified variable, given a state for each of its parents."""
+        node, states = self[name], self.state_indices(given or {})
+        if not node.is_separate:
+            raise InputError(f"variable {node.name!r} has whole tables, not a set for each row; see its `tables`")
+        if states.keys() != set(node.parents):
+            raise InputError(f"give a state for each parent of {node.name!r}, and no other: {list(node.parents)}")
+        return node.rows[self.row_index(name, [states[parent] for parent in node.parents])]
+
+    def state_indices(self, assignment: Mapping[str, str]) -> dict[str, int]:
+        """{variable: state} with every name checked, and each state replaced by its position."""
+        if not isinstance(assignment, Mapping):
+            raise TypeError(f"expected a mapping from variables to states, got {type(assignment).__name__}")
+        indices = {self[name].name: self[name].state_index(state) for name, state in assignment.items()}
+        if len(indices) < len(assignment):
+            raise InputError("a variable is given twice, once as a number and once as a string")
+        return indices
+
+    def replace(self, *variables: Variable | Node) -> Network:
+        """A new network in which these variables are added, or take the place of those with their names."""
+        merged = {**self._nodes, **{variable.name: variable for variable in variables}}
+        return Network(merged.values(), notes=self._notes)
+
+
+class UnknownVariableError(InputError, KeyError):
+    """A name is not among a network's variables."""

@@ -1,0 +1,93 @@
+"""Nodes: the checked variables of a network, each with its local credal sets."""
+
+from __future__ import annotations
+
+import numbers
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from exactprob.credal.sets import CredalSet, Distribution
+from exactprob.exact.errors import InputError, suggestion
+
+Table = tuple[Distribution, ...]
+
+_STATES_SHOWN = 8
+
+
+def to_name(name: Any, what: str) -> str:
+    """The name of a variable or state. An integer stands for its digits, as in UAI files."""
+    if isinstance(name, str):
+        return str(name)
+    if isinstance(name, numbers.Integral) and not isinstance(name, bool):
+        return str(int(name))
+    raise TypeError(f"the name of {what} must be a string, got {type(name).__name__}: {name!r:.60}")
+
+
+class Choice(NamedTuple):
+    """One independent choice of a network: each option gives a distribution to each of some rows of a node."""
+
+    rows: tuple[int, ...]
+    options: tuple[Table, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    """A variable of a network. Rows follow the parents' configurations, with the last parent changing fastest.
+
+    A separately specified variable has `rows`, one credal set each, and no `tables`.
+    Any other has `tables`, of which one is chosen whole, and no `rows`.
+    """
+
+    name: str
+    states: tuple[str, ...]
+    parents: tuple[str, ...] = ()
+    rows: tuple[CredalSet, ...] = ()
+    tables: tuple[Table, ...] = ()
+
+    @property
+    def size(self) -> int:
+        """The number of states."""
+        return len(self.states)
+
+    @property
+    def row_count(self) -> int:
+        return len(self.rows or self.tables[0])
+
+    @property
+    def is_separate(self) -> bool:
+        return not self.tables
+
+    @property
+    def is_precise(self) -> bool:
+        return len(self.tables) <= 1 and all(len(row.vertices) == 1 for row in self.rows)
+
+    @property
+    def entry_count(self) -> int:
+        """How many numbers the node holds."""
+        return self.size * (sum(len(row.vertices) for row in self.rows) + len(self.tables) * self.row_count)
+
+    def distributions(self) -> Iterator[Distribution]:
+        """Every vertex of every row, or every row of every table."""
+        for group in self.tables or (row.vertices for row in self.rows):
+            yield from group
+
+    def choices(self) -> list[Choice]:
+        """The independent choices: one for each row, or one for the whole table."""
+        if self.tables:
+            return [Choice(tuple(range(self.row_count)), self.tables)]
+        return [Choice((index,), tuple((vertex,) for vertex in row.vertices)) for index, row in enumerate(self.rows)]
+
+    def state_index(self, state: str | int) -> int:
+        """The position of a state, given by name."""
+        return find_state(self.name, self.states, state)
+
+
+def find_state(variable: str, states: Sequence[str], state: str | int) -> int:
+    name = to_name(state, "a state")
+    try:
+        return states.index(name)
+    except ValueError:
+        shown = ", ".join(map(repr, states[:_STATES_SHOWN])) + (", …" if len(states) > _STATES_SHOWN else "")
+        hint = suggestion(name, states) or f"; its states are {shown}"
+        raise InputError(f"variable {variable!r} has no state {name[:80]!r}{hint}") from None

@@ -1,0 +1,244 @@
+"""Variables as users and files describe them, and the checks that make them the nodes of a network."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, TypeVar
+
+from exactprob.credal.limits import MAX_STATES, MAX_VARIABLES, check_size, check_table_entries
+from exactprob.credal.nodes import Node, Table, find_state, to_name
+from exactprob.credal.sets import CredalSet, listed
+from exactprob.exact.errors import ExactProbError, InputError, suggestion
+
+Name = TypeVar("Name", str, int)
+
+_NAMES_SHOWN = 5
+
+
+class Variable:
+    """The description of a variable, for `Network`.
+
+    `states` is a list of names, or their number. A *row* is a CredalSet, a list of probabilities, a list of
+    vertices, or a dict from each state to a probability or a (lower, upper) pair. `rows` is one row for a root.
+    Otherwise it is a dict from the parents' states (a tuple, if there are several parents) to rows, or a list of
+    rows with the last parent changing fastest. A non-separately specified variable has `tables` instead: a list
+    of alternatives, each written like `rows`, with precise rows only.
+    """
+
+    __slots__ = ("name", "parents", "rows", "states", "tables")
+
+    def __init__(
+        self,
+        name: str,
+        states: int | Iterable[str],
+        parents: Iterable[str] = (),
+        rows: Any = None,
+        *,
+        tables: Iterable[Any] | None = None,
+    ) -> None:
+        self.name = to_name(name, "a variable")
+        if not self.name:
+            raise InputError("the name of a variable is empty")
+        if type(states) is int:
+            check_size(states, MAX_STATES, f"variable {self.name!r}", "states")
+            states = map(str, range(states))
+        self.states = self._names(states, "state")
+        self.parents = self._names(parents, "parent")
+        if not self.states:
+            raise InputError(f"variable {self.name!r} has no states")
+        if (rows is None) == (tables is None):
+            raise InputError(f"variable {self.name!r} needs either rows or tables")
+        self.rows, self.tables = rows, tables
+
+    def _names(self, given: Any, kind: str) -> tuple[str, ...]:
+        names = tuple(to_name(name, f"a {kind}") for name in listed(given, f"the {kind}s of {self.name!r}"))
+        if (twice := repeated(names)) is not None:
+            raise InputError(f"variable {self.name!r} lists the {kind} {twice!r} twice")
+        return names
+
+    def __repr__(self) -> str:
+        return f"<Variable {self.name!r} with states {list(self.states)} and parents {list(self.parents)}>"
+
+
+def repeated(names: Sequence[str]) -> str | None:
+    """The first name that occurs more than once."""
+    if len(set(names)) == len(names):
+        return None
+    return next(name for name, count in Counter(names).items() if count > 1)
+
+
+def topological_order(parents: Mapping[Name, Sequence[Name]]) -> tuple[Name, ...]:
+    """Names with parents first, as near to the given order as that allows. A cycle is an InputError that names it."""
+    placed: dict[Name, None] = {}
+    for start in parents:
+        path = {} if start in placed else {start: iter(parents[start])}
+        while path:
+            name = next(reversed(path))
+            parent = next((parent for parent in path[name] if parent not in placed), None)
+            if parent is None:
+                placed[path.popitem()[0]] = None
+            elif parent in path:
+                names = list(path)
+                cycle = [str(step) for step in (parent, *reversed(names[names.index(parent) :]))]
+                shown = cycle if len(cycle) <= 12 else [*cycle[:10], "…", cycle[-1]]
+                raise InputError(f"the arcs form a cycle: {' → '.join(shown)}")
+            else:
+                path[parent] = iter(parents[parent])
+    return tuple(placed)
+
+
+def rescaling_notes(names: Sequence[str]) -> tuple[str, ...]:
+    """The note for variables with a rescaled distribution, if there are any."""
+    if not names:
+        return ()
+    more = f" and {len(names) - _NAMES_SHOWN:,} more" if len(names) > _NAMES_SHOWN else ""
+    shown = ", ".join(map(repr, names[:_NAMES_SHOWN])) + more
+    return (f"Distributions of {shown} missed a sum of 1 by at most 1/1000, and were rescaled exactly.",)
+
+
+def row_name(variable: str, parents: Sequence[str], parent_states: Sequence[Sequence[str]], index: int) -> str:
+    """How a message names a row: "variable 'B', row (A=yes)"."""
+    given = []
+    for parent, states in zip(reversed(parents), reversed(parent_states), strict=True):
+        index, position = divmod(index, len(states))
+        given.append(f"{parent}={states[position]}")
+    return f"variable {variable!r}" + (f", row ({', '.join(reversed(given))})" if given else "")
+
+
+def checked_nodes(variables: Iterable[Variable | Node]) -> tuple[list[Node], tuple[str, ...]]:
+    """The nodes of a network, and its notes."""
+    given = listed(variables, "the variables")
+    for variable in given:
+        if not isinstance(variable, Variable | Node):
+            raise TypeError(f"a network is made of Variable objects, got {type(variable).__name__}")
+    check_size(len(given), MAX_VARIABLES, "the network", "variables")
+    if not given:
+        raise InputError("a network needs at least one variable")
+    if (twice := repeated([variable.name for variable in given])) is not None:
+        raise InputError(f"there are two variables called {twice!r}")
+    states = {variable.name: variable.states for variable in given}
+    tables = [_TableReader(variable, states) for variable in given]
+    topological_order({variable.name: variable.parents for variable in given})
+    check_table_entries(sum(table.row_count * len(table.variable.states) for table in tables))
+    nodes = [table.node() for table in tables]
+    check_table_entries(sum(node.entry_count for node in nodes))
+    return nodes, rescaling_notes([table.variable.name for table in tables if table.rescaled])
+
+
+class _TableReader:
+    """Turns one variable's rows or tables into a node."""
+
+    def __init__(self, variable: Variable | Node, states: Mapping[str, tuple[str, ...]]) -> None:
+        for parent in variable.parents:
+            if parent not in states:
+                raise InputError(
+                    f"the parent {parent!r} of {variable.name!r} is not a variable{suggestion(parent, states)}"
+                )
+        self.variable = variable
+        self.parent_states = [states[parent] for parent in variable.parents]
+        self.row_count = math.prod(map(len, self.parent_states))
+        self.rescaled = False
+
+    def node(self) -> Node:
+        variable = self.variable
+        heading = variable.name, variable.states, variable.parents
+        if isinstance(variable, Node):
+            self._check_count(variable.row_count)
+            return variable
+        if variable.tables is None:
+            return Node(*heading, self._rows(variable.rows))
+        given = listed(variable.tables, f"the tables of {variable.name!r}")
+        if not given:
+            raise InputError(f"variable {variable.name!r} needs at least one table")
+        tables = tuple(dict.fromkeys(map(self._table, given)))
+        if len(tables) == 1 or self.row_count == 1:
+            # Nothing ties two rows together.
+            return Node(*heading, tuple(CredalSet(options) for options in zip(*tables, strict=True)))
+        return Node(*heading, tables=tables)
+
+    def _table(self, given: Any) -> Table:
+        rows = self._rows(given)
+        for index, row in enumerate(rows):
+            if not row.is_precise:
+                raise InputError(f"{self._row_name(index)}: a row of a whole table must be one distribution")
+        return tuple(row.vertices[0] for row in rows)
+
+    def _rows(self, given: Any) -> tuple[CredalSet, ...]:
+        if not self.parent_states:
+            given = [given]
+        elif isinstance(given, Mapping):
+            given = self._in_order(given)
+        else:
+            given = listed(given, f"the rows of {self.variable.name!r}")
+            self._check_count(len(given))
+        rows: list[CredalSet] = []
+        try:
+            rows.extend(map(self._row, given))
+        except ExactProbError as error:
+            raise type(error)(f"{self._row_name(len(rows))}: {error.cause}") from None
+        except TypeError as error:
+            raise TypeError(f"{self._row_name(len(rows))}: {error}") from None
+        return tuple(rows)
+
+    def _check_count(self, count: int) -> None:
+        if count != self.row_count:
+            raise InputError(
+                f"variable {self.variable.name!r} has {count:,} rows, "
+                f"but its parents have {self.row_count:,} configurations"
+            )
+
+    def _in_order(self, given: Mapping[Any, Any]) -> list[Any]:
+        name, parents = self.variable.name, self.variable.parents
+        by_states = {}
+        for key, row in given.items():
+            states = tuple(to_name(state, "a state") for state in (key if isinstance(key, tuple) else (key,)))
+            if len(states) != len(parents):
+                raise InputError(f"the row {key!r} of {name!r} must name a state for each of {list(parents)}")
+            if states in by_states:
+                raise InputError(f"variable {name!r} has two rows for {key!r}")
+            by_states[states] = row
+        rows = [by_states.pop(states, None) for states in itertools.product(*self.parent_states)]
+        for states in by_states:
+            for parent, known, state in zip(parents, self.parent_states, states, strict=True):
+                find_state(parent, known, state)
+        for index, row in enumerate(rows):
+            if row is None:
+                raise InputError(f"{self._row_name(index)} is missing")
+        return rows
+
+    def _row(self, given: Any) -> CredalSet:
+        if isinstance(given, CredalSet):
+            row = given
+        elif isinstance(given, Mapping):
+            row = self._row_by_state(given)
+        else:
+            entries = listed(given, "a row")
+            row = CredalSet(entries if entries and _is_list(entries[0]) else [entries])
+        if row.size != len(self.variable.states):
+            raise InputError(f"there are {row.size} probabilities for {len(self.variable.states)} states")
+        self.rescaled |= row.rescaled
+        return row
+
+    def _row_by_state(self, given: Mapping[Any, Any]) -> CredalSet:
+        name, states = self.variable.name, self.variable.states
+        by_position = {find_state(name, states, state): entry for state, entry in given.items()}
+        for position, state in enumerate(states):
+            if position not in by_position:
+                raise InputError(f"the state {state!r} has no probability")
+        entries = [by_position[position] for position in range(len(states))]
+        if not any(map(_is_list, entries)):
+            return CredalSet.precise(entries)
+        pairs = [listed(entry, "an interval") if _is_list(entry) else [entry, entry] for entry in entries]
+        if any(len(pair) != 2 for pair in pairs):
+            raise InputError("an interval must be a pair: (lower, upper)")
+        return CredalSet.from_intervals(*zip(*pairs, strict=True))
+
+    def _row_name(self, index: int) -> str:
+        return row_name(self.variable.name, self.variable.parents, self.parent_states, index)
+
+
+def _is_list(item: Any) -> bool:
+    return isinstance(item, Iterable) and not isinstance(item, str)
