@@ -1,0 +1,187 @@
+"""Closed forms as balls: intervals that are proved to hold their values."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from flint import arb, arb_series, ctx
+from gmpy2 import mpq, mpz
+
+from exactprob.exact.decimals import common_decimal
+from exactprob.exact.errors import LimitError
+from exactprob.exact.folding import Fold
+from exactprob.exact.forms import Atom, Form, Scalar
+from exactprob.exact.limits import MAX_NUMBER_BITS, MAX_PRECISION_BITS
+from exactprob.exact.rationals import to_fmpq
+from exactprob.exact.ratios import Ratio, evaluated
+
+_LONGEST_POLYLOG_TABLE = 2048
+_LARGEST_PLAIN_EXPONENT = 10_000
+
+
+def bits_for(digits: int) -> int:
+    return int(digits * math.log2(10)) + 40
+
+
+def precisions(start: int, most: int = 2**16) -> Iterator[int]:
+    """Working precisions to try in turn."""
+    bits = start
+    while bits <= min(MAX_PRECISION_BITS, max(most, 4 * start)):
+        yield bits
+        bits *= 2
+
+
+def rational_ball(value: Any) -> arb:
+    numerator, denominator = int(value.numerator), int(value.denominator)
+    return arb(numerator) if denominator == 1 else arb(numerator) / denominator
+
+
+def polylog_balls(argument: arb, count: int) -> list[arb]:
+    """Li₋ₛ(z) for s < count, from Σ Li₋ₛ(z) tˢ/s! = 1/(1 − z·eᵗ) − 1."""
+    cap = ctx.cap
+    ctx.cap = count
+    try:
+        # Inverting a series loses a few bits for each doubling of its length, and more when z is small.
+        with ctx.workprec(ctx.prec + count):
+            weighted = arb_series([0, 1], prec=count).exp() * argument
+            coefficients = (weighted / (1 - weighted)).coeffs() if abs(argument) < 1 else [arb.nan()] * count
+    finally:
+        ctx.cap = cap
+    return [coefficient * arb.fac_ui(order) for order, coefficient in enumerate(coefficients)]
+
+
+def polylog_ball(order: int, argument: arb) -> arb:
+    """Li₋ₛ(z) for one large s and 0 < z < 1, by summing the terms around the largest."""
+    if not 0 < argument < 1:
+        return argument.polylog(-order)
+    slope = argument.log()
+    peak = max(1, int(order / -float(slope.mid())))
+    result = arb(0)
+    for start, step in ((peak, 1), (peak - 1, -1)):
+        previous, k = None, start
+        while k > 0:
+            term = (order * arb(k).log() + k * slope).exp()
+            result += term
+            # The terms are log-concave, so once they fall, a geometric series bounds the rest.
+            if previous is not None and term < previous and term * 2**ctx.prec < result.upper():
+                result += arb(0).union(term * term / (previous - term))
+                break
+            if not result > 0:
+                return arb.nan()
+            previous, k = term, k + step
+    return result
+
+
+class BallFold(Fold):
+    """Evaluates at FLINT's current precision. Parts without parameters keep their balls for later calls."""
+
+    def __init__(self, values: Mapping[str, arb] | None = None) -> None:
+        super().__init__()
+        self.values = values or {}
+        self.bits = ctx.prec
+        self._polylogs: dict[int, tuple[arb, list[arb]]] = {}
+
+    def recall(self, node: Form | Atom) -> Any:
+        if node.ball is not None and node.ball[0] >= self.bits:
+            return node.ball[1]
+        return super().recall(node) if self.values else None
+
+    def remember(self, node: Form | Atom, image: Any) -> None:
+        if self.values and node.symbols:
+            super().remember(node, image)
+        else:
+            node.ball = self.bits, image
+
+    def coefficient(self, value: Any) -> arb:
+        if not isinstance(value, Ratio):
+            return rational_ball(value)
+        point = [self.values[symbol] for symbol in value.symbols]
+        return evaluated(value.numerator, point, arb) / evaluated(value.denominator, point, arb)
+
+    def sum(self, terms: Sequence[arb]) -> arb:
+        return sum(terms[1:], terms[0])
+
+    def product(self, factors: Sequence[arb]) -> arb:
+        return math.prod(factors[1:], start=factors[0])
+
+    def exp(self, argument: arb) -> arb:
+        return argument.exp()
+
+    def power(self, base: arb, exponent: Any) -> arb:
+        return ball_power(base, self.coefficient(exponent) if isinstance(exponent, Ratio) else exponent)
+
+    def polylog(self, order: int, argument: arb) -> arb:
+        if order >= _LONGEST_POLYLOG_TABLE:
+            return polylog_ball(order, argument)
+        table = self._polylogs.get(id(argument), (argument, []))[1]
+        if order >= len(table):
+            table = polylog_balls(argument, max(order + 8, 2 * len(table)))
+            self._polylogs[id(argument)] = argument, table
+        return table[order] if table else arb(0)
+
+    def kummer(self, a: arb, b: arb, argument: arb) -> arb:
+        return argument.hypgeom_1f1(a, b)
+
+    def dot(self, left: Sequence[arb], right: Sequence[arb]) -> arb:
+        return sum(map(operator.mul, left, right), arb(0))
+
+
+def ball_power(base: arb, exponent: Any) -> arb:
+    """A power of a ball. The base of a fractional power is known not to be negative."""
+    if not isinstance(exponent, arb):
+        if exponent.denominator == 1:
+            # FLINT gives no enclosure for a power of a ball that holds 0.
+            return base ** int(exponent) if exponent < 0 or 0 not in base else _power_near_zero(base, int(exponent))
+        exponent = arb(to_fmpq(exponent))
+    if 0 in base and exponent > 0:
+        return arb(0) if base.is_zero() else arb(0).union(base.abs_upper() ** exponent)
+    return base**exponent
+
+
+def _power_near_zero(base: arb, exponent: int) -> arb:
+    if not exponent or base.is_zero():
+        return arb(0 if exponent else 1)
+    largest = base.abs_upper() ** exponent
+    return largest.union(-largest if exponent % 2 else arb(0))
+
+
+def ball_of(value: Scalar, bits: int, values: Mapping[str, arb] | None = None) -> arb:
+    """A ball around an exact scalar, with balls for any parameters. It is not finite if a denominator may be 0."""
+    with ctx.workprec(bits):
+        return BallFold(values)(value)
+
+
+def _dyadic(point: arb) -> mpq:
+    mantissa, exponent = map(int, point.man_exp())
+    if abs(exponent) > MAX_NUMBER_BITS // 64:
+        raise LimitError(f"a number near 2^{exponent} is too extreme to enclose in rationals; try --mode exact")
+    return mpq(mpz(mantissa) << exponent) if exponent >= 0 else mpq(mantissa, mpz(1) << -exponent)
+
+
+def ball_ends(ball: arb) -> tuple[Any, Any]:
+    """The ends of a ball as rationals, or as infinities."""
+    if not ball.is_finite():
+        return -math.inf, math.inf
+    middle, radius = _dyadic(ball.mid()), _dyadic(ball.rad())
+    return middle - radius, middle + radius
+
+
+def ball_decimal(ball: arb, digits: int) -> str | None:
+    """The `digits`-digit decimal to which the whole ball rounds, if there is one."""
+    if not ball.is_finite() or (0 in ball and not ball.is_zero()):
+        return None
+    mantissa, exponent = ball.mid().man_exp()
+    size = int(exponent) + mantissa.bit_length()
+    if abs(size) < max(_LARGEST_PLAIN_EXPONENT, 8 * digits):
+        return common_decimal(*ball_ends(ball), digits)
+    # Move the point first, so that the rationals stay short.
+    with ctx.workprec(bits_for(digits) + ball.bits() + 2 * abs(size).bit_length()):
+        shift = int((size / arb(10).log_base(2)).mid().floor().unique_fmpz()) + 10
+        text = common_decimal(*ball_ends(ball / arb(10) ** shift), digits)
+    if text is None:
+        return None
+    figures, _, power = text.partition("e")
+    return f"{figures}e{int(power) + shift:+d}"

@@ -1,0 +1,124 @@
+"""Exact values that are not plain rationals."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from flint import arb
+from gmpy2 import mpq
+
+from exactprob.exact.balls import ball_decimal, ball_ends, ball_of, bits_for, precisions
+from exactprob.exact.decimals import DEFAULT_DIGITS, decimal_text
+from exactprob.exact.errors import LimitError
+from exactprob.exact.forms import Form, Scalar, symbols_of
+from exactprob.exact.limits import MAX_WRITTEN_CHARACTERS
+from exactprob.exact.normal import FULL_EFFORT, UndecidedError, probe, simplified
+from exactprob.exact.printing import form_size, form_text
+from exactprob.exact.ratios import Ratio
+from exactprob.exact.values import ExactValue, RationalValue, Value
+
+_LONGEST_TIDIED = 6_000
+_LARGEST_SUSPECTED_DENOMINATOR = 2**28
+
+
+class ClosedValue(ExactValue):
+    """A closed form. Its digits and size cost far less than its text or its SymPy expression."""
+
+    def __init__(self, form: Scalar) -> None:
+        self._form = form
+
+    @cached_property
+    def form(self) -> Scalar:
+        """The exact scalar, tidied; an mpq if it turns out to be rational."""
+        form = self._form
+        if form_size(form) <= _LONGEST_TIDIED:
+            form = simplified(form)
+        if isinstance(form, Form) and _looks_rational(form):
+            form = simplified(form, FULL_EFFORT)
+        return form
+
+    @cached_property
+    def number(self) -> Any:
+        if not isinstance(self.form, Form | Ratio):
+            return self.form
+        from exactprob.exact.symbolic import to_sympy
+
+        return to_sympy(self.form)
+
+    def decimal(self, digits: int = DEFAULT_DIGITS) -> str | None:
+        if not isinstance(self.form, Form | Ratio):
+            return decimal_text(self.form, digits)
+        if symbols_of(self.form):
+            return None
+        for attempt, bits in enumerate(precisions(max(128, bits_for(digits)))):
+            if (text := ball_decimal(ball_of(self.form, bits), digits)) is not None:
+                return text
+            if attempt == 3 and isinstance(rational := simplified(self.form, FULL_EFFORT), mpq):
+                return decimal_text(rational, digits)
+        raise UndecidedError("a value could not be separated from 0, or from a rounding boundary, at any precision")
+
+    def size(self) -> int:
+        return form_size(self.form)
+
+    def _text(self) -> str:
+        if self.size() > MAX_WRITTEN_CHARACTERS:
+            raise LimitError(f"an exact form is over the limit of {MAX_WRITTEN_CHARACTERS:,} characters written out")
+        return form_text(self.form)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"_form": self._form}
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, ClosedValue) and self.form == other.form
+
+    def __hash__(self) -> int:
+        return hash(self.form)
+
+    def __repr__(self) -> str:
+        return f"ClosedValue({self.form!r})"
+
+
+def _looks_rational(form: Form) -> bool:
+    """Whether a short fraction lies in the form's ball. This only decides how hard to look for a proof."""
+    ball = probe(form, 128)
+    if 0 in ball:
+        return 0 in probe(form, 1024)
+    if not arb(2) ** -28 < abs(ball) < 2**28:
+        return False
+    low, high = ball_ends(ball)
+    # The continued fractions of the ends agree until the simplest fraction between them.
+    denominator, previous = 0, 1
+    while denominator <= _LARGEST_SUSPECTED_DENOMINATOR:
+        whole = low.numerator // low.denominator
+        if low == whole or high >= whole + 1:
+            return bool(whole * denominator + previous <= _LARGEST_SUSPECTED_DENOMINATOR)
+        denominator, previous = whole * denominator + previous, denominator
+        low, high = 1 / (high - whole), 1 / (low - whole)
+    return False
+
+
+@dataclass(frozen=True)
+class InfiniteValue(ExactValue):
+    """+∞, the value of a moment that diverges."""
+
+    @property
+    def number(self) -> Any:
+        import sympy
+
+        return sympy.oo
+
+    def decimal(self, digits: int = DEFAULT_DIGITS) -> str:
+        return "oo"
+
+    def size(self) -> int:
+        return 2
+
+    def _text(self) -> str:
+        return "oo"
+
+
+def exact_value(scalar: Scalar) -> Value:
+    """An mpq, a Ratio or a Form as the value of an answer."""
+    return ClosedValue(scalar) if isinstance(scalar, Form | Ratio) else RationalValue(mpq(scalar))

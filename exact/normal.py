@@ -1,0 +1,265 @@
+"""Deciding whether a closed form is zero, and finding its shortest spelling."""
+
+from __future__ import annotations
+
+import math
+import random
+from collections import defaultdict
+from functools import lru_cache
+from typing import Any
+
+from flint import arb, fmpz_poly
+from gmpy2 import mpq
+
+from exactprob.exact.balls import ball_of, precisions
+from exactprob.exact.errors import LimitError
+from exactprob.exact.forms import (
+    Atom,
+    Form,
+    Monomial,
+    Scalar,
+    Terms,
+    exp,
+    from_terms,
+    multiply_terms,
+    power,
+    terms_of,
+    total,
+)
+from exactprob.exact.multivariate import ring
+from exactprob.exact.printing import form_size
+from exactprob.exact.progress import report
+from exactprob.exact.rationals import to_fmpq
+from exactprob.exact.ratios import Ratio, quotient
+
+# Effort is counted in products of two terms.
+CASUAL_EFFORT = 4_000
+FULL_EFFORT = 2_000_000
+_HIGHEST_CANCELLED_DEGREE = 400
+
+
+class UndecidedError(LimitError):
+    """A value could be neither separated from 0 nor shown to be 0."""
+
+
+class _TooLongError(Exception):
+    pass
+
+
+def probe(value: Form, bits: int, seed: int = 0) -> arb:
+    """A ball around a form, at an arbitrary point if it has parameters."""
+    point = {name: arb(random.Random(f"{seed}{name}").uniform(0.05, 0.3)) for name in value.symbols}
+    return ball_of(value, bits, point)
+
+
+def is_zero(value: Scalar) -> bool:
+    """Whether a scalar is 0, for all values of its parameters. Raise UndecidedError rather than guess."""
+    if not isinstance(value, Form):
+        return not value
+    for attempt, bits in enumerate(precisions(64)):
+        if attempt == 3 and (parts := fraction(value, FULL_EFFORT)) is not None and not parts[0]:
+            return True
+        if 0 not in (ball := probe(value, bits, attempt)):
+            return False
+        if ball.is_zero() and not value.symbols:
+            return True
+    raise UndecidedError("a value could be neither separated from 0 nor shown to be 0")
+
+
+def sign(value: Scalar) -> int:
+    """−1, 0 or 1 for a scalar without parameters."""
+    if not isinstance(value, Form):
+        return (value > 0) - (value < 0)
+    if is_zero(value):
+        return 0
+    return next(1 if ball > 0 else -1 for ball in (ball_of(value, bits) for bits in precisions(64)) if 0 not in ball)
+
+
+def fraction(value: Form, effort: int) -> tuple[Terms, Terms] | None:
+    """A numerator and denominator with every sub-expression multiplied out, or None if that takes over `effort`."""
+    opener = _Opener(effort)
+    parts = value.terms, terms_of(1)
+    try:
+        while parts[0] and (atom := opener.youngest_closed(parts)) is not None:
+            parts = opener.opened(parts, atom)
+    except _TooLongError:
+        return None
+    return parts
+
+
+def _floor(exponent: Any) -> int:
+    return 0 if isinstance(exponent, Ratio) else int(exponent.numerator // exponent.denominator)
+
+
+class _Opener:
+    """Replaces atoms by what they stand for, within a budget."""
+
+    def __init__(self, effort: int) -> None:
+        self.effort = effort
+
+    def spend(self, amount: int) -> None:
+        self.effort -= amount
+        report("simplifying a closed form")
+        if self.effort < 0:
+            raise _TooLongError
+
+    def times(self, left: Terms, right: Terms) -> Terms:
+        self.spend(len(left) * len(right))
+        return multiply_terms(left, right)
+
+    def youngest_closed(self, parts: tuple[Terms, Terms]) -> Atom | None:
+        self.spend(sum(map(len, parts)))
+        closed = (a for terms in parts for m in terms for a, exponent in m if _floor(exponent) and _can_open(a))
+        return max(closed, key=lambda atom: atom.serial, default=None)
+
+    def opened(self, parts: tuple[Terms, Terms], atom: Atom) -> tuple[Terms, Terms]:
+        top, bottom = (_by_whole_power(terms, atom) for terms in parts)
+        lowest, definition = min(*top, *bottom), terms_of(self.definition(atom))
+
+        def horner(groups: dict[int, Terms]) -> Terms:
+            self.spend(max(groups) - lowest)
+            result: Terms = {}
+            for exponent in range(max(groups), lowest - 1, -1):
+                pieces = self.times(result, definition), groups.get(exponent, {})
+                result = terms_of(total(map(from_terms, pieces)))
+            return result
+
+        return horner(top), horner(bottom)
+
+    def definition(self, atom: Atom) -> Scalar:
+        if atom.kind == "base":
+            return atom.operands[0]
+        if atom.kind == "dot":
+            pairs = zip(*(vector.operands for vector in atom.operands), strict=False)
+            return total(from_terms(self.times(terms_of(a), terms_of(b))) for a, b in pairs)
+        if atom.kind == "polylog":
+            order, z = atom.operands
+            self.spend(order * order // 4)
+            return z * _polynomial_at(_eulerian(order), z) * power(1 - z, -order - 1)
+        a, b, z = atom.operands
+        self.spend(int(b) * 4)
+        return _whole_kummer(int(a), int(b), z)
+
+
+def _can_open(atom: Atom) -> bool:
+    if atom.kind == "kummer":
+        return all(not isinstance(x, Ratio | Form) and x.denominator == 1 for x in atom.operands[:2])
+    return atom.kind != "exp"
+
+
+def _by_whole_power(terms: Terms, atom: Atom) -> dict[int, Terms]:
+    groups: dict[int, Terms] = defaultdict(dict)
+    for monomial, coefficient in terms.items():
+        exponents = dict(monomial)
+        whole = _floor(exponents.get(atom, 0))
+        if whole and (rest := exponents.pop(atom) - whole):
+            exponents[atom] = rest
+        groups[whole][frozenset(exponents.items())] = coefficient
+    return groups
+
+
+def _polynomial_at(polynomial: fmpz_poly, point: Scalar) -> Scalar:
+    return total(int(c) * power(point, k) for k, c in enumerate(polynomial.coeffs()))
+
+
+@lru_cache(maxsize=64)
+def _eulerian(order: int) -> fmpz_poly:
+    """A with Li₋ₛ(z) = z·A(z)/(1 − z)^(s+1)."""
+    powers = fmpz_poly([k**order for k in range(1, order + 2)])
+    return powers.mul_low(fmpz_poly([1, -1]) ** (order + 1), order + 1)
+
+
+def _whole_kummer(a: int, b: int, z: Scalar) -> Scalar:
+    """∫₀¹ p(x)·exp(zx) dx for the density p of Beta(a, b − a), by parts."""
+    density = fmpz_poly([1, -1]) ** (b - a - 1) * fmpz_poly([0] * (a - 1) + [(b - 1) * math.comb(b - 2, a - 1)])
+    at_one, at_zero = [0], [0]
+    while not density.is_zero():
+        at_one.append(density(1))
+        at_zero.append(density(0))
+        density = -density.derivative()
+    inverse = power(z, -1)
+    return exp(z) * _polynomial_at(fmpz_poly(at_one), inverse) - _polynomial_at(fmpz_poly(at_zero), inverse)
+
+
+def simplified(value: Scalar, effort: int = CASUAL_EFFORT) -> Scalar:
+    """An equal scalar, in lowest terms if that is shorter and within `effort`. A rational comes out as an mpq."""
+    if not isinstance(value, Form) or (parts := fraction(value, effort)) is None:
+        return value
+    top, bottom = _without_roots_below(*parts)
+    if len(bottom) == 1:
+        candidate = from_terms(top) / from_terms(bottom)
+    elif (candidate := _single_term_quotient(top, bottom)) is None:
+        candidate = _in_lowest_terms(top, bottom)
+    if candidate is None:
+        return value
+    return candidate if not isinstance(candidate, Form) or form_size(candidate) <= 1.5 * form_size(value) else value
+
+
+def _without_roots_below(top: Terms, bottom: Terms) -> tuple[Terms, Terms]:
+    """Clear square roots of integers from a short denominator, by multiplying with its conjugates."""
+    atoms = {atom for monomial in bottom for atom, _ in monomial}
+    if len(atoms) > 3 or not all(atom.is_radical and not atom.symbols for atom in atoms):
+        return top, bottom
+    for atom in atoms:
+        conjugate = {m: -c if (atom, mpq(1, 2)) in m else c for m, c in bottom.items()}
+        if conjugate != bottom:
+            top, bottom = multiply_terms(top, conjugate), multiply_terms(bottom, conjugate)
+    return top, bottom
+
+
+def _single_term_quotient(top: Terms, bottom: Terms) -> Scalar | None:
+    """top/bottom if that is a rational or a Ratio."""
+    if not top:
+        return mpq(0)
+    if top.keys() != bottom.keys():
+        return None
+    quotients = (top[monomial] / bottom[monomial] for monomial in top)
+    first = next(quotients)
+    return first if all(other == first for other in quotients) else None
+
+
+def _in_lowest_terms(top: Terms, bottom: Terms) -> Scalar | None:
+    """Cancel and factor, with a symbol standing for a root of each atom. None if the degrees are too high."""
+    steps: dict[tuple[Atom, Any], list[mpq]] = defaultdict(list)
+    for monomial in (*top, *bottom):
+        for atom, exponent in monomial:
+            for unit, multiple in _split(exponent):
+                steps[atom, unit].append(multiple)
+    units = {key: mpq(math.gcd(*(int(m.numerator) for m in ms)), math.lcm(*(int(m.denominator) for m in ms)))
+             for key, ms in sorted(steps.items(), key=lambda item: item[0][0].serial)}  # fmt: skip
+    if len(units) > 12 or any(abs(m) > _HIGHEST_CANCELLED_DEGREE * units[key] for key in units for m in steps[key]):
+        return None
+    names = {key: f"#{index:02}" for index, key in enumerate(units)}
+    symbols = tuple(names.values())
+
+    def as_ratio(monomial: Monomial, coefficient: Any) -> Any:
+        degrees = {(atom, u): int(m / units[atom, u]) for atom, exponent in monomial for u, m in _split(exponent)}
+        above, below = ([max(side * degrees.get(key, 0), 0) for key in units] for side in (1, -1))
+        context = ring(len(symbols))
+        return quotient(symbols, context.term(to_fmpq(1), above), context.term(to_fmpq(1), below)) * coefficient
+
+    ratio = sum(as_ratio(*term) for term in top.items()) / sum(as_ratio(*term) for term in bottom.items())
+    if not isinstance(ratio, Ratio):
+        return ratio
+    values = {names[atom, unit]: _atom_power(atom, unit * step) for (atom, unit), step in units.items()}
+    result, factors = ratio.factors()
+    for factor, count in factors:
+        base = factor.substitute(values)
+        several = isinstance(base, Form) and len(base.terms) > 1
+        result *= Atom.of("base", base).form(count) if several else power(base, count)
+    return result
+
+
+def _atom_power(atom: Atom, exponent: Any) -> Scalar:
+    return power(atom.operands[0], exponent) if atom.is_radical else atom.form(exponent)
+
+
+def _split(exponent: Any) -> list[tuple[Any, mpq]]:
+    """An exponent as a rational combination of units."""
+    if not isinstance(exponent, Ratio):
+        return [(1, mpq(exponent))]
+    context = ring(len(exponent.symbols))
+    return [
+        (quotient(exponent.symbols, context.term(to_fmpq(1), degrees), exponent.denominator), mpq(int(c.p), int(c.q)))
+        for degrees, c in exponent.numerator.terms()
+    ]

@@ -1,0 +1,209 @@
+"""Rational functions of named parameters, always in lowest terms."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from flint import fmpq, fmpq_mpoly
+from gmpy2 import mpq, mpz
+
+from exactprob.exact.errors import LimitError
+from exactprob.exact.limits import MAX_NUMBER_BITS
+from exactprob.exact.multivariate import embedded, ring
+from exactprob.exact.rationals import to_fmpq, to_mpq
+
+RATIONAL_TYPES = (int, mpq, mpz)
+
+
+class Ratio:
+    """numerator/denominator in `symbols`, which are sorted and all in use; the denominator is monic.
+
+    Arithmetic mixes with rationals, and a constant result is an mpq, so `==` is equality of functions.
+
+    >>> p = parameter("p")
+    >>> p / (1 + p) + 1 / (1 + p)
+    mpq(1,1)
+    """
+
+    __slots__ = ("_hash", "denominator", "numerator", "symbols")
+
+    def __init__(self, symbols: tuple[str, ...], numerator: fmpq_mpoly, denominator: fmpq_mpoly) -> None:
+        self.symbols = symbols
+        self.numerator = numerator
+        self.denominator = denominator
+        self._hash: int | None = None
+
+    def _beside(self, other: Ratio) -> tuple[tuple[str, ...], fmpq_mpoly, fmpq_mpoly, fmpq_mpoly, fmpq_mpoly]:
+        symbols = self.symbols if self.symbols == other.symbols else tuple(sorted({*self.symbols, *other.symbols}))
+        return symbols, *self.over(symbols), *other.over(symbols)
+
+    def over(self, symbols: tuple[str, ...]) -> tuple[fmpq_mpoly, fmpq_mpoly]:
+        """The numerator and denominator as polynomials in more symbols."""
+        return embedded(self.numerator, self.symbols, symbols), embedded(self.denominator, self.symbols, symbols)
+
+    def __add__(self, other: Any) -> Any:
+        if isinstance(other, RATIONAL_TYPES):
+            return Ratio(self.symbols, self.numerator + self.denominator * to_fmpq(other), self.denominator)
+        if not isinstance(other, Ratio):
+            return NotImplemented
+        symbols, a, b, c, d = self._beside(other)
+        if b == d:
+            return quotient(symbols, a + c, b)
+        shared = b.gcd(d)
+        return quotient(symbols, a * (d / shared) + c * (b / shared), b * (d / shared))
+
+    def __mul__(self, other: Any) -> Any:
+        if isinstance(other, RATIONAL_TYPES):
+            return Ratio(self.symbols, self.numerator * to_fmpq(other), self.denominator) if other else mpq(0)
+        if not isinstance(other, Ratio):
+            return NotImplemented
+        symbols, a, b, c, d = self._beside(other)
+        (a, d), (c, b) = _cancelled(a, d), _cancelled(c, b)
+        return _tidied(symbols, a * c, b * d)
+
+    __radd__ = __add__
+    __rmul__ = __mul__
+
+    def __neg__(self) -> Ratio:
+        return Ratio(self.symbols, -self.numerator, self.denominator)
+
+    def __sub__(self, other: Any) -> Any:
+        return self + -other
+
+    def __rsub__(self, other: Any) -> Any:
+        return -self + other
+
+    def __truediv__(self, other: Any) -> Any:
+        return self * (mpq(1) / other) if isinstance(other, (*RATIONAL_TYPES, Ratio)) else NotImplemented
+
+    def __rtruediv__(self, other: Any) -> Any:
+        return _tidied(self.symbols, self.denominator, self.numerator) * other
+
+    def __pow__(self, exponent: Any) -> Any:
+        if not isinstance(exponent, RATIONAL_TYPES) or exponent.denominator != 1:
+            return NotImplemented
+        count = abs(int(exponent))
+        for polynomial in (self.numerator, self.denominator):
+            _check_power(polynomial, count)
+        top, bottom = self.numerator**count, self.denominator**count
+        return _tidied(self.symbols, *((top, bottom) if exponent >= 0 else (bottom, top)))
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, Ratio)
+            and self.symbols == other.symbols
+            and self.numerator == other.numerator
+            and self.denominator == other.denominator
+        )
+
+    def __hash__(self) -> int:
+        if self._hash is None:
+            self._hash = hash((self.symbols, *self.numerator.terms(), *self.denominator.terms()))
+        return self._hash
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _restored, (self.symbols, _plain_terms(self.numerator), _plain_terms(self.denominator))
+
+    def __repr__(self) -> str:
+        from exactprob.exact.printing import form_text
+
+        return form_text(self)
+
+    def derivative(self, symbol: str) -> Any:
+        if symbol not in self.symbols:
+            return mpq(0)
+        index, top, bottom = self.symbols.index(symbol), self.numerator, self.denominator
+        return quotient(self.symbols, top.derivative(index) * bottom - top * bottom.derivative(index), bottom**2)
+
+    def substitute(self, values: Mapping[str, Any]) -> Any:
+        """Put exact values for some symbols. Raise ZeroDivisionError where the denominator vanishes."""
+        given = {index: values[symbol] for index, symbol in enumerate(self.symbols) if symbol in values}
+        if all(isinstance(value, RATIONAL_TYPES) for value in given.values()):
+            point = {index: to_fmpq(value) for index, value in given.items()}
+            return quotient(self.symbols, self.numerator.subs(point), self.denominator.subs(point))
+        arguments = [values[symbol] if symbol in values else parameter(symbol) for symbol in self.symbols]
+        return evaluated(self.numerator, arguments, to_mpq) / evaluated(self.denominator, arguments, to_mpq)
+
+    def factors(self) -> tuple[mpq, list[tuple[Ratio, int]]]:
+        """A constant, and irreducible polynomials with their exponents, whose product this is."""
+        (top, above), (bottom, below) = self.numerator.factor(), self.denominator.factor()
+        one = ring(len(self.symbols)).constant(1)
+        signed = [*above, *((factor, -count) for factor, count in below)]
+        return to_mpq(top / bottom), [(_tidied(self.symbols, factor, one), int(count)) for factor, count in signed]
+
+
+def parameter(name: str) -> Ratio:
+    return Ratio((name,), ring(1).gen(0), ring(1).constant(1))
+
+
+def quotient(symbols: tuple[str, ...], numerator: fmpq_mpoly, denominator: fmpq_mpoly) -> Any:
+    """The Ratio or mpq that two polynomials in sorted `symbols` make."""
+    if denominator.is_zero():
+        raise ZeroDivisionError("a rational function has denominator 0")
+    return _tidied(symbols, *_cancelled(numerator, denominator))
+
+
+def fraction_in(value: Any, symbol: str) -> tuple[list[Any], list[Any]]:
+    """The coefficients, lowest first, of a Ratio's or rational's numerator and denominator in one symbol."""
+    if not isinstance(value, Ratio) or symbol not in value.symbols:
+        return [value], [mpq(1)]
+    index = value.symbols.index(symbol)
+    return _coefficients(value.numerator, value.symbols, index), _coefficients(value.denominator, value.symbols, index)
+
+
+def _coefficients(polynomial: fmpq_mpoly, symbols: tuple[str, ...], index: int) -> list[Any]:
+    groups: list[dict[tuple[int, ...], fmpq]] = [{} for _ in range(polynomial.degrees()[index] + 1)]
+    for exponents, coefficient in polynomial.terms():
+        groups[exponents[index]][(*exponents[:index], 0, *exponents[index + 1 :])] = coefficient
+    context = ring(len(symbols))
+    return [_tidied(symbols, context.from_dict(group), context.constant(1)) for group in groups]
+
+
+def evaluated(polynomial: fmpq_mpoly, arguments: list[Any], convert: Any) -> Any:
+    """A polynomial at arguments of any number type, into which `convert` takes its coefficients."""
+    return sum(
+        math.prod((x ** int(e) for x, e in zip(arguments, exponents, strict=True) if e), start=convert(coefficient))
+        for exponents, coefficient in polynomial.terms()
+    )
+
+
+def _cancelled(numerator: fmpq_mpoly, denominator: fmpq_mpoly) -> tuple[fmpq_mpoly, fmpq_mpoly]:
+    if denominator.is_constant():
+        return numerator, denominator
+    shared = numerator.gcd(denominator)
+    return (numerator, denominator) if shared.is_one() else (numerator / shared, denominator / shared)
+
+
+def _tidied(symbols: tuple[str, ...], numerator: fmpq_mpoly, denominator: fmpq_mpoly) -> Any:
+    """The value of a fraction that is in lowest terms already."""
+    if numerator.is_zero():
+        return mpq(0)
+    if (lead := denominator.leading_coefficient()) != 1:
+        numerator, denominator = numerator / lead, denominator / lead
+    used = tuple(s for s, a, b in zip(symbols, numerator.degrees(), denominator.degrees(), strict=True) if a or b)
+    if not used:
+        return to_mpq(numerator.leading_coefficient())
+    return Ratio(used, embedded(numerator, symbols, used), embedded(denominator, symbols, used))
+
+
+def _check_power(polynomial: fmpq_mpoly, exponent: int) -> None:
+    if polynomial.is_one():
+        return
+    height = max(coefficient.height_bits() for coefficient in polynomial.coeffs())
+    bits = exponent * (height + len(polynomial).bit_length())
+    if bits <= MAX_NUMBER_BITS:
+        dense = math.prod(int(degree) * exponent + 1 for degree in polynomial.degrees())
+        bits *= min(dense, (exponent + 1) ** min(len(polynomial) - 1, 64))
+    if bits > MAX_NUMBER_BITS:
+        raise LimitError(f"a power of a polynomial would be over the limit of {MAX_NUMBER_BITS:,} bits")
+
+
+def _plain_terms(polynomial: fmpq_mpoly) -> dict[tuple[int, ...], mpq]:
+    return {tuple(map(int, exponents)): to_mpq(coefficient) for exponents, coefficient in polynomial.terms()}
+
+
+def _restored(symbols: tuple[str, ...], *polynomials: dict[tuple[int, ...], mpq]) -> Ratio:
+    top, bottom = (ring(len(symbols)).from_dict({e: to_fmpq(c) for e, c in terms.items()}) for terms in polynomials)
+    return Ratio(symbols, top, bottom)

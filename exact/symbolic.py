@@ -1,0 +1,68 @@
+"""The boundary with SymPy. Importing this module loads SymPy."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import sympy
+from gmpy2 import mpq, mpz
+from sympy.core.sympify import converter
+
+from exactprob.exact.printing import Notation
+
+# SymPy tries to factor the base of a root, and does so again in every product that holds it.
+_LONGEST_FACTORED_BITS = 256
+
+
+def _rational(value: Any) -> sympy.Rational:
+    return sympy.Rational.from_coprime_ints(int(value.numerator), int(value.denominator))
+
+
+def register_rationals() -> None:
+    """Make SymPy read an mpq exactly; with python-flint installed it would make a float of it."""
+    converter[mpq] = converter[mpz] = _rational
+
+
+def _is_long_root(factor: sympy.Expr) -> bool:
+    if factor.is_Mul:
+        return any(map(_is_long_root, factor.args))
+    return bool(factor.is_Pow and _is_long(factor.base))
+
+
+def _is_long(base: sympy.Expr) -> bool:
+    return bool(base.is_Rational and max(abs(base.p), base.q).bit_length() > _LONGEST_FACTORED_BITS)
+
+
+class _Expression(Notation):
+    def rational(self, value: Any) -> sympy.Expr:
+        return _rational(value)
+
+    def symbol(self, name: str) -> sympy.Expr:
+        return sympy.Symbol(name)
+
+    def sum(self, terms: Sequence[sympy.Expr]) -> sympy.Expr:
+        return sympy.Add(*terms)
+
+    def product(self, factors: Sequence[sympy.Expr]) -> sympy.Expr:
+        return sympy.Mul(*(factor for factor in factors if factor != 1), evaluate=not any(map(_is_long_root, factors)))
+
+    def exp(self, argument: sympy.Expr) -> sympy.Expr:
+        return sympy.exp(argument)
+
+    def power(self, base: sympy.Expr, exponent: Any) -> sympy.Expr:
+        return sympy.Pow(base, self.coefficient(exponent), evaluate=not _is_long(base))
+
+    def polylog(self, order: int, argument: sympy.Expr) -> sympy.Expr:
+        return sympy.polylog(-order, argument, evaluate=False)
+
+    def kummer(self, a: sympy.Expr, b: sympy.Expr, argument: sympy.Expr) -> sympy.Expr:
+        return sympy.hyper((a,), (b,), argument)
+
+
+def to_sympy(value: Any) -> sympy.Expr:
+    """An exact scalar, or ±math.inf, as a SymPy expression."""
+    if isinstance(value, float) and math.isinf(value):
+        return sympy.oo if value > 0 else -sympy.oo
+    return _Expression()(value)
