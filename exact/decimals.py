@@ -2,15 +2,26 @@
 
 from __future__ import annotations
 
+import operator
 from typing import Literal
 
 import gmpy2
 from gmpy2 import mpq, mpz
 
+from exactprob.exact.errors import InputError
+from exactprob.exact.limits import MAX_DIGITS
+
 Rounding = Literal["nearest", "down", "up"]
 
 DEFAULT_DIGITS = 17
 _LOWEST_PLAIN_EXPONENT = -4
+
+
+def checked_digits(digits: int) -> int:
+    """A user's number of significant digits."""
+    if not 1 <= operator.index(digits) <= MAX_DIGITS:
+        raise InputError(f"digits must be between 1 and {MAX_DIGITS:,}, not {digits}")
+    return int(digits)
 
 
 def _rounded(number: mpq, digits: int, rounding: Rounding) -> tuple[mpz, int, bool]:

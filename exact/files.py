@@ -18,7 +18,7 @@ def read_text(path: PathLike) -> str:
     name = os.fspath(path)
     try:
         data = _read_bytes(name)
-    except (OSError, EOFError, zlib.error) as error:
+    except (OSError, EOFError, ValueError, zlib.error) as error:
         raise InputError(f"cannot read the file: {getattr(error, 'strerror', None) or error}", Place(name)) from None
     if len(data) > MAX_FILE_BYTES:
         raise LimitError(f"the file is over the limit of {MAX_FILE_BYTES // 2**20} MiB", Place(name))
@@ -47,7 +47,7 @@ def write_atomically(path: PathLike, content: str | bytes) -> None:
     """Replace a file in one step, keeping its permissions."""
     data = content.encode() if isinstance(content, str) else content
     target = Path(os.path.realpath(path))
-    draft = target.with_name(f".exactprob-{os.urandom(6).hex()}.tmp")
+    draft = target.parent / f".exactprob-{os.urandom(6).hex()}.tmp"
     try:
         if os.path.exists(path) and not os.path.isfile(path):
             # A pipe or a device is written to, not replaced.

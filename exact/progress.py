@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-from exactprob.exact.errors import LimitError
+from exactprob.exact.errors import InputError, LimitError
 
 Listener = Callable[[str, int, int | None], None]
 
@@ -44,6 +44,8 @@ def listening(listener: Listener) -> Iterator[None]:
 @contextmanager
 def time_limited(seconds: float | None) -> Iterator[None]:
     """Make `report` raise TimeLimitError after so many seconds. None and 0 add no limit."""
+    if seconds is not None and not seconds >= 0:
+        raise InputError(f"the time limit must be at least 0 seconds, not {seconds}")
     token = _deadline.set(min(_deadline.get(), time.monotonic() + (seconds or math.inf)))
     try:
         yield

@@ -109,6 +109,8 @@ class Enclosure(Value):
         return _end_text(self.lower, digits + 3, "down"), _end_text(self.upper, digits + 3, "up")
 
     def __contains__(self, number: Any) -> bool:
+        if number in (math.inf, -math.inf):
+            return number in (self.lower, self.upper)
         if getattr(number, "is_Rational", True):
             return bool(self.lower <= to_rational(number) <= self.upper)
         from exactprob.exact.symbolic import to_sympy
@@ -116,7 +118,7 @@ class Enclosure(Value):
         return bool(to_sympy(self.lower) <= number) and bool(number <= to_sympy(self.upper))
 
     def __float__(self) -> float:
-        return float((self.lower + self.upper) / 2)
+        return float((self.lower + self.upper) / 2) if self.bounded else super().__float__()
 
     def __repr__(self) -> str:
         return "Enclosure({}, {})".format(*self.enclosure())
