@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, NoReturn
 
@@ -33,13 +34,19 @@ def run(work: Callable[[], Outcome], *, advice: str = "", watches_deadline: bool
     context = click.get_current_context()
     limits = Limits(time_limit(), context.meta.get("exactprob.memory_limit"), advice, watches_deadline)
     outcome, printed = supervise(work, limits)
+    # As bytes, so that the output is UTF-8 whatever the locale.
+    _write(memoryview(printed + outcome.text.encode(errors="replace")))
+    for note in outcome.notes:
+        click.echo(f"note: {note}", err=True)
+    context.exit(outcome.status)
+
+
+def _write(data: memoryview) -> None:
     try:
-        # As bytes, so that the output is UTF-8 whatever the locale.
-        click.echo(printed + outcome.text.encode(errors="replace"), nl=False)
+        while data:  # An unbuffered stream may take only a part.
+            data = data[sys.stdout.buffer.write(data) :]
+        sys.stdout.buffer.flush()
     except BrokenPipeError:
         raise
     except OSError as error:
         raise InputError(f"cannot write the output: {error.strerror}") from None
-    for note in outcome.notes:
-        click.echo(f"note: {note}", err=True)
-    context.exit(outcome.status)
