@@ -10,6 +10,7 @@ from typing import Any
 from gmpy2 import mpq, mpz
 
 from exactprob.exact.values import Value
+from exactprob.reports.comparison import Compared
 from exactprob.reports.tables import Report, Style, Table
 
 
@@ -40,6 +41,10 @@ def _encoded(item: Any, style: Style, indent: str) -> str:
     inner = indent + "  "
     if isinstance(item, Value):
         return json.dumps(value_document(item, style))
+    if isinstance(item, Compared):
+        error = item.relative_error()
+        beside = {"float": item.approximation.decimal(), "relative_error": "oo" if error == math.inf else error}
+        return json.dumps(value_document(item.reference, style) | beside)
     if isinstance(item, Mapping) and item:
         lines = (f"{inner}{json.dumps(str(key))}: {_encoded(entry, style, inner)}" for key, entry in item.items())
         return "{\n" + ",\n".join(lines) + f"\n{indent}}}"

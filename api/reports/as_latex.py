@@ -7,13 +7,11 @@ import unicodedata
 
 from exactprob.exact.values import Value
 from exactprob.reports.cells import Markup, grid
-from exactprob.reports.formulas import decimal_latex, form_latex
+from exactprob.reports.formulas import LONGEST_FORMULA, decimal_latex, form_latex
 from exactprob.reports.tables import Report, Style, Table
 
 # A tabular cannot break across pages, so a long table becomes several.
 _ROWS_IN_A_BLOCK = 30
-# TeX refuses a box over 16,383 points wide. A longer form is set as text, in a paragraph that may break anywhere.
-_LONGEST_FORMULA = 400
 _CHARACTERS_IN_A_LINE = 60
 
 _SPECIAL = {
@@ -74,7 +72,7 @@ def write(report: Report, style: Style) -> str:
     long_forms: list[str] = []
 
     def form(value: Value, text: str) -> str:
-        if len(text) <= _LONGEST_FORMULA:
+        if len(text) <= LONGEST_FORMULA:
             return f"${form_latex(value, text)}$"
         long_forms.append(text)
         return f"$F_{{{len(long_forms)}}}$"

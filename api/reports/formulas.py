@@ -6,6 +6,9 @@ import re
 
 from exactprob.exact.values import RationalValue, Value
 
+# A formula cannot break across lines, and TeX refuses one over 16,383 points wide. A longer form is set as text.
+LONGEST_FORMULA = 400
+
 
 def decimal_latex(text: str) -> str:
     r"""A decimal, or an interval of two.

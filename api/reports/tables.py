@@ -10,11 +10,12 @@ from gmpy2 import mpq
 
 from exactprob.exact.decimals import DEFAULT_DIGITS
 from exactprob.exact.values import LONGEST_FORM, RationalValue, Value
+from exactprob.reports.comparison import Compared
 
 FORMATS = ("text", "json", "csv", "latex")
 
 # Text is shown as it is, and never evaluated. An mpq is a bare fraction. A Value comes with its digits and its status.
-Cell = str | int | float | mpq | Value | None
+Cell = str | int | float | mpq | Value | Compared | None
 
 
 class Table(NamedTuple):
@@ -25,6 +26,24 @@ class Table(NamedTuple):
     def value_columns(self) -> list[bool]:
         """Which columns hold Values, and so take more than one column of output."""
         return [any(isinstance(row[index], Value) for row in self.rows) for index in range(len(self.columns))]
+
+    def side_by_side(self) -> Table:
+        """This table with two more columns after each that holds comparisons: the float, and its error."""
+        split = {index for row in self.rows for index, cell in enumerate(row) if isinstance(cell, Compared)}
+        if not split:
+            return self
+        heads = ([name, "float", "relative error"] if i in split else [name] for i, name in enumerate(self.columns))
+        rows = [
+            [part for index, cell in enumerate(row) for part in (_sides(cell) if index in split else [cell])]
+            for row in self.rows
+        ]
+        return Table([name for names in heads for name in names], rows, self.title)
+
+
+def _sides(cell: Cell) -> list[Cell]:
+    if isinstance(cell, Compared):
+        return [cell.reference, float(cell.approximation), cell.relative_error()]
+    return [cell, None, None]
 
 
 class Report(NamedTuple):
@@ -54,4 +73,5 @@ def as_value(cell: Cell) -> Cell:
 
 def render(report: Report, style: Style) -> str:
     """A report in the style's format, ending with a line break."""
-    return importlib.import_module(f"exactprob.reports.as_{style.format}").write(report, style)
+    parts = [part.side_by_side() if isinstance(part, Table) else part for part in report.parts]
+    return importlib.import_module(f"exactprob.reports.as_{style.format}").write(report._replace(parts=parts), style)

@@ -1,0 +1,67 @@
+"""Finds the report and the picture of an object, for the methods of `Presentable` and `Drawable`."""
+
+from __future__ import annotations
+
+import base64
+import pkgutil
+from collections.abc import Callable
+from typing import Any
+
+from exactprob.exact.decimals import DEFAULT_DIGITS, checked_digits
+from exactprob.exact.errors import ExactProbError, require
+from exactprob.exact.files import PathLike
+from exactprob.plots.files import picture_kind
+from exactprob.reports.tables import Style, render
+
+# By name, so that showing a posterior loads nothing about networks.
+_REPORTS = {
+    "Network": "exactprob.reports.networks:network_report",
+    "CredalSet": "exactprob.reports.networks:set_report",
+    "Posterior": "exactprob.reports.posteriors:posterior_report",
+    "QueryResult": "exactprob.reports.bounds:query_report",
+    "Bounds": "exactprob.reports.bounds:bounds_report",
+}
+_PICTURES = {
+    "Network": "exactprob.plots.graphs:draw_network",
+    "CredalSet": "exactprob.plots.sets:draw_set",
+    "Posterior": "exactprob.plots.posteriors:draw_posterior",
+    "QueryResult": "exactprob.plots.bounds:draw_query",
+    "Bounds": "exactprob.plots.bounds:draw_bounds",
+}
+
+
+def _maker(makers: dict[str, str], subject: Any) -> Callable[..., Any]:
+    return pkgutil.resolve_name(
+        next(makers[kind.__name__] for kind in type(subject).__mro__ if kind.__name__ in makers)
+    )
+
+
+def written(subject: Any, format: str, *, digits: int | None = None, full: bool = False, **options: Any) -> str:
+    digits = getattr(subject, "digits", DEFAULT_DIGITS) if digits is None else checked_digits(digits)
+    style = Style(format, digits, full)
+    text = render(_maker(_REPORTS, subject)(subject, style, **options), style)
+    return text + _inline_picture(subject) if format == "html" else text
+
+
+def _inline_picture(subject: Any) -> str:
+    try:
+        figure = plot(subject, None)
+    except ExactProbError:
+        # Matplotlib is optional, and not every result has a picture. The tables say it all.
+        return ""
+    data = base64.b64encode(figure._repr_png_()).decode()
+    return f'<img src="data:image/png;base64,{data}" width="{figure.get_figwidth() * 90:.0f}" alt="">\n'
+
+
+def plot(subject: Any, file: PathLike | None, *, title: str | None = None, **options: Any) -> Any:
+    require("matplotlib", "plot")
+    from exactprob.plots.canvas import label, save
+
+    if file is not None:
+        picture_kind(file)
+    ax = _maker(_PICTURES, subject)(subject, **options)
+    if title is not None:
+        ax.set_title(label(title, len(title)))
+    if file is not None:
+        save(ax.figure, file)
+    return ax.figure
