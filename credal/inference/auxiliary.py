@@ -1,0 +1,109 @@
+"""Events and expectations as the probability of one added binary variable, so that every method can answer them."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from gmpy2 import mpq
+
+from exactprob.credal.limits import check_table_entries
+from exactprob.credal.network import Network
+from exactprob.credal.nodes import Node
+from exactprob.credal.sets import ONE, ZERO, CredalSet
+from exactprob.exact.errors import InputError
+from exactprob.exact.rationals import to_rational
+
+
+class Quantity(NamedTuple):
+    """offset + scale·P(variable is in its second state), in a network with added variables."""
+
+    text: str
+    network: Network
+    variable: str
+    offset: mpq = ZERO
+    scale: mpq = ONE
+
+
+def for_event(network: Network, event: Mapping[str, str | Iterable[str]]) -> Quantity:
+    """A chain of conjunctions, one for each variable of the event, keeps the tables small however many there are."""
+    if not isinstance(event, Mapping):
+        raise TypeError(f"the event must map variables to states, got {type(event).__name__}")
+    if not event:
+        raise InputError("the event names no variable")
+    conditions = []
+    for name, wanted in event.items():
+        node = network[name]
+        several = isinstance(wanted, Iterable) and not isinstance(wanted, str)
+        conditions.append((node, sorted({node.state_index(state) for state in (wanted if several else [wanted])})))
+    position = {name: index for index, name in enumerate(network.order)}
+    chain: list[Node] = []
+    for node, states in sorted(conditions, key=lambda condition: position[condition[0].name]):
+        holds = [mpq(state in states) for state in range(node.size)]
+        name = _unused_name(network, f"the event, part {len(chain) + 1}")
+        if chain:
+            chain.append(_indicator(name, (chain[-1].name, node.name), [ZERO] * node.size + holds))
+        else:
+            chain.append(_indicator(name, (node.name,), holds))
+    text = ", ".join(_condition_text(node, states) for node, states in conditions)
+    return Quantity(f"P({text})", _extended(network, chain), chain[-1].name)
+
+
+def _condition_text(node: Node, states: Sequence[int]) -> str:
+    names = ", ".join(node.states[state] for state in states)
+    return f"{node.name} = {names}" if len(states) == 1 else f"{node.name} in {{{names}}}"
+
+
+def for_function(network: Network, names: Sequence[str], function: Mapping[Any, Any] | Callable[..., Any]) -> Quantity:
+    """The function, scaled into [0, 1], is the probability of the added variable given the function's arguments."""
+    if not names or len(set(names)) < len(names):
+        raise InputError("name at least one variable, and each only once")
+    nodes = [network[name] for name in names]
+    check_table_entries(2 * math.prod(node.size for node in nodes), "the function")
+    if isinstance(function, Mapping):
+        values = _tabulated(nodes, function)
+    elif callable(function):
+        values = [_number(function(*states)) for states in itertools.product(*(node.states for node in nodes))]
+    else:
+        raise TypeError(f"the function must be a mapping from states to numbers or a callable, got {function!r:.60}")
+    least = min(values)
+    scale = max(values) - least or ONE
+    added = _indicator(_unused_name(network, "the function"), tuple(names), [(v - least) / scale for v in values])
+    return Quantity(f"E[f({', '.join(names)})]", _extended(network, [added]), added.name, least, scale)
+
+
+def _tabulated(nodes: Sequence[Node], function: Mapping[Any, Any]) -> list[mpq]:
+    values = {}
+    for key, value in function.items():
+        states = key if isinstance(key, tuple) else (key,)
+        if len(states) != len(nodes):
+            raise InputError(f"the key {key!r:.60} should hold {len(nodes)} states, one for each variable")
+        values[tuple(node.states[node.state_index(s)] for node, s in zip(nodes, states, strict=True))] = _number(value)
+    if len(values) < len(function):
+        raise InputError("the function gives a state twice, once as a number and once as a string")
+    try:
+        return [values[states] for states in itertools.product(*(node.states for node in nodes))]
+    except KeyError as missing:
+        raise InputError(f"the function has no value for {', '.join(missing.args[0])}") from None
+
+
+def _number(value: Any) -> mpq:
+    """A truth value counts as 0 or 1, so that a predicate gives the probability of its event."""
+    return mpq(value) if isinstance(value, bool) else to_rational(value)
+
+
+def _unused_name(network: Network, name: str) -> str:
+    while name in network:
+        name += "'"
+    return name
+
+
+def _indicator(name: str, parents: tuple[str, ...], chances: Sequence[mpq]) -> Node:
+    rows = {chance: CredalSet.trusted([(1 - chance, chance)]) for chance in set(chances)}
+    return Node(name, ("no", "yes"), parents, tuple(rows[chance] for chance in chances))
+
+
+def _extended(network: Network, nodes: Iterable[Node]) -> Network:
+    return Network.trusted([*network.nodes, *nodes], parameters=network.parameters)

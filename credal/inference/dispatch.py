@@ -1,0 +1,60 @@
+"""Which code answers a question. Each method is imported late, so that a query loads only the libraries it uses."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+
+from exactprob.credal.inference.messages.methods import obstacle_to_2u, propagate
+from exactprob.credal.inference.question import Question
+from exactprob.credal.inference.results import Answer, Extreme, Method, Selection
+
+
+def answer(question: Question, method: Method, max_iterations: int | None) -> Answer:
+    if method == "auto":
+        return _automatic(question)
+    if method == "enumerate":
+        from exactprob.credal.inference.enumeration import enumerate_bounds
+
+        return enumerate_bounds(question)
+    if method == "ls":
+        from exactprob.credal.inference.search.solver import local_search_bounds
+
+        return local_search_bounds(question, max_iterations)
+    return _propagated(question, method, max_iterations)
+
+
+def _automatic(question: Question) -> Answer:
+    if question.network.is_precise:
+        from exactprob.credal.inference.bayesian import bayesian_bounds
+
+        return bayesian_bounds(question)
+    if obstacle_to_2u(question.network) is None:
+        return _with_witnesses(question, _propagated(question, "2u", None))
+    from exactprob.credal.inference.search.solver import searched_bounds
+
+    return searched_bounds(question)
+
+
+def _propagated(question: Question, method: str, max_iterations: int | None) -> Answer:
+    network, targets = question.network, question.targets
+    found = propagate(
+        network, targets, question.evidence, method, floats=question.floats, max_iterations=max_iterations
+    )
+    extremes = {name: [(Extreme(low), Extreme(high)) for low, high in found.bounds[name]] for name in targets}
+    return Answer(extremes, found.guarantee, found.iterations, found.converged, found.notes)  # type: ignore[arg-type]
+
+
+def _with_witnesses(question: Question, found: Answer) -> Answer:
+    """Messages do not say which vertices attain them, so a search finds each witness when it is asked for."""
+
+    def witnessed(name: str, state: int, end: int) -> Extreme:
+        return Extreme(found.extremes[name][state][end].value, partial(_searched_selection, question, name, state, end))
+
+    return Answer({name: [(witnessed(name, s, 0), witnessed(name, s, 1)) for s in (0, 1)] for name in found.extremes})
+
+
+def _searched_selection(question: Question, name: str, state: int, end: int) -> Selection:
+    from exactprob.credal.inference.search.solver import proved_selection
+
+    return proved_selection(replace(question, targets=(name,)), state, end)

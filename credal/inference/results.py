@@ -1,0 +1,168 @@
+"""What a query returns."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from exactprob.credal.network import Network
+from exactprob.credal.nodes import Node, find_state, to_name
+from exactprob.credal.sets import CredalSet
+from exactprob.exact.errors import InputError, suggestion
+from exactprob.exact.presentation import Presentable
+from exactprob.exact.values import Enclosure, Mode, Value
+
+Method = Literal["auto", "enumerate", "2u", "l2u", "bin", "gl2u", "ls"]
+METHODS: tuple[Method, ...] = ("auto", "enumerate", "2u", "l2u", "bin", "gl2u", "ls")
+Guarantee = Literal["tight", "bracket", "inner", "outer", "none"]
+
+# For each variable, the option taken in each of its node's choices. A variable that is missing takes the first.
+Selection = Mapping[str, Sequence[int]]
+
+
+class UnknownKeyError(InputError, KeyError):
+    """A result was asked for a variable or a state that it does not hold."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Witness:
+    """A choice of one vertex from every local credal set, at which a bound is attained."""
+
+    source: Network
+    selection: Selection | Callable[[], Selection]
+
+    def network(self) -> Network:
+        """The Bayesian network of this choice. Any tool can re-evaluate the bound on it."""
+        selection = self.selection() if callable(self.selection) else self.selection
+        return Network.trusted(_selected(node, selection.get(node.name)) for node in self.source.nodes)
+
+    def __repr__(self) -> str:
+        return "<Witness: call .network() for the Bayesian network>"
+
+
+def _selected(node: Node, options: Sequence[int] | None) -> Node:
+    if node.tables:
+        table = node.tables[options[0] if options else 0]
+    else:
+        table = tuple(row.vertices[options[index] if options else 0] for index, row in enumerate(node.rows))
+    return Node(node.name, node.states, node.parents, tuple(CredalSet.trusted([row]) for row in table))
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class _Reported(Presentable):
+    """How an answer was found. `guarantee` says how its bounds relate to the true ones."""
+
+    guarantee: Guarantee
+    evidence: dict[str, str] = field(compare=False)
+    mode: Mode = field(compare=False)
+    method: Method = field(compare=False)
+    iterations: int | None = field(compare=False)
+    converged: bool | None = field(compare=False)
+    notes: tuple[str, ...] = field(compare=False)
+    seconds: float = field(compare=False)
+
+
+@dataclass(frozen=True, repr=False)
+class Bounds(_Reported):
+    """A lower and an upper probability or expectation. An end that is only bracketed has an Enclosure as its value."""
+
+    quantity: str = field(compare=False)
+    lower_value: Value
+    upper_value: Value
+    lower_witness: Witness | None = field(default=None, compare=False)
+    upper_witness: Witness | None = field(default=None, compare=False)
+
+    @property
+    def lower(self) -> Any:
+        """The lower bound; in a bracket, its proved outer end."""
+        return self.lower_value.lower if isinstance(self.lower_value, Enclosure) else self.lower_value.number
+
+    @property
+    def upper(self) -> Any:
+        """The upper bound; in a bracket, its proved outer end."""
+        return self.upper_value.upper if isinstance(self.upper_value, Enclosure) else self.upper_value.number
+
+    @property
+    def inner(self) -> tuple[Any, Any] | None:
+        """The values that the two witnesses attain, or None if there are no witnesses."""
+        if self.lower_witness is None or self.upper_witness is None:
+            return None
+        return (
+            self.lower_value.upper if isinstance(self.lower_value, Enclosure) else self.lower,
+            self.upper_value.lower if isinstance(self.upper_value, Enclosure) else self.upper,
+        )
+
+    def __repr__(self) -> str:
+        ends = (_brief(value) for value in (self.lower_value, self.upper_value))
+        return "<Bounds [{}, {}], {}>".format(*ends, self.guarantee)
+
+
+def _brief(value: Value) -> str:
+    ends = value.enclosure(3)
+    return "…".join(ends) if ends else value.text(40) or value.decimal(6) or "a long form"
+
+
+class StateBounds(dict[str, Bounds]):
+    """The bounds of each state of one variable."""
+
+    def __init__(self, variable: str, bounds: Mapping[str, Bounds]) -> None:
+        super().__init__(bounds)
+        self.variable = variable
+
+    def __missing__(self, state: str | int) -> Bounds:
+        states = list(self)
+        try:
+            return self[states[find_state(self.variable, states, state)]]
+        except InputError as error:
+            raise UnknownKeyError(error.cause) from None
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class QueryResult(_Reported, Mapping[str, Any]):
+    """The bounds of a query. For one target it maps states to Bounds, and otherwise variables to such mappings."""
+
+    bounds: dict[str, StateBounds]
+    target: str | None
+
+    def __getitem__(self, key: str | int) -> Any:
+        if self.target is not None:
+            return self.bounds[self.target][key]  # type: ignore[index]
+        name = to_name(key, "a variable")
+        if name not in self.bounds:
+            hint = suggestion(name, self.bounds) or "; with several targets, write result[variable][state]"
+            raise UnknownKeyError(f"the result has no variable {name[:80]!r}{hint}")
+        return self.bounds[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.bounds if self.target is None else self.bounds[self.target])
+
+    def __len__(self) -> int:
+        return len(self.bounds if self.target is None else self.bounds[self.target])
+
+    def __repr__(self) -> str:
+        subject = repr(self.target) if self.target is not None else f"{len(self.bounds):,} variables"
+        return f"<QueryResult for {subject} by {self.method}, {self.guarantee}>"
+
+
+class Extreme(NamedTuple):
+    """One bound as a method finds it. If it is only bracketed, the true bound lies between `outer` and `value`."""
+
+    value: Any
+    selection: Selection | Callable[[], Selection] | None = None
+    outer: Any = None
+
+    def mapped(self, offset: Any, scale: Any) -> Extreme:
+        """The bound of offset + scale·x, for this bound of x."""
+        outer = None if self.outer is None else offset + scale * self.outer
+        return Extreme(offset + scale * self.value, self.selection, outer)
+
+
+class Answer(NamedTuple):
+    """What a method returns: for each target, the lower and upper bound of each state in order."""
+
+    extremes: Mapping[str, Sequence[tuple[Extreme, Extreme]]]
+    guarantee: Guarantee = "tight"
+    iterations: int | None = None
+    converged: bool | None = None
+    notes: Sequence[str] = ()

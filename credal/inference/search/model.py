@@ -1,0 +1,111 @@
+"""The factors that matter to one target, and the posterior of each choice among their alternatives.
+
+A *policy* is a vector with the option taken in every choice of the model. Policies come in batches, one a row.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from exactprob.credal.inference.elimination import EliminationTree
+from exactprob.credal.inference.factors import Factor, selection_of, shaped
+
+
+class Model:
+    """The choices of factor i are `slots[i]` of a policy, and their alternatives `spans[i]` of a list of all."""
+
+    def __init__(self, target: int, factors: Sequence[Factor], sizes: Mapping[int, int]) -> None:
+        self.target = target
+        self.factors = factors
+        self.sizes = sizes
+        self.exact = factors[0].table.dtype == object
+        self.tree = EliminationTree.planned([*(factor.scope for factor in factors), (target,)], sizes)
+        self.tree.check_size(not self.exact)
+        self.slots: dict[int, slice] = {}
+        self.spans: dict[int, slice] = {}
+        counts: list[int] = []
+        widths: list[int] = []
+        self.alternatives = 0
+        for index, factor in enumerate(factors):
+            if (width := factor.shape[1]) > 1:
+                choices = len(factor.counts)
+                self.slots[index] = slice(len(counts), len(counts) + choices)
+                self.spans[index] = slice(self.alternatives, self.alternatives + choices * width)
+                self.alternatives += choices * width
+                counts += factor.counts.tolist()
+                widths += [width] * choices
+        self.counts = np.array(counts, dtype=int)
+        self.widths = np.array(widths, dtype=int)
+        self.starts = np.cumsum(self.widths) - self.widths
+
+    @cached_property
+    def choice_of(self) -> np.ndarray:
+        """The choice to which each alternative belongs."""
+        return np.repeat(np.arange(len(self.widths)), self.widths)
+
+    @cached_property
+    def option_of(self) -> np.ndarray:
+        """The position of each alternative in its choice."""
+        return np.arange(self.alternatives) - self.starts[self.choice_of]
+
+    def table(self, index: int, policies: np.ndarray, floats: bool) -> np.ndarray:
+        factor = self.factors[index]
+        table = factor.floats if floats else factor.table
+        if index in self.slots:
+            table = factor.chosen(table, policies[:, self.slots[index]])
+        return shaped(table, factor.scope, self.sizes)
+
+    def tables(self, policies: np.ndarray, floats: bool) -> list[np.ndarray]:
+        return [self.table(index, policies, floats) for index in range(len(self.factors))]
+
+    def masses(self, tables: Sequence[np.ndarray]) -> np.ndarray:
+        """For each policy of `tables`, a multiple of P(state, evidence) for each state of the target."""
+        leaf = len(tables)
+        return self.tree.rests([*tables, np.ones((1, self.sizes[self.target]), dtype=tables[0].dtype)], [leaf])[leaf]
+
+    def exact_masses(self, policy: np.ndarray) -> list[Any]:
+        return self.masses(self.tables(policy[None], floats=False))[0].tolist()
+
+    def policy(self, options: Mapping[Factor, np.ndarray]) -> np.ndarray:
+        """The policy with these options, and the first ones elsewhere."""
+        policy = np.zeros(len(self.counts), dtype=int)
+        for index, slot in self.slots.items():
+            policy[slot] = options.get(self.factors[index], 0)
+        return policy
+
+    def random_policies(self, count: int, random: np.random.Generator) -> np.ndarray:
+        return random.integers(self.counts, size=(count, len(self.counts)))
+
+    def selection(self, policy: np.ndarray) -> dict[str, tuple[int, ...]]:
+        first = np.zeros(1, dtype=int)
+        return selection_of(
+            (factor, policy[self.slots[index]] if index in self.slots else first.repeat(len(factor.counts)))
+            for index, factor in enumerate(self.factors)
+        )
+
+    def halves(self, allowed: np.ndarray, usage: np.ndarray, choices: np.ndarray) -> np.ndarray:
+        """Split one choice in each column of `allowed`: all first halves, and then all second halves.
+
+        The two most used alternatives are parted, and each of the others goes with the nearer of the two.
+        """
+        first, second = allowed.copy(), allowed.copy()
+        for index, slot in self.slots.items():
+            if not len(columns := np.flatnonzero((slot.start <= choices) & (choices < slot.stop))):
+                continue
+            factor, members = self.factors[index], np.arange(len(columns))
+            place = self.starts[choices[columns], None] + np.arange(factor.shape[1]), columns[:, None]
+            ranking = np.argsort(np.where(allowed[place], -usage[place], 1), axis=1)
+            if factor.tied:
+                points = factor.floats.transpose(1, 0, 2).reshape(1, factor.shape[1], -1)
+            else:
+                points = factor.floats[choices[columns] - slot.start]
+            one, other = (points[members % len(points), ranking[:, rank], None] for rank in (0, 1))
+            nearer = ((points - (one + other) / 2) * (one - other)).sum(axis=2) >= 0
+            nearer[members, ranking[:, 0]], nearer[members, ranking[:, 1]] = True, False
+            first[place] &= nearer
+            second[place] &= ~nearer
+        return np.hstack([first, second])

@@ -1,0 +1,109 @@
+"""The methods `auto` and `ls` on credal networks: sharing the time among all the bounds that a query asks for."""
+
+from __future__ import annotations
+
+import heapq
+import itertools
+from collections.abc import Iterable, Mapping
+
+from gmpy2 import mpq
+
+from exactprob.credal.inference.factors import Factors, selection_of
+from exactprob.credal.inference.feasibility import allowing_evidence
+from exactprob.credal.inference.question import Question
+from exactprob.credal.inference.results import Answer, Extreme, Selection
+from exactprob.credal.inference.search.climbing import PAPER_SWEEPS
+from exactprob.credal.inference.search.targets import Target
+from exactprob.exact.progress import TimeLimitError, report
+
+_RANDOM_STARTS = 3
+
+
+class _Solver:
+    def __init__(self, question: Question) -> None:
+        self.question = question
+        self.factors = Factors(question)
+        self.feasible = allowing_evidence(self.factors)
+        self.unknown = [name for name in question.targets if self.factors.known_state(name) is None]
+        self.targets: dict[str, Target] = {}
+
+    def extremes(self, proved: bool) -> dict[str, list[tuple[Extreme, Extreme]]]:
+        elsewhere = selection_of(self.feasible.items())
+        return {name: self._extremes(name, elsewhere, proved) for name in self.question.targets}
+
+    def _extremes(self, name: str, elsewhere: Selection, proved: bool) -> list[tuple[Extreme, Extreme]]:
+        if name in self.targets:
+            return self.targets[name].extremes(elsewhere, proved)
+        states = range(self.question.network[name].size)
+        if (known := self.factors.known_state(name)) is not None:
+            return [(Extreme(self.question.ratio(int(state == known), 1), elsewhere),) * 2 for state in states]
+        return [(Extreme(mpq(1), outer=mpq(0)), Extreme(mpq(0), outer=mpq(1))) for _ in states]
+
+
+def local_search_bounds(question: Question, most_sweeps: int | None) -> Answer:
+    """Inner bounds: each is the exact posterior where a climb from one start ends."""
+    solver = _Solver(question)
+    sweeps, converged = 0, True
+    for name in solver.unknown:
+        solver.targets[name] = target = Target(solver.factors, name, solver.feasible)
+        reached = target.climb_from_start(0, most_sweeps or PAPER_SWEEPS)
+        sweeps, converged = max(sweeps, reached.sweeps), converged and reached.converged
+    return Answer(solver.extremes(proved=False), "inner", sweeps, converged)
+
+
+def searched_bounds(question: Question) -> Answer:
+    """Tight bounds, or at the deadline brackets around those that are not yet proved."""
+    solver = _Solver(question)
+    notes = []
+    try:
+        for name in solver.unknown:
+            target = Target(solver.factors, name, solver.feasible)
+            target.climb_from_start(_RANDOM_STARTS)
+            solver.targets[name] = target
+        _prove(solver.targets.values())
+        cause = "the treewidth is too large for an outer bound"
+    except TimeLimitError:
+        if not solver.targets or (question.floats and len(solver.targets) < len(solver.unknown)):
+            raise
+        cause = "the time limit was reached"
+    extremes = solver.extremes(proved=True)
+    if gaps := _gaps(extremes):
+        notes.append(
+            f"{cause} with {len(gaps):,} bounds unproved, the least certain to within {float(max(gaps)):.2g}; "
+            "a longer time limit narrows them, and the method 'gl2u' gives a quick approximation"
+        )
+    return Answer(extremes, "bracket" if gaps else "tight", notes=notes)
+
+
+def proved_selection(question: Question, state: int, end: int) -> Selection:
+    """The choice that attains the lower (0) or upper (1) bound of a state of the only target."""
+    (pairs,) = searched_bounds(question).extremes.values()
+    extreme = pairs[state][end]
+    if extreme.outer is not None or not isinstance(extreme.selection, Mapping):
+        raise TimeLimitError("the time limit was reached while looking for a witness")
+    return extreme.selection
+
+
+def _gaps(extremes: Mapping[str, list[tuple[Extreme, Extreme]]]) -> list[mpq]:
+    ends = (end for pairs in extremes.values() for pair in pairs for end in pair)
+    return [abs(end.value - end.outer) for end in ends if end.outer is not None]
+
+
+def _prove(targets: Iterable[Target]) -> None:
+    """Always work on the bound with the widest bracket for the effort that it has had."""
+    queue = []
+    turn = itertools.count()
+    for target in targets:
+        target.begin_searches()
+        queue += [(-float("inf"), next(turn), 0, target, incumbent) for incumbent in target.searches]
+    total = len(queue)
+    while queue:
+        report("proving bounds", total - len(queue), total)
+        _, _, effort, target, incumbent = heapq.heappop(queue)
+        if incumbent not in target.searches or target.searches[incumbent].finished:
+            continue
+        effort -= target.effort
+        target.advance(incumbent)
+        effort += target.effort
+        if target.floor(incumbent) < incumbent.value:
+            heapq.heappush(queue, (-target.gap(incumbent) / (effort + 1), next(turn), effort, target, incumbent))

@@ -1,0 +1,148 @@
+"""The work on one target: its events share a model, a collapse of it, and orders of elimination."""
+
+from __future__ import annotations
+
+import math
+from collections import ChainMap
+from collections.abc import Mapping
+
+import numpy as np
+from gmpy2 import mpq
+
+from exactprob.credal.inference.factors import Factor, Factors, connected_to
+from exactprob.credal.inference.limits import MAX_RELAXATION_ENTRIES
+from exactprob.credal.inference.ordering import elimination_order, table_size
+from exactprob.credal.inference.results import Extreme, Selection
+from exactprob.credal.inference.search.branching import Search
+from exactprob.credal.inference.search.climbing import PAPER_SWEEPS, Climb, climb
+from exactprob.credal.inference.search.collapsing import collapsed
+from exactprob.credal.inference.search.incumbent import Incumbent
+from exactprob.credal.inference.search.model import Model
+from exactprob.credal.inference.search.relaxation import Evaluation, Relaxation
+
+_FIRST_REVIEW = 4_000_000
+_REVIEW_GROWTH = 6
+_EFFORT_PER_VECTOR = 1000
+_LARGEST_COLLAPSE = 400_000
+
+
+class Target:
+    """The least posterior of each state, and of each state's complement, which gives the state's greatest."""
+
+    def __init__(self, factors: Factors, name: str, feasible: Mapping[Factor, np.ndarray]) -> None:
+        number = factors.number(name)
+        self.question = factors.question
+        self.model = Model(number, connected_to(number, factors.of_ancestors([name])), factors.sizes)
+        states = np.eye(factors.sizes[number])
+        self.events = states if len(states) == 2 else np.vstack([states, 1 - states])
+        self.incumbents = [Incumbent(self.question, event) for event in self.events]
+        self.searches: dict[Incumbent, Search] = {}
+        self._floors = dict.fromkeys(self.incumbents, 0.0)
+        self._start = self.model.policy(feasible)
+        self._random = np.random.default_rng(0)
+        self._relaxations: list[Relaxation] = []
+        self.effort = 0
+        self._next_review = _FIRST_REVIEW
+
+    def climb_from_start(self, random_starts: int, most_sweeps: int = PAPER_SWEEPS) -> Climb:
+        """Give every event an incumbent."""
+        starts = np.vstack([self._start, self.model.random_policies(random_starts, self._random)])
+        reached = self._climb(self.incumbents, starts, most_sweeps)
+        for incumbent in self.incumbents:
+            if not incumbent.found:
+                incumbent.offer(self.model, self._start)
+            if not incumbent.found:
+                raise self.question.underflow()
+        return reached
+
+    def _climb(self, incumbents: list[Incumbent], starts: np.ndarray, most_sweeps: int = PAPER_SWEEPS) -> Climb:
+        events = np.repeat([incumbent.event for incumbent in incumbents], len(starts), axis=0)
+        reached = climb(self.model, events, np.tile(starts, (len(incumbents), 1)), most_sweeps)
+        for position, incumbent in enumerate(incumbents):
+            own = slice(position * len(starts), (position + 1) * len(starts))
+            incumbent.offer_best(self.model, reached.policies[own], reached.posteriors[own])
+        return reached
+
+    def begin_searches(self) -> None:
+        if not self.model.slots:
+            self._floors = dict.fromkeys(self.incumbents, math.inf)
+            return
+        self._add_orders(1)
+        for incumbent in self.unproved():
+            if self._relaxations:
+                self.searches[incumbent] = Search(self._best_relaxation(incumbent), incumbent, self.floor(incumbent))
+
+    def floor(self, incumbent: Incumbent) -> float:
+        search = self.searches.get(incumbent)
+        return max(self._floors[incumbent], search.floor if search else 0.0)
+
+    def unproved(self) -> list[Incumbent]:
+        return [incumbent for incumbent in self.incumbents if self.floor(incumbent) < incumbent.value]
+
+    def gap(self, incumbent: Incumbent) -> float:
+        return float(incumbent.value) - self.floor(incumbent)
+
+    def advance(self, incumbent: Incumbent) -> None:
+        search = self.searches[incumbent]
+        before = search.effort
+        search.advance()
+        self.effort += search.effort - before
+        if self.effort > self._next_review and self.unproved():
+            self._review()
+
+    def _review(self) -> None:
+        """Branching has not been enough: spend a like effort on a smaller model, better orders and incumbents."""
+        self._next_review = self.effort * _REVIEW_GROWTH
+        smaller = collapsed(self.model, min(self.effort // _EFFORT_PER_VECTOR, _LARGEST_COLLAPSE))
+        restart = smaller is not self.model
+        if restart:
+            self.model, self._relaxations = smaller, []
+        unproved = self.unproved()
+        starts = min(64, 1 + self.effort // (len(unproved) * 50 * (self.model.tree.cost + 1000)))
+        self._climb(unproved, self.model.random_policies(starts, self._random))
+        self._add_orders(min(32, 2 + self.effort // (len(unproved) * 1_000_000)))
+        if restart:
+            self._floors = {incumbent: self.floor(incumbent) for incumbent in self.incumbents}
+            self.searches = {}
+            self.begin_searches()
+        else:
+            for incumbent in self.unproved():
+                self.searches[incumbent].relaxation = self._best_relaxation(incumbent)
+
+    def _add_orders(self, count: int) -> None:
+        model = self.model
+        scopes = [factor.scope for factor in model.factors]
+        parents = {factor.own[0]: factor.given for factor in model.factors if factor.own}
+        size = table_size(model.sizes)
+        for _ in range(count):
+            spread = self._random.uniform(0.5, 3) if self._relaxations else 0
+            bias = dict(zip(parents, np.exp(spread * self._random.normal(size=len(parents))).tolist(), strict=True))
+            order = elimination_order(scopes, lambda v, graph, bias=bias: size(v, graph) * bias[v], parents)
+            if all(order != known.order for known in self._relaxations):
+                relaxation = Relaxation(model, order)
+                if relaxation.entries <= MAX_RELAXATION_ENTRIES:
+                    self._relaxations.append(relaxation)
+
+    def _best_relaxation(self, incumbent: Incumbent) -> Relaxation:
+        if len(self._relaxations) == 1:
+            return self._relaxations[0]
+        everything = np.ones((self.model.alternatives, 1), dtype=bool)
+        objective = incumbent.event - float(incumbent.value)
+        cheapest = min(relaxation.entries for relaxation in self._relaxations)
+
+        def weakness(relaxation: Relaxation) -> float:
+            shortfall = max(-Evaluation(relaxation, objective, everything).values[0], 1e-200)
+            return shortfall * relaxation.entries**0.15
+
+        return min((r for r in self._relaxations if r.entries <= 30 * cheapest), key=weakness)
+
+    def extremes(self, elsewhere: Selection, proved: bool) -> list[tuple[Extreme, Extreme]]:
+        """The bounds of each state. `elsewhere` keeps the evidence possible in the parts that the model leaves out."""
+        least = []
+        for incumbent in self.incumbents:
+            floor = self.floor(incumbent)
+            outer = mpq(floor) if proved and floor < incumbent.value else None
+            least.append(Extreme(incumbent.value, ChainMap(incumbent.selection(), elsewhere), outer))
+        size = self.events.shape[1]
+        complements = least[::-1] if size == 2 else least[size:]
+        return [(lower, other.mapped(1, -1)) for lower, other in zip(least[:size], complements, strict=True)]
