@@ -84,8 +84,9 @@ def credal_version(name: str, vertices: int, seed: int) -> ep.Network:
     """Alarm or Insurance, named in lower case, with random credal sets of up to so many vertices."""
     lines = [line.split() for line in GRAPHS[name].strip().splitlines()]
     sizes = {variable: int(size) for variable, size, *_ in lines}
-    skeleton = ep.Network(
-        ep.Variable(variable, size, parents, [ep.CredalSet.vacuous(size)] * math.prod(map(sizes.__getitem__, parents)))
-        for (variable, _, *parents), size in zip(lines, sizes.values(), strict=True)
-    )
-    return ep.random_sets(skeleton, vertices=vertices, seed=seed)
+    variables = []
+    for variable, _, *parents in lines:
+        placeholder = [1] + [0] * (sizes[variable] - 1)
+        rows = [placeholder] * math.prod(sizes[parent] for parent in parents)
+        variables.append(ep.Variable(variable, sizes[variable], parents, rows))
+    return ep.random_sets(ep.Network(variables), vertices=vertices, seed=seed)

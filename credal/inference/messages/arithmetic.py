@@ -1,0 +1,169 @@
+"""The numbers that messages are computed in: integers (exact), float64, and float64 logarithms.
+
+A message is an interval of odds. Each end is a pair of weights, for state 0 and for state 1, so that 0, infinity
+and 0/0 need no special numbers. Arrays of messages have the axes [end, state, message].
+"""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+import gmpy2
+import numpy as np
+from gmpy2 import mpq, mpz
+
+Array = np.ndarray
+
+EXACT_MESSAGE_BITS = 1024
+GRID_BITS = 64
+# Around a loop the exponent of odds can grow exponentially too.
+GRID_EXPONENT = 4096
+_CHEAP_GCD_BITS = 4096
+
+
+class Arithmetic(ABC):
+    """A semiring on arrays, which also holds the rows of a network: intervals for the probability of state 1."""
+
+    zero: Any
+    one: Any
+    dtype: type
+    add: np.ufunc
+    multiply: np.ufunc
+    divide: np.ufunc
+    rounded = False
+
+    @abstractmethod
+    def tables(self, rows: Array) -> Array:
+        """Tables [row, end, state, node], each up to a factor, from the numbers [row, node] of their rows."""
+
+    @abstractmethod
+    def extremes(self, zeros: Array, ones: Array) -> Array:
+        """The least and greatest odds among weights [candidate, message]; 0/0 only where there is nothing else."""
+
+    @abstractmethod
+    def normalised(self, messages: Array) -> Array:
+        """The same odds in smaller numbers."""
+
+    @abstractmethod
+    def shortened(self, messages: Array) -> Array:
+        """Messages kept to a size that can go round a loop. Odds of 0 and infinity are neither made nor lost."""
+
+    @abstractmethod
+    def probabilities(self, messages: Array) -> Array:
+        """The probabilities that the weights stand for."""
+
+
+class Floats(Arithmetic):
+    zero, one, dtype = 0.0, 1.0, float
+    add, multiply, divide = np.add, np.multiply, np.divide
+
+    def __init__(self, intervals: Sequence[tuple[mpq, mpq]]) -> None:
+        # Complements are taken before rounding, so that no rule has to subtract.
+        ends = [(float(1 - low), float(low), float(1 - high), float(high)) for low, high in intervals]
+        self._rows = np.array(ends).reshape(-1, 2, 2).transpose(1, 2, 0).copy()
+
+    def tables(self, rows: Array) -> Array:
+        return np.ascontiguousarray(self._rows.take(rows, axis=2).transpose(2, 0, 1, 3))
+
+    def extremes(self, zeros: Array, ones: Array) -> Array:
+        odds = self.divide(ones, zeros)
+        messages = np.empty((2, 2, odds.shape[1]))
+        np.fmin.reduce(odds, out=messages[0, 1])
+        np.fmax.reduce(odds, out=messages[1, 1])
+        self.divide(self.one, messages[:, 1], out=messages[:, 0])
+        return np.fmax(np.minimum(messages, self.one), self.zero)
+
+    def normalised(self, messages: Array) -> Array:
+        return self.divide(messages, np.maximum(messages[:, :1], messages[:, 1:]))
+
+    def shortened(self, messages: Array) -> Array:
+        return messages
+
+    def probabilities(self, messages: Array) -> Array:
+        return self.divide(messages, self.add(messages[:, :1], messages[:, 1:]))
+
+
+class Logarithms(Floats):
+    """For evidence so strong that plain floats underflow. It is several times slower."""
+
+    zero, one = -math.inf, 0.0
+    add, multiply, divide = np.logaddexp, np.add, np.subtract
+
+    def __init__(self, intervals: Sequence[tuple[mpq, mpq]]) -> None:
+        super().__init__(intervals)
+        self._rows = np.log(self._rows)
+
+    def shortened(self, messages: Array) -> Array:
+        return np.where(messages == self.zero, messages, np.maximum(messages, -GRID_EXPONENT * math.log(2)))
+
+    def probabilities(self, messages: Array) -> Array:
+        return np.exp(super().probabilities(messages))
+
+
+class Integers(Arithmetic):
+    """Exact odds. Weights are integers, since reducing long fractions at each step would cost most of the time."""
+
+    zero, one, dtype = mpz(0), mpz(1), object
+    add, multiply, divide = np.add, np.multiply, np.frompyfunc(gmpy2.divexact, 2, 1)
+
+    def __init__(self, intervals: Sequence[tuple[mpq, mpq]]) -> None:
+        scales = [gmpy2.lcm(low.denominator, high.denominator) for low, high in intervals]
+        self._scales = np.array(scales, dtype=object)
+        self._rows = np.empty((len(scales), 2, 2), dtype=object)
+        for end in (0, 1):
+            self._rows[:, end, 1] = [mpz(ends[end] * scale) for ends, scale in zip(intervals, scales, strict=True)]
+            self._rows[:, end, 0] = self._scales - self._rows[:, end, 1]
+
+    def tables(self, rows: Array) -> Array:
+        scales = self._scales[rows]
+        return self._rows[rows].transpose(0, 2, 3, 1) * (_lcm.reduce(scales) // scales)[:, None, None]
+
+    def extremes(self, zeros: Array, ones: Array) -> Array:
+        # A knock-out between halves, whose number is a power of 2. The greatest odds are the least of the inverses.
+        top = np.stack([ones, zeros], axis=1)
+        bottom = top[:, ::-1]
+        while half := len(top) // 2:
+            undefined = (top[:half] == 0) & (bottom[:half] == 0)
+            second = undefined | (top[half:] * bottom[:half] < top[:half] * bottom[half:])
+            top, bottom = np.where(second, top[half:], top[:half]), np.where(second, bottom[half:], bottom[:half])
+        return self.normalised(np.array([[bottom[0, 0], top[0, 0]], [top[0, 1], bottom[0, 1]]]))
+
+    def normalised(self, messages: Array) -> Array:
+        return np.stack(_reduced(messages[:, 0], messages[:, 1]), axis=1)
+
+    def shortened(self, messages: Array) -> Array:
+        self.rounded = self.rounded or any(weight.bit_length() > EXACT_MESSAGE_BITS for weight in messages.flat)
+        return np.stack(_on_grid(messages[:, 0], messages[:, 1]), axis=1) if self.rounded else messages
+
+    def probabilities(self, messages: Array) -> Array:
+        ones = _fraction(messages[:, 1], messages[:, 0] + messages[:, 1])
+        return np.stack([1 - ones, ones], axis=1)
+
+
+def _reduce(first: mpz, second: mpz) -> tuple[mpz, mpz]:
+    if min(first.bit_length(), second.bit_length()) > _CHEAP_GCD_BITS:
+        return (Integers.one, Integers.one) if first == second else (first, second)
+    divisor = gmpy2.gcd(first, second)
+    return (first // divisor, second // divisor) if divisor > 1 else (first, second)
+
+
+def _round(first: mpz, second: mpz) -> tuple[mpz, mpz]:
+    """Weights whose ratio is rounded to GRID_BITS significant bits, unless it is that short already."""
+    if first < second:
+        return _round(second, first)[::-1]
+    if first.bit_length() <= GRID_BITS:
+        return first, second
+    exponent = first.bit_length() - second.bit_length()
+    if exponent > GRID_EXPONENT:
+        return Integers.one << GRID_EXPONENT, Integers.one
+    scale = Integers.one << (GRID_BITS + exponent)
+    return _reduce(scale, (2 * second * scale + first) // (2 * first))
+
+
+_lcm = np.frompyfunc(gmpy2.lcm, 2, 1)
+_fraction = np.frompyfunc(mpq, 2, 1)
+_reduced = np.frompyfunc(_reduce, 2, 2)
+_on_grid = np.frompyfunc(_round, 2, 2)

@@ -1,0 +1,226 @@
+"""2U and L2U on a binary network: which messages are sent when, and when to stop."""
+
+from __future__ import annotations
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+import numpy as np
+from gmpy2 import mpq
+
+from exactprob.credal.inference.messages import rules, schedule
+from exactprob.credal.inference.messages.arithmetic import Arithmetic, Array, Floats, Integers, Logarithms
+from exactprob.credal.inference.messages.rules import Product
+from exactprob.exact import progress
+
+SETTLED = 1e-10
+# Batches of about this many table rows stay in the processor's cache.
+_ROWS_PER_BATCH = 8192
+
+Interval = tuple[Any, Any]
+
+
+class BinaryModel(NamedTuple):
+    """Nodes with parents first. `rows[node]` points into `intervals`, the bounds on the probability of state 1."""
+
+    parents: schedule.Parents
+    rows: Sequence[Sequence[int]]
+    intervals: Sequence[tuple[mpq, mpq]]
+
+
+class Beliefs(NamedTuple):
+    """For each target, the bounds on its joint states; and how they were reached."""
+
+    bounds: list[list[Interval]]
+    iterations: int
+    converged: bool
+    exact_iterations: int | None
+
+
+def beliefs(
+    model: BinaryModel,
+    targets: Sequence[tuple[int, int]],
+    evidence: Mapping[int, int],
+    *,
+    floats: bool,
+    max_iterations: int,
+) -> Beliefs:
+    """Pass messages, and read off each target: a node, and how many of its last parents are its lower bits.
+
+    Only the ancestors of the evidence send to their parents, so only they are iterated; if they form a forest, two
+    passes settle them. All other nodes then need one pass in order. `exact_iterations` is None if nothing was rounded.
+    """
+    if not floats:
+        return _Run(model, targets, evidence, Integers(model.intervals)).finish(max_iterations)
+    try:
+        with np.errstate(divide="ignore", invalid="ignore", under="raise", over="raise"):
+            return _Run(model, targets, evidence, Floats(model.intervals)).finish(max_iterations)
+    except FloatingPointError:
+        with np.errstate(all="ignore"):
+            return _Run(model, targets, evidence, Logarithms(model.intervals)).finish(max_iterations)
+
+
+class _Batch(NamedTuple):
+    """Nodes of one in-degree, with the numbers of their rows and arcs."""
+
+    nodes: Array
+    rows: Array
+    from_parents: Array
+    factors: Array
+    starts: Array
+    to_children: Array
+    senders: Array
+
+
+class _Run:
+    """The messages on each arc. Evidence on a node is one more message from below, on an arc of its own."""
+
+    def __init__(
+        self, model: BinaryModel, targets: Sequence[tuple[int, int]], evidence: Mapping[int, int], K: Arithmetic
+    ) -> None:
+        self.model, self.targets, self.K = model, targets, K
+        parents = model.parents
+        self.informed = schedule.ancestry(parents, evidence)
+        self.is_informed = set(self.informed)
+        relevant = schedule.ancestry(parents, [*evidence, *(node for node, _ in targets)])
+        self.barren = [node for node in relevant if node not in self.is_informed]
+        self.loopy = not schedule.is_forest(parents, relevant)
+
+        self.first_arc = list(accumulate(map(len, parents), initial=0))
+        self.arc_count = self.first_arc[-1]
+        self.children: list[list[tuple[int, int]]] = [[] for _ in parents]
+        for node in relevant:
+            for arc, parent in enumerate(parents[node], self.first_arc[node]):
+                self.children[parent].append((node, arc))
+        self.down = np.full((2, 2, self.arc_count), K.one, dtype=K.dtype)
+        self.up = np.full((2, 2, self.arc_count + len(parents)), K.one, dtype=K.dtype)
+        for node, state in evidence.items():
+            self.up[:, 1 - state, self.arc_count + node] = K.zero
+        self.belief = np.full((2, 2, len(parents)), K.one, dtype=K.dtype)
+        self.exact_iterations = 0
+
+    def finish(self, max_iterations: int) -> Beliefs:
+        iterations, converged = 1, True
+        if not schedule.is_forest(self.model.parents, self.informed):
+            iterations, converged = self._iterate(max_iterations)
+        elif self.informed:
+            self._pass_through_forest()
+        for stage in schedule.levels(self.model.parents, self.barren):
+            for batch in self._batches(stage):
+                self._predict(batch)
+        return Beliefs(self._read_targets(), iterations, converged, self.exact_iterations if self.K.rounded else None)
+
+    def _pass_through_forest(self) -> None:
+        parents = self.model.parents
+        exits = {(parent, node) for node in self.barren for parent in parents[node] if parent in self.is_informed}
+        wanted = {parent for parent, _ in exits} | self.is_informed.intersection(node for node, _ in self.targets)
+        inward, outward = schedule.tree_passes(parents, self.informed, wanted)
+        outward.downward_arcs.update(exits)
+        for stages, arcs in (inward, outward):
+            for upward, downward in stages:
+                for batch in self._batches(upward):
+                    self._send_up(batch)
+                for batch in self._batches(downward, arcs.__contains__):
+                    self._send_down(batch)
+
+    def _iterate(self, max_iterations: int) -> tuple[int, bool]:
+        """Sweep up and down until no message moves, or the iterations or the time run out."""
+        batches = [b for stage in schedule.sweep(self.model.parents, self.informed) for b in self._batches(stage)]
+        reserve = progress.seconds_left() / 4
+        for batch in batches:
+            self._send_down(batch)
+        before = self._snapshot()
+        for iteration in range(1, max_iterations + 1):
+            started = time.monotonic()
+            for batch in reversed(batches):
+                self._send_up(batch)
+            for batch in batches:
+                self._send_down(batch)
+            self.exact_iterations += not self.K.rounded
+            after = self._snapshot()
+            if np.abs(after - before).max() <= SETTLED:
+                return iteration, True
+            if progress.seconds_left() < reserve + 2 * (time.monotonic() - started):
+                return iteration, False
+            before = after
+        return max_iterations, False
+
+    def _snapshot(self) -> Array:
+        messages = np.concatenate([self.down, self.up[:, :, : self.arc_count]], axis=2)
+        return self.K.probabilities(messages)[:, 1].astype(float)
+
+    def _batches(
+        self, nodes: Sequence[int], sends: Callable[[tuple[int, int]], bool] | None = None
+    ) -> Iterator[_Batch]:
+        """Batches that cover the nodes, and that send to the children on those arcs which `sends` accepts."""
+        by_degree = defaultdict(list)
+        for node in nodes:
+            by_degree[len(self.model.parents[node])].append(node)
+        for degree, group in by_degree.items():
+            size = max(1, _ROWS_PER_BATCH >> degree)
+            for start in range(0, len(group), size):
+                yield self._batch(group[start : start + size], degree, sends)
+
+    def _batch(self, nodes: list[int], degree: int, sends: Callable[[tuple[int, int]], bool] | None) -> _Batch:
+        factors: list[int] = []
+        starts, to_children, senders = [], [], []
+        for place, node in enumerate(nodes):
+            starts.append(len(factors))
+            factors.append(self.arc_count + node)
+            for child, arc in self.children[node]:
+                factors.append(arc)
+                if sends is None or sends((node, child)):
+                    to_children.append(arc)
+                    senders.append(place)
+        rows = np.array([self.model.rows[node] for node in nodes], dtype=np.intp).T.copy()
+        from_parents = np.add.outer(np.arange(degree), [self.first_arc[node] for node in nodes])
+        indices = (np.array(part, dtype=np.intp) for part in (factors, starts, to_children, senders))
+        return _Batch(np.array(nodes), rows, from_parents, *indices)
+
+    def _family(self, batch: _Batch) -> tuple[Array, Array]:
+        progress.report("passing messages")
+        return self.K.tables(batch.rows), self.down.take(batch.from_parents, axis=2)
+
+    def _likelihood(self, batch: _Batch) -> Product:
+        return Product.of(self.up.take(batch.factors, axis=2), self.K).grouped(batch.starts, self.K)
+
+    def _shortened(self, messages: Array) -> Array:
+        return self.K.shortened(messages) if self.loopy else messages
+
+    def _send_up(self, batch: _Batch) -> None:
+        if len(batch.from_parents):
+            likelihood = self._shortened(self._likelihood(batch).messages(self.K))
+            messages = rules.to_parents(*self._family(batch), likelihood, self.K)
+            self.up[:, :, batch.from_parents] = self._shortened(messages)
+
+    def _send_down(self, batch: _Batch) -> None:
+        K = self.K
+        belief = self._likelihood(batch).times(Product.of(rules.prior(*self._family(batch), K), K), K)
+        self.belief[:, :, batch.nodes] = belief.messages(K)
+        own = Product.of(self.up.take(batch.to_children, axis=2), K)
+        self.down[:, :, batch.to_children] = self._shortened(belief.without(batch.senders, own, K).messages(K))
+
+    def _predict(self, batch: _Batch) -> None:
+        """`_send_down` where no evidence lies below, so that Λ = 1."""
+        self.belief[:, :, batch.nodes] = belief = rules.prior(*self._family(batch), self.K)
+        self.down[:, :, batch.to_children] = self._shortened(belief).take(batch.senders, axis=2)
+
+    def _read_targets(self) -> list[list[Interval]]:
+        by_bits = defaultdict(list)
+        for node, lower_bits in self.targets:
+            by_bits[lower_bits].append(node)
+        single = by_bits.pop(0, [])
+        low, high = self.K.probabilities(self.belief[:, :, single]).tolist()
+        found = {node: [(high[0][i], low[0][i]), (low[1][i], high[1][i])] for i, node in enumerate(single)}
+        for lower_bits, nodes in by_bits.items():
+            for batch in self._batches(nodes):
+                likelihood = self._likelihood(batch).messages(self.K)
+                odds = rules.joint_states(*self._family(batch), likelihood, lower_bits, self.K)
+                ends = self.K.probabilities(odds)[:, 1].transpose(2, 1, 0).tolist()
+                found.update(
+                    {node: list(map(tuple, states)) for node, states in zip(batch.nodes.tolist(), ends, strict=True)}
+                )
+        return [found[node] for node, _ in self.targets]

@@ -1,0 +1,138 @@
+"""Binarization (Eq. 5–6 of Antonucci, Zaffalon, Sun and de Campos), and exact binarization: DTS, then that."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cache
+from itertools import chain
+from typing import Any
+
+from exactprob.credal.limits import MAX_BIT_ROWS, check_size
+from exactprob.credal.network import Network
+from exactprob.credal.nodes import Node
+from exactprob.credal.sets import ONE, CredalSet, Distribution
+from exactprob.credal.transforms.dts import unchecked_dts
+from exactprob.credal.transforms.entries import in_mode
+from exactprob.credal.transforms.maps import Transformed, VariableMap, unused_name
+from exactprob.exact import progress
+
+BIT_STATES = ("0", "1")
+
+# For each bit of a variable, its set in each context of the lower bits.
+BitRows = list[list[CredalSet]]
+
+
+def bit_count(size: int) -> int:
+    return max(1, (size - 1).bit_length())
+
+
+def binarization(network: Network, *, mode: str = "exact") -> Transformed:
+    """Replace each variable by the bits of its state's number. The new strong extension contains the old one.
+
+    Bit j of X has as parents all bits of X's parents, then X's lower bits, each from the highest down. Its bounds
+    are the extremes of P(bit j | lower bits, parents) over the vertices that give the lower bits a positive
+    probability. Binary variables keep their names and states; the bits of any other X are X_b0, X_b1, ….
+    """
+    result, bits = _binarized(in_mode(network, mode))
+    return Transformed(result, VariableMap(network, bits, {}))
+
+
+def exact_binarization(network: Network, *, mode: str = "exact") -> Transformed:
+    """A binary, separately specified network with the same strong extension on the old variables (Theorem 1)."""
+    controlled, names = unchecked_dts(in_mode(network, mode))
+    result, bits = _binarized(controlled)
+    controls = {name: bits[control] for name, (control,) in names.controls.items()}
+    return Transformed(result, VariableMap(network, {name: bits[name] for name in network}, controls))
+
+
+def _binarized(network: Network) -> tuple[Network, dict[str, tuple[str, ...]]]:
+    bits = _bit_names(network)
+    counts = [(2 ** len(bits[n.name]) - 1) << sum(len(bits[p]) for p in n.parents) for n in network.nodes]
+    check_size(sum(counts), MAX_BIT_ROWS, "the binarization", "rows")
+    splitter = _Splitter(1.0 if network.is_float else ONE)
+    nodes = []
+    for done, node in enumerate(network.nodes):
+        progress.report("binarizing", done, len(network))
+        own = bits[node.name]
+        split = [*splitter.split_rows(node), splitter.uniform(node.size)]
+        padded = [split[row] for row in _padded_rows(network.parent_sizes(node.name))]
+        parents = tuple(bit for parent in node.parents for bit in reversed(bits[parent]))
+        states = node.states if node.size == 2 else BIT_STATES
+        for place, name in enumerate(own):
+            rows = tuple(chain.from_iterable([row[place] for row in padded]))
+            nodes.append(Node(name, states, parents + own[:place][::-1], rows))
+    return Network.trusted(nodes, parameters=network.parameters, notes=network.notes), bits
+
+
+def _bit_names(network: Network) -> dict[str, tuple[str, ...]]:
+    bits: dict[str, tuple[str, ...]] = {}
+    made: set[str] = set()
+    for node in network.nodes:
+        places = range(bit_count(node.size))
+        names = (unused_name(f"{node.name}_b{place}", network, made) for place in places)
+        bits[node.name] = (node.name,) if node.size == 2 else tuple(names)
+        made.update(bits[node.name])
+    return bits
+
+
+def _padded_rows(sizes: Sequence[int]) -> list[int]:
+    """The row for each configuration of the parents' bits; -1 where a parent is in a dummy state."""
+    rows = [0]
+    for size in sizes:
+        states = range(2 ** bit_count(size))
+        rows = [row * size + state if row >= 0 and state < size else -1 for row in rows for state in states]
+    return rows
+
+
+class _Splitter:
+    """Turns credal sets into sets for their bits. Equal results share one object, which keeps large tables small.
+
+    Contexts of probability 0 do not matter to the strong extension, but L2U gives them weight. They are filled so
+    that this does little harm, and so that no dummy state is ever reached.
+    """
+
+    def __init__(self, one: Any) -> None:
+        self.zero, self.one = one * 0, one
+        self._intervals: dict[tuple[Any, Any], CredalSet] = {}
+        self._split: dict[int, BitRows] = {}
+        self.uniform = cache(lambda size: self._bit_rows([(one / size,) * size]))
+
+    def split_rows(self, node: Node) -> list[BitRows]:
+        if node.tables:
+            return [self._bit_rows(vertices) for vertices in zip(*node.tables, strict=True)]
+        for row in node.rows:
+            if id(row) not in self._split:
+                self._split[id(row)] = self._bit_rows(row.vertices)
+        return [self._split[id(row)] for row in node.rows]
+
+    def _interval(self, values: Sequence[Any]) -> CredalSet:
+        ends = min(values), max(values)
+        if (found := self._intervals.get(ends)) is None:
+            found = self._intervals[ends] = CredalSet.trusted((1 - end, end) for end in dict.fromkeys(ends))
+        return found
+
+    def _bit_rows(self, vertices: Sequence[Distribution]) -> BitRows:
+        size = len(vertices[0])
+        masses = [{state: mass for state, mass in enumerate(vertex) if mass} for vertex in vertices]
+        rows = []
+        for place in reversed(range(bit_count(size))):
+            contexts = 2**place
+            conditionals, set_mass, whole = defaultdict(list), self.zero, self.zero
+            for index, mass in enumerate(masses):
+                masses[index] = lower = defaultdict(int)
+                for state, weight in mass.items():
+                    lower[state % contexts] += weight
+                for context, total in lower.items():
+                    weight = mass.get(context + contexts, self.zero)
+                    conditionals[context].append(weight / total)
+                    set_mass, whole = set_mass + weight, whole + total
+            row = [self._interval([self.zero])] * contexts
+            if len(conditionals) < contexts:
+                # The bit's mean probability over the vertices, wherever setting it leads to a real state.
+                real = min(contexts, size - contexts)
+                row[:real] = [self._interval([set_mass / whole])] * real
+            for context, values in conditionals.items():
+                row[context] = self._interval(values)
+            rows.append(row)
+        return rows[::-1]

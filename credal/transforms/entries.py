@@ -1,0 +1,49 @@
+"""The entries of a network in float64, and how far a float network lies from its exact twin."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from gmpy2 import mpq
+
+from exactprob.credal.network import Network
+from exactprob.credal.nodes import Node, Table
+from exactprob.credal.sets import CredalSet, Distribution
+from exactprob.exact.errors import InputError, suggestion
+
+MODES = ("exact", "float")
+
+
+def in_mode(network: Network, mode: str) -> Network:
+    """The network itself in exact mode, and with every entry rounded to a float in float mode."""
+    if not isinstance(network, Network):
+        raise TypeError(f"expected a Network, got {type(network).__name__}")
+    if mode not in MODES:
+        raise InputError(f"a transformation's mode is 'exact' or 'float', not {mode!r}{suggestion(str(mode), MODES)}")
+    if mode == "exact":
+        return network
+    if network.parameters:
+        raise InputError("float mode needs numbers, and the network has parameters; fix them, or use exact mode")
+    return Network.trusted(map(_float_node, network.nodes), notes=network.notes)
+
+
+def _floats(distributions: Iterable[Distribution]) -> Table:
+    return tuple(tuple(map(float, distribution)) for distribution in distributions)
+
+
+def _float_node(node: Node) -> Node:
+    rows = tuple(CredalSet.trusted(dict.fromkeys(_floats(row.vertices))) for row in node.rows)
+    return replace(node, rows=rows, tables=tuple(map(_floats, node.tables)))
+
+
+def relative_error(exact: Node, rounded: Node) -> mpq | None:
+    """The greatest relative error of a lower or upper probability. None if rounding changed the node's shape."""
+    if (exact.size, exact.row_count) != (rounded.size, rounded.row_count):
+        return None
+    pairs = {(id(row), id(twin)): (row, twin) for row, twin in zip(exact.rows, rounded.rows, strict=True)}
+    return max(
+        abs(mpq(near) - true) / (true or 1)
+        for row, twin in pairs.values()
+        for true, near in zip((*row.lower, *row.upper), (*twin.lower, *twin.upper), strict=True)
+    )
