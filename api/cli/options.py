@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib.util
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 import click
 
 from exactprob.exact.decimals import DEFAULT_DIGITS
-from exactprob.exact.errors import suggestion
+from exactprob.exact.errors import require, suggestion
 from exactprob.exact.limits import MAX_DIGITS, MAX_JOBS
 from exactprob.exact.values import MODES
 from exactprob.reports.tables import FORMATS
@@ -39,15 +40,35 @@ class Amount(click.ParamType):
         return amount
 
 
+class PictureFile(click.ParamType):
+    """A file for a picture. What would stop it from being drawn is found before the work starts."""
+
+    name = "file"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        from exactprob.plots.files import picture_kind
+
+        picture_kind(value)
+        if importlib.util.find_spec("matplotlib") is None:
+            require("matplotlib", "plot")
+        return value
+
+
+def assignment(item: str, form: str, flag: str) -> tuple[str, str]:
+    """The two sides of NAME=VALUE. The value may hold more equals signs, as the state `>=7.5` does."""
+    name, sign, value = (part.strip() for part in item.partition("="))
+    if not (name and sign and value):
+        raise click.BadParameter(f"{item!r} is not of the form {form}", param_hint=repr(flag))
+    return name, value
+
+
 def assignments(flag: str, destination: str, metavar: str, help: str) -> Decorator:
     """A repeatable NAME=VALUE option, which arrives as a dict of text."""
 
     def collect(ctx: click.Context, param: click.Parameter, given: Sequence[str]) -> dict[str, str]:
         values: dict[str, str] = {}
         for item in given:
-            name, sign, value = (part.strip() for part in item.partition("="))
-            if not (name and sign and value):
-                raise click.BadParameter(f"{item!r} is not of the form {metavar}")
+            name, value = assignment(item, metavar, flag)
             if values.setdefault(name, value) != value:
                 raise click.BadParameter(f"{name!r} is given as both {values[name]!r} and {value!r}")
         return values
@@ -88,8 +109,18 @@ digits_option = click.option(
 )
 full_option = click.option("--full", is_flag=True, help="Write out exact forms of any length.")
 compare_option = click.option("--compare", is_flag=True, help="Show float64 beside exact, with its relative error.")
-plot_option = click.option("--plot", metavar="FILE", help="Save a picture of the result (.png, .svg or .pdf).")
+plot_option = click.option("--plot", type=PictureFile(), help="Save a picture of the result (.png, .svg or .pdf).")
 evidence_option = assignments("--evidence", "evidence", "X=STATE", "An observed state. May be repeated.")
+upper_option = click.option(
+    "--upper", metavar="MAX.bif", help="The upper probabilities, when NET is a BIF file of lower ones."
+)
+parent_order_option = click.option(
+    "--parent-order",
+    type=OneOf(("crema", "standard")),
+    default="crema",
+    show_default=True,
+    help="The order of the rows in a credal UAI file.",
+)
 set_option = assignments("--set", "settings", "NAME=VALUE", "Fix a parameter. May be repeated.")
 jobs_option = click.option(
     "--jobs", type=click.IntRange(1, MAX_JOBS), metavar="N", help="Worker processes.  [default: one for each core]"

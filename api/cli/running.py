@@ -9,15 +9,16 @@ from typing import NamedTuple, NoReturn
 import click
 
 from exactprob.cli.supervisor import Limits, supervise
-from exactprob.exact.errors import InputError
+from exactprob.exact.errors import ExactProbError, InputError
 
 
 class Outcome(NamedTuple):
-    """`text` goes to standard output, and each note to standard error."""
+    """`text` goes to standard output, and each note to standard error. A `failure` is reported after them."""
 
     text: str
     notes: Sequence[str] = ()
     status: int = 0
+    failure: ExactProbError | None = None
 
 
 def time_limit() -> float:
@@ -38,6 +39,8 @@ def run(work: Callable[[], Outcome], *, advice: str = "", watches_deadline: bool
     _write(memoryview(printed + outcome.text.encode(errors="replace")))
     for note in outcome.notes:
         click.echo(f"note: {note}", err=True)
+    if outcome.failure:
+        raise outcome.failure
     context.exit(outcome.status)
 
 

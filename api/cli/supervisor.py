@@ -11,6 +11,7 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import closing
+from contextvars import ContextVar
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
@@ -63,6 +64,18 @@ class Success(NamedTuple):
     result: Any
 
 
+class ClockStopped:
+    """The answer is in hand."""
+
+
+_parent: ContextVar[Send] = ContextVar("parent")
+
+
+def stop_the_clock() -> None:
+    """Called by supervised work that has its answer, so that the time limit cannot lose it while it is written out."""
+    _parent.get()(ClockStopped())
+
+
 class InternalError(ExactProbError):
     """A fault in exactprob itself. Its status differs from that of a failed check."""
 
@@ -89,6 +102,7 @@ def _attempt(work: Callable[[], Any], limits: Limits, send: Send) -> None:
             latest, next_report = Progress(stage, done, total), time.monotonic() + TICK_SECONDS
             send(latest)
 
+    _parent.set(send)
     try:
         with listening(forward):
             send(Success(work()))
@@ -118,6 +132,8 @@ def _watch(child: Child, limits: Limits) -> Success | Failure:
                 raise limits.refusal(cause) from None
             if isinstance(message, Success | Failure):
                 return message
+            if isinstance(message, ClockStopped):
+                limits, message = limits._replace(seconds=0), Progress("writing the answer")
             progress, elapsed = message or progress, time.monotonic() - started
             if elapsed > limits.last_moment():
                 raise limits.out_of_time(progress.stage)

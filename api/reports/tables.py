@@ -12,6 +12,7 @@ from exactprob.exact.decimals import DEFAULT_DIGITS
 from exactprob.exact.values import LONGEST_FORM, RationalValue, Value
 from exactprob.reports.comparison import Compared
 
+RESULT_FORMAT = "exactprob-result/1"
 FORMATS = ("text", "json", "csv", "latex")
 
 # Text is shown as it is, and never evaluated. An mpq is a bare fraction. A Value comes with its digits and its status.

@@ -1,0 +1,52 @@
+"""Pictures of the answers to queries."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from exactprob.credal.inference.results import Bounds, QueryResult
+from exactprob.exact.values import Enclosure
+from exactprob.plots.canvas import label
+from exactprob.plots.curves import Curve, Span, draw_curves, parameters_of
+from exactprob.plots.intervals import Interval, draw_intervals
+from exactprob.reports.bounds import given_text
+
+_KINDS = {
+    "tight": "Exact bounds",
+    "bracket": "Bracketed bounds",
+    "inner": "Inner bounds",
+    "outer": "Outer bounds",
+    "none": "Approximate bounds",
+}
+
+
+def draw_query(result: QueryResult, ax: Any = None, *, span: Span | None = None) -> Any:
+    entries = [(name, state, bounds) for name, states in result.bounds.items() for state, bounds in states.items()]
+    return _draw(result, entries, ax, span, "probability")
+
+
+def draw_bounds(bounds: Bounds, ax: Any = None, *, span: Span | None = None) -> Any:
+    quantity = "probability" if bounds.quantity.startswith("P") else "expectation"
+    return _draw(bounds, [("", bounds.quantity, bounds)], ax, span, quantity)
+
+
+def _draw(
+    answer: QueryResult | Bounds, entries: list[tuple[str, str, Bounds]], ax: Any, span: Span | None, quantity: str
+) -> Any:
+    curves = [
+        Curve(f"{name} = {state}" if name else state, bounds.lower_value, bounds.upper_value)
+        for name, state, bounds in entries
+    ]
+    if parameters_of(curves):
+        ax = draw_curves(curves, answer.parameters, span, quantity, ax)
+    else:
+        ax = draw_intervals([_interval(*entry) for entry in entries], ax, quantity)
+    given = f" given {given_text(answer.evidence)}" if answer.evidence else ""
+    ax.set_title(label(_KINDS[answer.guarantee] + given, 56), fontsize=11)
+    return ax
+
+
+def _interval(name: str, state: str, bounds: Bounds) -> Interval:
+    bracketed = isinstance(bounds.lower_value, Enclosure) or isinstance(bounds.upper_value, Enclosure)
+    inner = (float(bounds.inner[0]), float(bounds.inner[1])) if bracketed and bounds.inner else None
+    return Interval(name, state, float(bounds.lower), float(bounds.upper), inner)
