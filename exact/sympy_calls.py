@@ -1,0 +1,105 @@
+"""The SymPy expressions that the text of an exact answer may build. Importing this module loads SymPy."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import sympy
+from gmpy2 import mpq
+
+from exactprob.exact.errors import LimitError
+from exactprob.exact.grammar import Fault
+from exactprob.exact.limits import MAX_EXPRESSION_DEGREE
+from exactprob.exact.symbolic import _Expression, to_sympy
+
+_CONSTANTS = {"E": sympy.E, "I": sympy.I, "pi": sympy.pi, "oo": sympy.oo, "True": sympy.true, "False": sympy.false}
+_LARGEST_INNER_EXPONENT = 1000
+_NOTATION = _Expression()
+
+
+def named(name: str) -> Any:
+    return _CONSTANTS[name] if name in _CONSTANTS else sympy.Symbol(name)
+
+
+def _converted(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return tuple(map(_converted, value))
+    return to_sympy(value) if isinstance(value, mpq) else value
+
+
+def joined(operator: str, rational: mpq, others: list[sympy.Expr]) -> sympy.Expr:
+    """The sum or product of all at once: one term at a time would take quadratic time."""
+    return (_NOTATION.sum if operator in "+-" else _NOTATION.product)([to_sympy(rational), *others])
+
+
+def raised(base: Any, exponent: Any) -> sympy.Expr:
+    if base is sympy.E:
+        return sympy.exp(_converted(exponent))
+    if isinstance(exponent, mpq):
+        return _NOTATION.power(_converted(base), exponent)
+    return sympy.Pow(_converted(base), exponent, evaluate=exponent.is_Rational)
+
+
+def power_bits(base: Any, exponent: Any) -> int:
+    """A bound on the length of the rationals that SymPy multiplies out when it takes this power."""
+    largest = max((abs(r.p) // r.q + 1 for r in _converted(exponent).atoms(sympy.Rational)), default=1)
+    radicands = (factor.as_base_exp()[0] for factor in sympy.Mul.make_args(_converted(base)))
+    return largest * sum(max(abs(r.p), r.q).bit_length() - 1 for r in radicands if r.is_Rational)
+
+
+def _exp(argument: sympy.Expr) -> sympy.Expr:
+    """SymPy finds signs numerically, and would never finish with a tower of exponentials."""
+    for inner in argument.atoms(sympy.exp):
+        if inner.exp.is_number and abs(size := inner.exp.evalf(5)) > _LARGEST_INNER_EXPONENT and not size.is_negative:
+            raise OverflowError
+    return sympy.exp(argument)
+
+
+def _root(polynomial: sympy.Expr, index: sympy.Expr) -> sympy.Expr:
+    if any(not power.exp.is_Integer or power.exp > MAX_EXPRESSION_DEGREE for power in polynomial.atoms(sympy.Pow)):
+        raise OverflowError
+    return sympy.CRootOf(polynomial, index)
+
+
+def _as_written(function: Any) -> Callable[..., Any]:
+    return lambda *arguments: function(*arguments, evaluate=False)
+
+
+# Each function, and the kinds of its arguments: Number, Condition, Text, Group of numbers, Piece. * repeats.
+FUNCTIONS: dict[str, tuple[Callable[..., Any], str]] = {
+    "exp": (_exp, "N"),
+    "sqrt": (lambda base: _NOTATION.power(base, mpq(1, 2)), "N"),
+    "Symbol": (sympy.Symbol, "T"),
+    "CRootOf": (_root, "NN"),
+    "hyper": (sympy.hyper, "GGN"),
+    "Abs": (sympy.Abs, "N"),
+    "polylog": (_as_written(sympy.polylog), "NN"),
+    "Piecewise": (_as_written(sympy.Piecewise), "P*"),
+    **{name: (_as_written(getattr(sympy, name)), "N*") for name in ("Min", "Max")},
+    **{name: (getattr(sympy, name), "C*") for name in ("And", "Or")},
+    **{name: (getattr(sympy, name), "NN") for name in ("Lt", "Le", "Gt", "Ge", "Eq", "Ne")},
+}
+
+
+def _kind(value: Any) -> str:
+    if isinstance(value, tuple):
+        kinds = "".join(map(_kind, value))
+        return "P" if kinds == "NC" else "G" if set(kinds) <= {"N"} else "?"
+    return "T" if isinstance(value, str) else "N" if isinstance(value, sympy.Expr) else "C"
+
+
+def called(name: str, arguments: list[Any], at: int) -> Any:
+    """Kinds are checked first, because SymPy would evaluate a text that stood in place of a number."""
+    function, signature = FUNCTIONS[name]
+    converted = _converted(tuple(arguments))
+    expected = signature[0] * max(len(converted), 1) if signature.endswith("*") else signature
+    misuse = Fault(f"{name} cannot take these arguments", at)
+    if "".join(map(_kind, converted)) != expected:
+        raise misuse
+    try:
+        return function(*converted)
+    except OverflowError:
+        raise Fault(f"the argument of {name} is too large to work with", at, LimitError) from None
+    except (TypeError, ValueError, IndexError, RuntimeError, sympy.BasePolynomialError):
+        raise misuse from None
