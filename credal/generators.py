@@ -15,7 +15,7 @@ from exactprob.credal.limits import MAX_STATES, MAX_VARIABLES, check_size, check
 from exactprob.credal.network import Network
 from exactprob.credal.nodes import Node
 from exactprob.credal.sets import ZERO, CredalSet, Distribution
-from exactprob.credal.variables import topological_order
+from exactprob.credal.variables import topological_order, whole_tables
 from exactprob.exact import progress
 from exactprob.exact.errors import InputError, suggestion
 from exactprob.exact.polytopes import extreme_points
@@ -156,7 +156,7 @@ class _Sampler:
         if row_count > 1 and self.rng.random() < self.non_separate:
             count = self.rng.randint(*self.vertices)
             options = [self._points(skeleton.size, count, earlier) for _ in range(row_count)]
-            return _with_tables(Node(*heading), tuple(dict.fromkeys(zip(*options, strict=True))))
+            return whole_tables(skeleton, zip(*options, strict=True), CredalSet.trusted)
         draws = (self._points(skeleton.size, self.rng.randint(*self.vertices), earlier) for _ in range(row_count))
         return Node(*heading, tuple(CredalSet.trusted(extreme_points(points)) for points in draws))
 
@@ -184,12 +184,6 @@ class _Sampler:
         return tuple(point)
 
 
-def _with_tables(node: Node, tables: tuple[tuple[Distribution, ...], ...]) -> Node:
-    if len(tables) > 1:
-        return replace(node, tables=tables)
-    return replace(node, rows=tuple(CredalSet.trusted([row]) for row in tables[0]), tables=())
-
-
 def _thinned(rng: random.Random, nodes: list[Node], budget: int) -> list[Node]:
     """The nodes with at most `budget` vertex choices. The sets that keep their vertices are picked at random."""
     kept = [[len(node.tables)] if node.tables else [len(row.vertices) for row in node.rows] for node in nodes]
@@ -199,7 +193,7 @@ def _thinned(rng: random.Random, nodes: list[Node], budget: int) -> list[Node]:
         counts[index] = min(counts[index], budget)
         budget //= counts[index]
     return [
-        _with_tables(node, node.tables[: counts[0]])
+        whole_tables(node, node.tables[: counts[0]], CredalSet.trusted)
         if node.tables
         else replace(
             node, rows=tuple(CredalSet.trusted(row.vertices[:n]) for row, n in zip(node.rows, counts, strict=True))

@@ -12,12 +12,11 @@ from typing import Any
 from gmpy2 import mpq
 
 from exactprob.credal.nodes import Node, to_name
-from exactprob.credal.sets import CredalSet
+from exactprob.credal.sets import CredalSet, listed
 from exactprob.credal.variables import Variable, checked_nodes, topological_order
 from exactprob.exact.errors import InputError, suggestion
 from exactprob.exact.presentation import Drawable
-
-Ranges = Mapping[str, tuple[mpq, mpq]]
+from exactprob.exact.signs import Ranges
 
 
 class Network(Mapping[str, Node], Drawable):
@@ -35,12 +34,25 @@ class Network(Mapping[str, Node], Drawable):
     _parameters: dict[str, tuple[mpq, mpq]]
     _notes: tuple[str, ...]
 
-    def __init__(self, variables: Iterable[Variable | Node], *, notes: Iterable[str] = ()) -> None:
-        """Check variables, which may come in any order. Nodes of other networks can stand among them."""
-        nodes, rescaling = checked_nodes(variables)
-        self._nodes = {node.name: node for node in nodes}
+    def __init__(
+        self,
+        variables: Iterable[Variable | Node],
+        *,
+        parameters: Mapping[Any, Any] | None = None,
+        notes: Iterable[str] = (),
+    ) -> None:
+        """Check variables, which may come in any order. Nodes of other networks can stand among them.
+
+        `parameters` gives a (lower, upper) range to each name that entries use, as in "0.9 * (1 - eps)".
+        """
         self._parameters = {}
-        self._notes = (*notes, *rescaling)
+        if parameters:
+            from exactprob.credal.parameters import checked_ranges
+
+            self._parameters = checked_ranges(parameters)
+        nodes, rescaling = checked_nodes(variables, self._parameters)
+        self._nodes = {node.name: node for node in nodes}
+        self._notes = tuple(dict.fromkeys((*listed(notes, "the notes"), *rescaling)))
 
     @classmethod
     def trusted(cls, nodes: Iterable[Node], *, parameters: Ranges | None = None, notes: Iterable[str] = ()) -> Network:
@@ -179,7 +191,20 @@ class Network(Mapping[str, Node], Drawable):
     def replace(self, *variables: Variable | Node) -> Network:
         """A new network in which these variables are added, or take the place of those with their names."""
         merged = {**self._nodes, **{variable.name: variable for variable in variables}}
-        return Network(merged.values(), notes=self._notes)
+        return Network(merged.values(), parameters=self._parameters, notes=self._notes)
+
+    def substitute(self, values: Mapping[Any, Any]) -> Network:
+        """The network with numbers, each inside its range, in place of some or all of the parameters."""
+        from exactprob.credal.parameters import checked_values, substituted
+
+        fixed = checked_values(values, self._parameters)
+        variables = []
+        for node in self.nodes:
+            rows = [[substituted(vertex, fixed) for vertex in row.vertices] for row in node.rows]
+            tables = [[substituted(row, fixed) for row in table] for table in node.tables]
+            variables.append(Variable.like(node, rows, tables))
+        rest = {name: ends for name, ends in self._parameters.items() if name not in fixed}
+        return Network(variables, parameters=rest, notes=self._notes)
 
 
 class UnknownVariableError(InputError, KeyError):

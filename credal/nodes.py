@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numbers
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -13,11 +14,14 @@ from exactprob.exact.errors import InputError, suggestion
 Table = tuple[Distribution, ...]
 
 _STATES_SHOWN = 8
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def to_name(name: Any, what: str) -> str:
     """The name of a variable or state. An integer stands for its digits, as in UAI files."""
     if isinstance(name, str):
+        if not name.isascii() and _SURROGATE.search(name):
+            raise InputError(f"the name {name!a:.60} is not valid Unicode")
         return str(name)
     if isinstance(name, numbers.Integral) and not isinstance(name, bool):
         return str(int(name))

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import accumulate
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import accumulate, islice
 from typing import Any
 
 from gmpy2 import mpq
 
-from exactprob.credal.limits import MAX_SET_VERTICES, MAX_STATES, check_size, check_table_entries
+from exactprob.credal.limits import MAX_SET_VERTICES, MAX_STATES, MAX_TABLE_ENTRIES, check_size, check_table_entries
 from exactprob.exact import polytopes
 from exactprob.exact.errors import InputError, LimitError
 from exactprob.exact.presentation import Drawable
 from exactprob.exact.rationals import SUM_TOLERANCE, brief, rescale_distribution, to_rational
+from exactprob.exact.signs import Ranges
 
 Distribution = tuple[Any, ...]
 
@@ -21,14 +22,29 @@ ZERO, ONE = mpq(0), mpq(1)
 
 def listed(items: Any, what: str) -> list[Any]:
     """A user's sequence as a list. Text, mappings and sets are refused, since their order means something else."""
+    if type(items) is list or type(items) is tuple:
+        return list(items)
     if isinstance(items, str | bytes | Mapping | set | frozenset) or not isinstance(items, Iterable):
         raise TypeError(f"{what} must be a list, got {type(items).__name__}: {items!r:.60}")
     return list(items)
 
 
-def checked_distribution(weights: Iterable[Any], what: str = "the distribution") -> tuple[Distribution, bool]:
-    """Exact weights that sum to 1, and whether they had to be rescaled."""
-    return rescale_distribution([to_rational(weight) for weight in listed(weights, what)], what)
+def checked_points(
+    vertices: Iterable[Iterable[Any]], check: Callable[[list[Any], str], tuple[Distribution, bool]]
+) -> tuple[list[Distribution], bool]:
+    """Distributions of one length, each passed through `check`, and whether that rescaled any."""
+    given = listed(vertices, "the vertices")
+    if not given:
+        raise InputError("a credal set needs at least one vertex")
+    what = "the distribution" if len(given) == 1 else "a vertex"
+    points, rescaled = zip(*[check(listed(vertex, what), what) for vertex in given], strict=True)
+    if len(sizes := set(map(len, points))) > 1:
+        raise InputError(f"the vertices differ in length: {min(sizes)} and {max(sizes)} probabilities")
+    return list(points), any(rescaled)
+
+
+def _rational_distribution(weights: list[Any], what: str) -> tuple[Distribution, bool]:
+    return rescale_distribution([weight if type(weight) is mpq else to_rational(weight) for weight in weights], what)
 
 
 class CredalSet(Drawable):
@@ -41,27 +57,27 @@ class CredalSet(Drawable):
     True
     """
 
-    __slots__ = ("_rescaled", "_vertices")
+    __slots__ = ("_ranges", "_rescaled", "_vertices")
     _vertices: tuple[Distribution, ...]
     _rescaled: bool
+    _ranges: Ranges | None
 
     def __init__(self, vertices: Iterable[Iterable[Any]]) -> None:
         """The convex hull of some distributions. Those that are not extreme are dropped."""
-        given = listed(vertices, "the vertices")
-        if not given:
-            raise InputError("a credal set needs at least one vertex")
-        checked = [checked_distribution(v, "the distribution" if len(given) == 1 else "a vertex") for v in given]
-        points = [point for point, _ in checked]
-        if len(sizes := {len(point) for point in points}) > 1:
-            raise InputError(f"the vertices differ in length: {min(sizes)} and {max(sizes)} probabilities")
-        self._vertices = tuple(polytopes.extreme_points(points))
-        self._rescaled = any(rescaled for _, rescaled in checked)
+        points, self._rescaled = checked_points(vertices, _rational_distribution)
+        self._vertices = tuple(points if len(points) == 1 else polytopes.extreme_points(points))
+        self._ranges = None
 
     @classmethod
-    def trusted(cls, vertices: Iterable[Distribution], rescaled: bool = False) -> CredalSet:
-        """A set from tuples known to be its distinct extreme points. Nothing is checked or converted."""
+    def trusted(
+        cls, vertices: Iterable[Distribution], rescaled: bool = False, ranges: Ranges | None = None
+    ) -> CredalSet:
+        """A set from tuples known to be its distinct extreme points. Nothing is checked or converted.
+
+        If the entries use parameters, `ranges` holds theirs, and a point need only be extreme for some values.
+        """
         self = object.__new__(cls)
-        self._vertices, self._rescaled = tuple(vertices), rescaled
+        self._vertices, self._rescaled, self._ranges = tuple(vertices), rescaled, ranges
         return self
 
     @classmethod
@@ -101,13 +117,16 @@ class CredalSet(Drawable):
             if excess >= 0:
                 point, rescaled = rescale_distribution(ends, f"no distribution fits: the list of {name} bounds")
                 return cls.trusted([point], rescaled)
-        vertices = []
-        for vertex in _interval_vertices(low, high):
-            vertices.append(vertex)
-            if len(vertices) > MAX_SET_VERTICES:
-                raise LimitError(f"the intervals have over {MAX_SET_VERTICES:,} vertices, which is the limit")
-            check_table_entries(len(vertices) * len(low), "the set of these intervals")
-        return cls.trusted(sorted(vertices))
+        return cls.trusted(sorted(interval_vertices(low, high)))
+
+    @classmethod
+    def from_counts(cls, counts: Iterable[Any], strength: Any = 2) -> CredalSet:
+        """The imprecise Dirichlet model (Walley 1996): `strength` more observations may fall on any states."""
+        seen, hidden = [to_rational(count) for count in listed(counts, "the counts")], to_rational(strength)
+        if not seen or min(seen) < 0 or hidden < 0 or not sum(seen) + hidden:
+            raise InputError("the counts and the strength must not be negative, nor all 0")
+        total = sum(seen) + hidden
+        return cls.from_intervals([count / total for count in seen], [(count + hidden) / total for count in seen])
 
     @classmethod
     def from_inequalities(cls, coefficients: Iterable[Iterable[Any]], bounds: Iterable[Any]) -> CredalSet:
@@ -148,12 +167,30 @@ class CredalSet(Drawable):
     @property
     def lower(self) -> Distribution:
         """The least probability of each state."""
-        return tuple(map(min, zip(*self._vertices, strict=True)))
+        return self._ends(greatest=False)
 
     @property
     def upper(self) -> Distribution:
         """The greatest probability of each state."""
-        return tuple(map(max, zip(*self._vertices, strict=True)))
+        return self._ends(greatest=True)
+
+    def _ends(self, greatest: bool) -> Distribution:
+        columns = zip(*self._vertices, strict=True)
+        if not self._ranges:
+            return tuple(map(max if greatest else min, columns))
+        from exactprob.credal.parametric import extreme_value
+
+        return tuple(extreme_value([(p, ONE) for p in column], self._ranges, greatest).number for column in columns)
+
+    @property
+    def is_rational(self) -> bool:
+        """Whether every entry is a rational: neither a float, nor an expression in parameters."""
+        return all(type(entry) is mpq for vertex in self._vertices for entry in vertex)
+
+    def _rational_vertices(self) -> tuple[Distribution, ...]:
+        if self._ranges:
+            raise InputError("this set depends on parameters; give them values with the network's substitute()")
+        return self._vertices if self.is_rational else CredalSet(self._vertices).vertices
 
     def inequalities(self) -> tuple[list[tuple[mpq, ...]], list[mpq]]:
         """(A, b) such that this set is all distributions with A·p ≤ b.
@@ -161,7 +198,7 @@ class CredalSet(Drawable):
         Those that every distribution satisfies are left out, so a vacuous set has none.
         """
         # The last probability follows from the others, so the sum to 1 never appears.
-        equalities, facets = polytopes.facets([vertex[:-1] for vertex in self._vertices])
+        equalities, facets = polytopes.facets([vertex[:-1] for vertex in self._rational_vertices()])
         cuts = [*equalities, *(equality.opposite() for equality in equalities), *facets]
         needed = [cut for cut in cuts if max((*cut.coefficients, ZERO)) > cut.bound]
         return [(*cut.coefficients, ZERO) for cut in needed], [cut.bound for cut in needed]
@@ -170,7 +207,7 @@ class CredalSet(Drawable):
         point = tuple(map(to_rational, listed(distribution, "the distribution")))
         if len(point) != self.size:
             raise InputError(f"the distribution has {len(point)} probabilities, and the set has {self.size} states")
-        return polytopes.Hull(self._vertices).separate(point) is None
+        return polytopes.Hull(self._rational_vertices()).separate(point) is None
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, CredalSet):
@@ -181,13 +218,22 @@ class CredalSet(Drawable):
         return hash(frozenset(self._vertices))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return CredalSet.trusted, (self._vertices, self._rescaled)
+        return CredalSet.trusted, (self._vertices, self._rescaled, self._ranges)
 
     def __repr__(self) -> str:
         return f"CredalSet({[[str(entry) for entry in vertex] for vertex in self._vertices]})"
 
 
-def _interval_vertices(low: Sequence[mpq], high: Sequence[mpq]) -> Iterator[Distribution]:
+def interval_vertices(low: Sequence[Any], high: Sequence[Any]) -> list[Distribution]:
+    """The vertices of the distributions between bounds that allow at least one."""
+    most = min(MAX_SET_VERTICES, MAX_TABLE_ENTRIES // len(low))
+    vertices = list(islice(_interval_vertices(low, high), most + 1))
+    if len(vertices) > most:
+        raise LimitError(f"these intervals have over {most:,} vertices, which is the limit for {len(low):,} states")
+    return vertices
+
+
+def _interval_vertices(low: Sequence[Any], high: Sequence[Any]) -> Iterator[Distribution]:
     """Each vertex once: some states are full, at most one takes the spare mass, and the rest stay low.
 
     A branch is followed only if it holds a vertex, so the cost is O(states) steps for each.

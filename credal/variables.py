@@ -5,13 +5,15 @@ from __future__ import annotations
 import itertools
 import math
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from exactprob.credal.limits import MAX_STATES, MAX_VARIABLES, check_size, check_table_entries
 from exactprob.credal.nodes import Node, Table, find_state, to_name
 from exactprob.credal.sets import CredalSet, listed
+from exactprob.exact import progress
 from exactprob.exact.errors import ExactProbError, InputError, suggestion
+from exactprob.exact.signs import Ranges
 
 Name = TypeVar("Name", str, int)
 
@@ -52,6 +54,14 @@ class Variable:
         if (rows is None) == (tables is None):
             raise InputError(f"variable {self.name!r} needs either rows or tables")
         self.rows, self.tables = rows, tables
+
+    @classmethod
+    def like(cls, node: Node, rows: Sequence[Any] = (), tables: Sequence[Sequence[Any]] = ()) -> Variable:
+        """A variable with a node's name, states and parents. Rows come in a list, even the one row of a root."""
+        heading = node.name, node.states, node.parents
+        if tables:
+            return cls(*heading, tables=tables if node.parents else [table[0] for table in tables])
+        return cls(*heading, rows if node.parents else rows[0])
 
     def _names(self, given: Any, kind: str) -> tuple[str, ...]:
         names = tuple(to_name(name, f"a {kind}") for name in listed(given, f"the {kind}s of {self.name!r}"))
@@ -108,7 +118,39 @@ def row_name(variable: str, parents: Sequence[str], parent_states: Sequence[Sequ
     return f"variable {variable!r}" + (f", row ({', '.join(reversed(given))})" if given else "")
 
 
-def checked_nodes(variables: Iterable[Variable | Node]) -> tuple[list[Node], tuple[str, ...]]:
+def set_maker(ranges: Ranges) -> Any:
+    """What offers `from_vertices` and `from_intervals` for entries that may use these parameters."""
+    if not ranges:
+        return CredalSet
+    from exactprob.credal.parameters import ParametricSets
+
+    return ParametricSets(ranges)
+
+
+def parent_states(name: str, parents: Sequence[str], states: Mapping[str, tuple[str, ...]]) -> list[tuple[str, ...]]:
+    """The states of each parent. Parents must be distinct variables, with a table of them inside the limit."""
+    entries = len(states[name])
+    for parent in parents:
+        if parent not in states:
+            raise InputError(f"the parent {parent[:80]!r} of {name!r} is not a variable{suggestion(parent, states)}")
+        entries *= len(states[parent])
+        check_table_entries(entries, f"variable {name!r}", at_least=True)
+    if (twice := repeated([name, *parents])) is not None:
+        raise InputError(f"variable {name!r} " + ("is its own parent" if twice == name else f"lists {twice!r} twice"))
+    return [states[parent] for parent in parents]
+
+
+def whole_tables(heading: Node, tables: Iterable[Table], make_set: Callable[[Any], CredalSet]) -> Node:
+    """The node that chooses among whole tables. It is separately specified if nothing ties two rows together."""
+    distinct = tuple(dict.fromkeys(tables))
+    if not distinct:
+        raise InputError(f"variable {heading.name!r} needs at least one table")
+    if len(distinct) == 1 or len(distinct[0]) == 1:
+        return Node(heading.name, heading.states, heading.parents, tuple(map(make_set, zip(*distinct, strict=True))))
+    return Node(heading.name, heading.states, heading.parents, tables=distinct)
+
+
+def checked_nodes(variables: Iterable[Variable | Node], ranges: Ranges) -> tuple[list[Node], tuple[str, ...]]:
     """The nodes of a network, and its notes."""
     given = listed(variables, "the variables")
     for variable in given:
@@ -120,44 +162,38 @@ def checked_nodes(variables: Iterable[Variable | Node]) -> tuple[list[Node], tup
     if (twice := repeated([variable.name for variable in given])) is not None:
         raise InputError(f"there are two variables called {twice!r}")
     states = {variable.name: variable.states for variable in given}
-    tables = [_TableReader(variable, states) for variable in given]
+    sets = set_maker(ranges)
+    tables = [_TableReader(variable, states, sets) for variable in given]
     topological_order({variable.name: variable.parents for variable in given})
     check_table_entries(sum(table.row_count * len(table.variable.states) for table in tables))
-    nodes = [table.node() for table in tables]
-    check_table_entries(sum(node.entry_count for node in nodes))
+    nodes: list[Node] = []
+    entries = 0
+    for table in tables:
+        progress.report("checking the network", len(nodes), len(tables))
+        nodes.append(table.node())
+        entries += nodes[-1].entry_count
+        check_table_entries(entries, at_least=True)
     return nodes, rescaling_notes([table.variable.name for table in tables if table.rescaled])
 
 
 class _TableReader:
     """Turns one variable's rows or tables into a node."""
 
-    def __init__(self, variable: Variable | Node, states: Mapping[str, tuple[str, ...]]) -> None:
-        for parent in variable.parents:
-            if parent not in states:
-                raise InputError(
-                    f"the parent {parent!r} of {variable.name!r} is not a variable{suggestion(parent, states)}"
-                )
-        self.variable = variable
-        self.parent_states = [states[parent] for parent in variable.parents]
+    def __init__(self, variable: Variable | Node, states: Mapping[str, tuple[str, ...]], sets: Any) -> None:
+        if isinstance(variable, Node):
+            variable = Variable.like(variable, variable.rows, variable.tables)
+        self.variable, self.sets = variable, sets
+        self.parent_states = parent_states(variable.name, variable.parents, states)
         self.row_count = math.prod(map(len, self.parent_states))
         self.rescaled = False
 
     def node(self) -> Node:
         variable = self.variable
         heading = variable.name, variable.states, variable.parents
-        if isinstance(variable, Node):
-            self._check_count(variable.row_count)
-            return variable
         if variable.tables is None:
             return Node(*heading, self._rows(variable.rows))
         given = listed(variable.tables, f"the tables of {variable.name!r}")
-        if not given:
-            raise InputError(f"variable {variable.name!r} needs at least one table")
-        tables = tuple(dict.fromkeys(map(self._table, given)))
-        if len(tables) == 1 or self.row_count == 1:
-            # Nothing ties two rows together.
-            return Node(*heading, tuple(CredalSet(options) for options in zip(*tables, strict=True)))
-        return Node(*heading, tables=tables)
+        return whole_tables(Node(*heading), map(self._table, given), self.sets.from_vertices)
 
     def _table(self, given: Any) -> Table:
         rows = self._rows(given)
@@ -211,12 +247,13 @@ class _TableReader:
 
     def _row(self, given: Any) -> CredalSet:
         if isinstance(given, CredalSet):
-            row = given
+            row = given if given.is_rational else self.sets.from_vertices(given.vertices)
+            self.rescaled |= given.rescaled
         elif isinstance(given, Mapping):
             row = self._row_by_state(given)
         else:
             entries = listed(given, "a row")
-            row = CredalSet(entries if entries and _is_list(entries[0]) else [entries])
+            row = self.sets.from_vertices(entries if entries and _is_list(entries[0]) else [entries])
         if row.size != len(self.variable.states):
             raise InputError(f"there are {row.size} probabilities for {len(self.variable.states)} states")
         self.rescaled |= row.rescaled
@@ -230,11 +267,11 @@ class _TableReader:
                 raise InputError(f"the state {state!r} has no probability")
         entries = [by_position[position] for position in range(len(states))]
         if not any(map(_is_list, entries)):
-            return CredalSet.precise(entries)
+            return self.sets.from_vertices([entries])
         pairs = [listed(entry, "an interval") if _is_list(entry) else [entry, entry] for entry in entries]
         if any(len(pair) != 2 for pair in pairs):
             raise InputError("an interval must be a pair: (lower, upper)")
-        return CredalSet.from_intervals(*zip(*pairs, strict=True))
+        return self.sets.from_intervals(*zip(*pairs, strict=True))
 
     def _row_name(self, index: int) -> str:
         return row_name(self.variable.name, self.variable.parents, self.parent_states, index)
