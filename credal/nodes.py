@@ -76,6 +76,10 @@ class Node:
         for group in self.tables or (row.vertices for row in self.rows):
             yield from group
 
+    def row_vertices(self) -> list[tuple[Distribution, ...]]:
+        """For each row, its vertices, or its line of each whole table."""
+        return list(zip(*self.tables, strict=True)) if self.tables else [row.vertices for row in self.rows]
+
     def choices(self) -> list[Choice]:
         """The independent choices: one for each row, or one for the whole table."""
         if self.tables:
