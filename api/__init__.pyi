@@ -3,8 +3,16 @@ from exactprob.credal.checks.verification import Verdict as Verdict
 from exactprob.credal.checks.verification import verify as verify
 from exactprob.credal.extensions import StrongExtension as StrongExtension
 from exactprob.credal.extensions import strong_extension as strong_extension
+from exactprob.credal.formats.evidence import read_evidence as read_evidence
+from exactprob.credal.formats.files import network_text as network_text
+from exactprob.credal.formats.files import parse_network as parse_network
+from exactprob.credal.formats.files import read_network as read_network
+from exactprob.credal.formats.files import write_network as write_network
 from exactprob.credal.generators import random_network as random_network
 from exactprob.credal.generators import random_sets as random_sets
+from exactprob.credal.imprecision import contaminate as contaminate
+from exactprob.credal.imprecision import imprecise_dirichlet as imprecise_dirichlet
+from exactprob.credal.imprecision import widen as widen
 from exactprob.credal.inference.query import expectation as expectation
 from exactprob.credal.inference.query import probability as probability
 from exactprob.credal.inference.query import query as query
@@ -20,6 +28,7 @@ from exactprob.credal.transforms.dts import dts as dts
 from exactprob.credal.transforms.maps import Transformed as Transformed
 from exactprob.credal.transforms.maps import VariableMap as VariableMap
 from exactprob.credal.variables import Variable as Variable
+from exactprob.exact.answers import read_value as read_value
 from exactprob.exact.errors import ExactProbError as ExactProbError
 from exactprob.exact.errors import ImpossibleEvidenceError as ImpossibleEvidenceError
 from exactprob.exact.errors import InputError as InputError

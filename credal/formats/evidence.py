@@ -1,0 +1,102 @@
+"""Evidence files: CREMA's EVID, plain UAI evidence, and aGrUM's [EVIDENCE]."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from exactprob.credal.formats.numbers import NumberReader
+from exactprob.credal.formats.tokens import Tokens
+from exactprob.credal.network import Network
+from exactprob.exact.errors import ExactProbError, InputError, Place
+from exactprob.exact.files import PathLike, read_text
+
+Evidence = dict[str, str]
+
+_SECTION = re.compile(r"^[ \t]*\[", re.MULTILINE)
+
+
+def read_evidence(path: PathLike, network: Network, case: int | None = None) -> Evidence:
+    """{variable: state} from an evidence file. If it holds several cases, `case` picks one, counting from 0."""
+    file = os.fspath(path)
+    if file.lower().removesuffix(".gz").endswith(".do"):
+        raise InputError("a .do file holds interventions, which are not evidence and are not supported", Place(file))
+    if case is not None and type(case) is not int:
+        raise TypeError(f"the case must be a whole number, got {type(case).__name__}")
+    cases = parse_evidence(read_text(path), network, file)
+    if case is None and len(cases) == 1:
+        return cases[0]
+    if case is None or not 0 <= case < len(cases):
+        advice = f"; choose one with --case, from 0 to {len(cases) - 1}" if cases else ""
+        raise InputError(f"the file holds {len(cases)} case{'s' * (len(cases) != 1)}{advice}", Place(file))
+    return cases[case]
+
+
+def parse_evidence(text: str, network: Network, file: str | None = None) -> list[Evidence]:
+    """Every case of a file."""
+    if _SECTION.search(text):
+        return [_weighted_case(text, network, file)]
+    tokens = Tokens(text, file)
+    with tokens.located():
+        first = tokens.word("EVID, or the number of observed variables")
+        if first.upper() != "EVID":
+            count = tokens.as_whole(first, "EVID, [EVIDENCE] or the number of observed variables")
+            # The older competition format starts with a number of cases. One case of it has an even length.
+            if count == 1 and not tokens.total() % 2:
+                count = tokens.whole("the number of observed variables")
+            cases = [_numbered_case(tokens, network, count)]
+        else:
+            cases = [
+                _numbered_case(tokens, network, tokens.whole("the number of observed variables"))
+                for _ in range(tokens.whole("the number of cases"))
+            ]
+        tokens.finish("the last case")
+    return cases
+
+
+def _numbered_case(tokens: Tokens, network: Network, count: int) -> Evidence:
+    """Variables and states are given by their positions."""
+    evidence: Evidence = {}
+    for _ in range(count):
+        if (variable := tokens.whole("a variable")) >= len(network):
+            raise InputError(f"there is no variable {variable}; they are numbered from 0 to {len(network) - 1}")
+        node = network.nodes[variable]
+        if (state := tokens.whole("a state")) >= node.size:
+            raise InputError(f"variable {node.name!r} has no state {state}; they run from 0 to {node.size - 1}")
+        _observe(evidence, node.name, node.states[state])
+    return evidence
+
+
+def _weighted_case(text: str, network: Network, file: str | None) -> Evidence:
+    """Each line of the [EVIDENCE] section has a name, and a weight for each state. [QUERY] is not evidence."""
+    evidence: Evidence = {}
+    numbers, section = NumberReader(), None
+    for number, line in enumerate(map(str.strip, text.split("\n")), 1):
+        try:
+            if line.upper() in ("[EVIDENCE]", "[QUERY]"):
+                section = line.upper()
+            elif not line or line.startswith(("#", "//")):
+                continue
+            elif section is None or line.startswith("["):
+                raise InputError(f"expected [EVIDENCE] or [QUERY], but found {line[:40]!r}")
+            elif section == "[EVIDENCE]":
+                _weighted_line(evidence, line, network, numbers)
+        except ExactProbError as error:
+            raise error.locate(Place(file, number, 1)) from None
+    return evidence
+
+
+def _weighted_line(evidence: Evidence, line: str, network: Network, numbers: NumberReader) -> None:
+    name, *words = line.split()
+    node, weights = network[name], [numbers[word] for word in words]
+    if len(weights) != node.size or min(weights) < 0:
+        raise InputError(f"variable {name!r} needs {node.size} weights, one for each state and none negative")
+    allowed = [state for state, weight in zip(node.states, weights, strict=True) if weight]
+    if len(allowed) != 1:
+        raise InputError(f"exactly one state of {name!r} must have a positive weight; soft evidence is not supported")
+    _observe(evidence, name, allowed[0])
+
+
+def _observe(evidence: Evidence, name: str, state: str) -> None:
+    if evidence.setdefault(name, state) != state:
+        raise InputError(f"variable {name!r} is observed in two states, {evidence[name]!r} and {state!r}")

@@ -1,0 +1,161 @@
+"""Network files: the format of a file is found from its content, and chosen for writing by name or ending."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from exactprob.credal.network import Network
+from exactprob.exact.errors import InputError, Place, suggestion
+from exactprob.exact.files import PathLike, plain_lines, read_text, write_atomically
+
+FORMATS = ("json", "bayes", "v-credal", "h-credal", "bif", "xmlbif", "bif-min", "bif-max")
+PARENT_ORDERS = ("crema", "standard")
+
+_BY_ENDING = {".json": "json", ".bif": "bif", ".xml": "xmlbif", ".xmlbif": "xmlbif", ".bifxml": "xmlbif"}
+_FIRST_WORD = re.compile(r"(?:\s++|(?:#|//).*+|/\*(?s:.*?)\*/)*+(\[EVIDENCE|[{<]|[\w-]*)", re.IGNORECASE)
+_OPENINGS = {
+    "{": "json",
+    "<": "xmlbif",
+    "BAYES": "uai",
+    "V-CREDAL": "uai",
+    "H-CREDAL": "uai",
+    "network": "bif",
+    "variable": "bif",
+    "probability": "bif",
+}
+_OTHER_FILES = {
+    "markov": "this is a Markov network; only directed networks (BAYES, V-CREDAL, H-CREDAL) are supported",
+    "evid": "this file holds evidence, not a network",
+    "[evidence": "this file holds evidence, not a network",
+}
+
+
+def read_network(path: PathLike, *, upper: PathLike | None = None, parent_order: str = "crema") -> Network:
+    """Read a JSON, BIF, XMLBIF, BAYES, V-CREDAL or H-CREDAL file, which may be gzipped.
+
+    With `upper`, the two are BIF files of lower and upper probabilities. `parent_order` says whether the rows
+    of V-CREDAL and H-CREDAL files are in CREMA's order, or the "standard" one with the last parent fastest.
+    """
+    parent_order = _choice(parent_order, PARENT_ORDERS, "parent order")
+    if upper is None:
+        return _parse(read_text(path), os.fspath(path), parent_order)
+    from exactprob.credal.formats.bif import parse_bif_pair
+
+    lower_half, upper_half = ((read_text(half), os.fspath(half)) for half in (path, upper))
+    for text, file in lower_half, upper_half:
+        if _family(text, file) != "bif":
+            raise InputError("a pair of lower and upper probabilities must be two BIF files", Place(file))
+    return parse_bif_pair(*lower_half, *upper_half)
+
+
+def parse_network(text: str, *, parent_order: str = "crema") -> Network:
+    """The network in some text, in any format that `read_network` reads."""
+    return _parse(plain_lines(text), None, _choice(parent_order, PARENT_ORDERS, "parent order"))
+
+
+def _family(text: str, file: str | None) -> str:
+    match = _FIRST_WORD.match(text)
+    assert match, "the pattern matches the empty text"
+    word = match[1].lower()
+    for opening, family in _OPENINGS.items():
+        if word == opening.lower():
+            return family
+    if match.start(1) == len(text):
+        raise InputError("the file is empty", Place(file))
+    found = text[match.start(1) : match.start(1) + 30].split()[0]
+    unknown = f"a network in JSON, BIF, XMLBIF or a UAI format cannot start with {found!r}{suggestion(word, _OPENINGS)}"
+    raise InputError(_OTHER_FILES.get(word, unknown), Place.at(text, match.start(1), file))
+
+
+def _parse(text: str, file: str | None, parent_order: str) -> Network:
+    # Only the reader that is needed is imported, since start-up is most of the time of a small query.
+    match _family(text, file):
+        case "json":
+            from exactprob.credal.formats.native import parse_json
+
+            return parse_json(text, file)
+        case "xmlbif":
+            from exactprob.credal.formats.xmlbif import parse_xmlbif
+
+            return parse_xmlbif(text, file)
+        case "uai":
+            from exactprob.credal.formats.uai import parse_uai
+
+            return parse_uai(text, file, parent_order)
+        case _:
+            from exactprob.credal.formats.bif import parse_bif
+
+            return parse_bif(text, file)
+
+
+def write_network(network: Network, path: PathLike, format: str | None = None) -> tuple[str, ...]:
+    """Write a network, and return notes on what the format could not keep. A failure leaves an old file whole.
+
+    Without `format`, the ending decides; ".uai" is BAYES for a Bayesian network, else V-CREDAL. ".gz" compresses.
+    """
+    text, notes = network_text(network, format or format_for(network, path))
+    write_text(path, text)
+    return notes
+
+
+def write_text(path: PathLike, text: str) -> None:
+    import gzip
+
+    write_atomically(
+        path, gzip.compress(text.encode(), 6, mtime=0) if os.fspath(path).lower().endswith(".gz") else text
+    )
+
+
+def format_for(network: Network, path: PathLike) -> str:
+    ending = os.path.splitext(os.fspath(path).lower().removesuffix(".gz"))[1]
+    if ending == ".uai":
+        return "bayes" if network.is_precise else "v-credal"
+    if ending not in _BY_ENDING:
+        advice = f"use .json, .uai, .bif or .xmlbif, or name one of {', '.join(FORMATS)}"
+        raise InputError(f"the ending does not tell the format; {advice}", Place(os.fspath(path)))
+    return _BY_ENDING[ending]
+
+
+def network_text(network: Network, format: str = "json") -> tuple[str, tuple[str, ...]]:
+    """The text of a network in one of FORMATS, and notes on what that format could not keep."""
+    from exactprob.credal.formats import bif_writer, native_writer, uai_writer, xmlbif
+
+    if not isinstance(network, Network):
+        raise TypeError(f"expected a Network, got {type(network).__name__}")
+    format = _choice(format, FORMATS, "format")
+    if format == "json":
+        return native_writer.json_text(network)
+    _check_fits(network, format)
+    if format == "xmlbif":
+        text, notes = xmlbif.xmlbif_text(network)
+    elif format.startswith("bif"):
+        text, notes = bif_writer.bif_text(network, None if format == "bif" else "lower" if "min" in format else "upper")
+    else:
+        text, notes = uai_writer.uai_text(network, format.upper())
+    if network.is_float:
+        notes += ("The entries were computed in floats, which only JSON records; other formats read as exact.",)
+    return text, notes
+
+
+def _check_fits(network: Network, format: str) -> None:
+    if network.parameters:
+        raise InputError(f"{format} cannot hold parameters; use JSON, or give them values")
+    for node in network.nodes:
+        if not node.is_separate:
+            raise InputError(f"{format} cannot hold the whole tables of {node.name!r}; use JSON, or transform to DTS")
+        if format in ("bayes", "bif", "xmlbif") and not node.is_precise:
+            raise InputError(
+                f"{format} holds only Bayesian networks, and {node.name!r} is imprecise; "
+                "use json, v-credal, h-credal, or the pair bif-min and bif-max"
+            )
+
+
+def _choice(word: str, choices: tuple[str, ...], what: str) -> str:
+    if not isinstance(word, str):
+        raise TypeError(f"the {what} must be a string, got {type(word).__name__}")
+    if word.lower() not in choices:
+        raise InputError(
+            f"there is no {what} {word!r}" + (suggestion(word, choices) or f"; choose from {', '.join(choices)}")
+        )
+    return word.lower()

@@ -1,0 +1,79 @@
+"""The numbers of network files: read exactly, and written as decimals that are exact where they can be."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import gmpy2
+from gmpy2 import mpq
+
+from exactprob.credal.limits import MAX_LONG_NUMBER_BITS, check_size
+from exactprob.credal.sets import Distribution
+from exactprob.exact.decimals import DEFAULT_DIGITS, Rounding, decimal_text
+from exactprob.exact.errors import InputError
+from exactprob.exact.rationals import parse_rational, to_rational
+
+_REMEMBERED = 100_000
+_LONG_BITS = 4096
+
+
+class NumberReader(dict[str, mpq]):
+    """Maps text to its value. Real files repeat few numbers many times, so the first ones are remembered."""
+
+    _long_bits = 0
+
+    def __missing__(self, text: str) -> mpq:
+        try:
+            value = parse_rational(text)
+        except InputError:
+            if "," in text:
+                raise InputError(f"{text[:40]!r} is not a number; use a decimal point, and no commas") from None
+            raise
+        # A few characters such as 1e-99999 make a huge number, so these are counted each time that they occur.
+        if (bits := value.numerator.bit_length() + value.denominator.bit_length()) > _LONG_BITS:
+            self._long_bits += bits
+            check_size(self._long_bits, MAX_LONG_NUMBER_BITS, "the file", "bits of very long numbers", at_least=True)
+        elif len(self) < _REMEMBERED:
+            self[text] = value
+        return value
+
+
+def exact_decimal(value: mpq) -> str | None:
+    """The decimal that equals a rational, if there is one."""
+    odd, twos = gmpy2.remove(value.denominator, 2)
+    rest, fives = gmpy2.remove(odd, 5)
+    if rest != 1:
+        return None
+    return decimal_text(value, gmpy2.num_digits(value.numerator) + max(twos, fives))
+
+
+class DecimalWriter:
+    """Writes numbers for the formats that have only decimals, and remembers whether it had to round."""
+
+    def __init__(self) -> None:
+        self._exact: dict[mpq, str | None] = {}
+        self._rounded = False
+
+    def number(self, entry: Any, rounding: Rounding = "nearest") -> str:
+        if isinstance(entry, float):
+            return repr(float(entry))
+        if entry not in self._exact:
+            self._exact[entry] = exact_decimal(entry)
+        if (text := self._exact[entry]) is None:
+            self._rounded = True
+            return decimal_text(entry, DEFAULT_DIGITS, rounding)
+        return text
+
+    def distribution(self, distribution: Distribution, separator: str = " ") -> str:
+        """Decimals that sum to exactly 1: the largest takes up what rounding lost, so zeros and small entries stay."""
+        texts = [self.number(entry) for entry in distribution]
+        if not all(map(self._exact.get, distribution)):
+            values = list(map(to_rational, texts))
+            largest = values.index(max(values))
+            texts[largest] = self.number(values[largest] + 1 - sum(values))
+        return separator.join(texts)
+
+    def notes(self) -> tuple[str, ...]:
+        if not self._rounded:
+            return ()
+        return (f"Fractions with no finite decimal were rounded to {DEFAULT_DIGITS} digits; JSON keeps them exact.",)
