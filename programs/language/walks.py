@@ -54,3 +54,42 @@ def targets(block: Block) -> list[str]:
 
 def variables(program: Program) -> list[str]:
     return list(dict.fromkeys([*targets(program.body), *program.returned]))
+
+
+def distributions(statement: Statement) -> Iterator[syntax.Distribution]:
+    """The distributions that a statement itself draws from, hidden draws included."""
+    if isinstance(statement, syntax.Draw):
+        yield statement.distribution
+    yield from (event.distribution for event in events(statement) if isinstance(event, syntax.Drawn))
+
+
+def argument(distribution: syntax.Distribution) -> str | None:
+    """The variable on which a distribution depends, if any."""
+    match distribution:
+        case syntax.Binomial(str(name)) | syntax.NegBinomial(str(name)) | syntax.Trials(_, name):
+            return name
+        case syntax.Poisson(_, scale):
+            return scale
+    return None
+
+
+def own_reads(statement: Statement) -> Iterator[str]:
+    """The variables that a statement reads outside its blocks."""
+    yield from filter(None, map(argument, distributions(statement)))
+    for event in events(statement):
+        match event:
+            case syntax.Compare(left, _, str(right)):
+                yield from (left, right)
+            case syntax.Compare(name) | syntax.Member(name):
+                yield name
+    match statement:
+        case syntax.Draw(target, adds=True) | syntax.Decrement(target):
+            yield target
+        case syntax.Assign(_, terms):
+            yield from (name for name, _ in terms)
+        case syntax.Normalize(given):
+            yield from given
+
+
+def reads(statement: Statement) -> frozenset[str]:
+    return frozenset(name for inner in statements((statement,)) for name in own_reads(inner))
