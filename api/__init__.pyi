@@ -8,6 +8,7 @@ from exactprob.credal.formats.files import network_text as network_text
 from exactprob.credal.formats.files import parse_network as parse_network
 from exactprob.credal.formats.files import read_network as read_network
 from exactprob.credal.formats.files import write_network as write_network
+from exactprob.credal.formats.sgcl import query_program as query_program
 from exactprob.credal.generators import random_network as random_network
 from exactprob.credal.generators import random_sets as random_sets
 from exactprob.credal.imprecision import contaminate as contaminate
@@ -21,6 +22,10 @@ from exactprob.credal.inference.results import QueryResult as QueryResult
 from exactprob.credal.inference.results import Witness as Witness
 from exactprob.credal.network import Network as Network
 from exactprob.credal.nodes import Node as Node
+from exactprob.credal.peers import from_pgmpy as from_pgmpy
+from exactprob.credal.peers import from_pyagrum as from_pyagrum
+from exactprob.credal.peers import to_pgmpy as to_pgmpy
+from exactprob.credal.peers import to_pyagrum as to_pyagrum
 from exactprob.credal.sets import CredalSet as CredalSet
 from exactprob.credal.transforms.binarization import binarization as binarization
 from exactprob.credal.transforms.binarization import exact_binarization as exact_binarization
