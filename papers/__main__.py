@@ -9,6 +9,8 @@ import time
 from pathlib import Path
 
 PARTS = [
+    "example_network",
+    "theorems",
 ]
 
 

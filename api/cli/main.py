@@ -18,6 +18,10 @@ from exactprob.exact.errors import ExactProbError, suggestion
 COMMANDS: dict[str, str] = {
     "infer": "exactprob.cli.infer",
     "query": "exactprob.cli.query",
+    "convert": "exactprob.cli.convert",
+    "transform": "exactprob.cli.transform",
+    "vertices": "exactprob.cli.vertices",
+    "verify": "exactprob.cli.verify",
 }
 
 INTERRUPTED = 130

@@ -38,13 +38,12 @@ def transformation_report(
     elif kind == "binary":
         promise = "Its bounds contain the original's, and may be wider."
     else:
-        promise = "It gives exactly the original's bounds."
+        promise = "The transformation changes no bound."
     columns = ["variable", "held by", *(["control"] if names.controls else [])]
     table = [[name, " ".join(new["carriers"]), " ".join(new["controls"])] for name, new in variables.items()]
     parts: list[str | Table] = [
         f"Wrote the {_TITLES[kind]} to {file}: {len(network):,} variables, {rows:,} rows, in-degree at most {degree}.",
-        promise,
-        *(["Bits are listed from the lowest, and spell the state's position from 0."] if kind != "dts" else []),
+        promise + " Bits are listed from the lowest, and spell a state's position from 0." * (kind != "dts"),
         Table(columns, [row[: len(columns)] for row in table]),
     ]
     document = {

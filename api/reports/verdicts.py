@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from exactprob.credal.checks.verification import Verdict
-from exactprob.credal.formats.native import to_document
+from exactprob.credal.formats.native_writer import to_document
 from exactprob.reports.tables import Report, Table
 from exactprob.reports.vertices import local_tables
 

@@ -10,15 +10,15 @@ from typing import Any, NamedTuple
 from gmpy2 import mpq
 
 from exactprob.credal.extensions import StrongExtension, strong_extension
-from exactprob.credal.inference.messages.methods import propagate
+from exactprob.credal.inference.messages.methods import obstacle_to_2u, obstacle_to_l2u, propagate
 from exactprob.credal.network import Network
 from exactprob.credal.nodes import Node
-from exactprob.credal.sets import CredalSet, Distribution
+from exactprob.credal.sets import CredalSet
 from exactprob.credal.transforms.binarization import binarization, exact_binarization
-from exactprob.credal.transforms.dts import dts
+from exactprob.credal.transforms.dts import controlled_vertices, dts
 from exactprob.credal.transforms.maps import Transformed
 from exactprob.exact import progress
-from exactprob.exact.errors import ImpossibleEvidenceError
+from exactprob.exact.errors import ImpossibleEvidenceError, InputError
 
 _LARGER_EVIDENCE_SETS = 6
 
@@ -54,17 +54,12 @@ def _lemma_1(network: Network) -> str | None:
 def _vacuous_sets(node: Node) -> dict[tuple[tuple[str, ...], tuple[int, ...]], None]:
     """(states, subset) for what each row allows, and for each row of the variable's control node."""
     found = {}
-    rows = list(_row_vertices(node))
-    numbers = {vertex: number for number, vertex in enumerate(dict.fromkeys(node.distributions()))}
-    labels = tuple(f"c{number}" for number in numbers.values())
-    for vertices in rows:
-        found[node.states, tuple(s for s in range(node.size) if any(vertex[s] for vertex in vertices))] = None
-        found[labels, tuple(sorted({numbers[vertex] for vertex in vertices}))] = None
+    rows = controlled_vertices(node)
+    controls = tuple(dict.fromkeys(control for row in rows for control, _ in row))
+    for row in rows:
+        found[node.states, tuple(s for s in range(node.size) if any(vertex[s] for _, vertex in row))] = None
+        found[controls, tuple(controls.index(control) for control, _ in row)] = None
     return found
-
-
-def _row_vertices(node: Node) -> Iterator[Sequence[Distribution]]:
-    return zip(*node.tables, strict=True) if node.tables else (row.vertices for row in node.rows)
 
 
 def _binarization_outer(network: Network) -> str | None:
@@ -73,7 +68,7 @@ def _binarization_outer(network: Network) -> str | None:
     for done, node in enumerate(network.nodes):
         progress.report("checking bit conditionals", done, len(network))
         codes = [result.map.forward({node.name: state}) for state in node.states]
-        for configuration, vertices in zip(network.configurations(node.name), _row_vertices(node), strict=True):
+        for configuration, vertices in zip(network.configurations(node.name), node.row_vertices(), strict=True):
             given = result.map.forward(dict(zip(node.parents, configuration, strict=True)))
             for vertex in vertices:
                 if fault := _escaping_conditional(result, given, list(zip(codes, vertex, strict=True))):
@@ -129,15 +124,16 @@ def _listed(numbers: Sequence[mpq]) -> str:
 
 def _messages_are_exact(method: str) -> Callable[[Network], str | None]:
     def fault(network: Network) -> str | None:
-        extension = None
+        if obstacle := (obstacle_to_2u if method == "2u" else obstacle_to_l2u)(network):
+            kind = "polytrees" if method == "2u" else "networks"
+            raise InputError(f"the claim is about separately specified binary {kind}, but {obstacle}")
+        extension = strong_extension(network)
         for evidence in _evidence_sets(network):
             given = f" | {', '.join(map('{}={}'.format, evidence, evidence.values()))}" if evidence else ""
             try:
                 found = propagate(network, list(network), network.state_indices(evidence), method, floats=False).bounds
             except ImpossibleEvidenceError:
                 found = {}
-            # Only now, so that a network of the wrong kind is called that rather than too large.
-            extension = extension or strong_extension(network)
             for node in network.nodes:
                 try:
                     truth = extension.bounds(node.name, evidence)[node.states[0]]

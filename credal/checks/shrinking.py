@@ -105,7 +105,7 @@ def _with_options(network: Network, node: Node, choice: int, options: Sequence[T
 
 
 def _separated(network: Network, node: Node) -> Network:
-    return _with(network, replace(node, rows=tuple(map(CredalSet, zip(*node.tables, strict=True))), tables=()))
+    return _with(network, replace(node, rows=tuple(map(CredalSet, node.row_vertices())), tables=()))
 
 
 def _tidy(node: Node) -> Node:

@@ -59,7 +59,7 @@ class _Unchecked(NamedTuple):
 
 def verify(
     claim: str | Predicate,
-    networks: Network | Iterable[Network] = (),
+    networks: Network | Iterable[Network] | None = None,
     *,
     random: int | None = None,
     seed: int = 0,
@@ -75,15 +75,15 @@ def verify(
     does not change the result.
     """
     name, (statement, check, defaults) = _claim(claim)
-    given = [networks] if isinstance(networks, Network) else list(networks)
+    given = [networks] if isinstance(networks, Network) else list(networks or ())
     for network in given:
         if not isinstance(network, Network):
             raise TypeError(f"expected a Network, got {type(network).__name__}: {network!r:.60}")
         if isinstance(claim, str) and (network.parameters or network.is_float):
             raise InputError("claims are checked on rational entries, without parameters and not from float mode")
-    count = (0 if given else DEFAULT_COUNT) if random is None else random
+    count = (DEFAULT_COUNT if networks is None else 0) if random is None else random
     if count < (0 if given else 1):
-        raise InputError(f"there is nothing to check with random={count}")
+        raise InputError(f"there is nothing to check: no network is given, and {count} are to be drawn")
     if options and not count:
         raise InputError(f"{', '.join(options)} can shape only random networks; say how many of those to draw")
     build = partial(_network, seed, {**defaults, **options})

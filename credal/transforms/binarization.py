@@ -18,6 +18,10 @@ from exactprob.credal.transforms.maps import Transformed, VariableMap, unused_na
 from exactprob.exact import progress
 
 BIT_STATES = ("0", "1")
+_LIMIT_NOTE = (
+    "at some parameter values a vertex gives lower bits probability 0; "
+    "the conditional of the next bit is then its limit, if it has one"
+)
 
 # For each bit of a variable, its set in each context of the lower bits.
 BitRows = list[list[CredalSet]]
@@ -50,7 +54,7 @@ def _binarized(network: Network) -> tuple[Network, dict[str, tuple[str, ...]]]:
     bits = _bit_names(network)
     counts = [(2 ** len(bits[n.name]) - 1) << sum(len(bits[p]) for p in n.parents) for n in network.nodes]
     check_size(sum(counts), MAX_BIT_ROWS, "the binarization", "rows")
-    splitter = _Splitter(1.0 if network.is_float else ONE)
+    splitter = _Splitter(network)
     nodes = []
     for done, node in enumerate(network.nodes):
         progress.report("binarizing", done, len(network))
@@ -62,7 +66,8 @@ def _binarized(network: Network) -> tuple[Network, dict[str, tuple[str, ...]]]:
         for place, name in enumerate(own):
             rows = tuple(chain.from_iterable([row[place] for row in padded]))
             nodes.append(Node(name, states, parents + own[:place][::-1], rows))
-    return Network.trusted(nodes, parameters=network.parameters, notes=network.notes), bits
+    notes = (*network.notes, _LIMIT_NOTE) if splitter.may_divide_by_zero else network.notes
+    return Network.trusted(nodes, parameters=network.parameters, notes=notes), bits
 
 
 def _bit_names(network: Network) -> dict[str, tuple[str, ...]]:
@@ -92,24 +97,38 @@ class _Splitter:
     that this does little harm, and so that no dummy state is ever reached.
     """
 
-    def __init__(self, one: Any) -> None:
-        self.zero, self.one = one * 0, one
-        self._intervals: dict[tuple[Any, Any], CredalSet] = {}
+    def __init__(self, network: Network) -> None:
+        self.ranges = network.parameters
+        one = 1.0 if network.is_float else ONE
+        self.zero = one * 0
+        self.may_divide_by_zero = False
+        self._sets: dict[tuple[Distribution, ...], CredalSet] = {}
         self._split: dict[int, BitRows] = {}
+        self._never_set = self._hull([(one, self.zero)])
         self.uniform = cache(lambda size: self._bit_rows([(one / size,) * size]))
 
     def split_rows(self, node: Node) -> list[BitRows]:
         if node.tables:
-            return [self._bit_rows(vertices) for vertices in zip(*node.tables, strict=True)]
+            return [self._bit_rows(vertices) for vertices in node.row_vertices()]
         for row in node.rows:
             if id(row) not in self._split:
                 self._split[id(row)] = self._bit_rows(row.vertices)
         return [self._split[id(row)] for row in node.rows]
 
-    def _interval(self, values: Sequence[Any]) -> CredalSet:
-        ends = min(values), max(values)
-        if (found := self._intervals.get(ends)) is None:
-            found = self._intervals[ends] = CredalSet.trusted((1 - end, end) for end in dict.fromkeys(ends))
+    def _hull(self, weights: Sequence[tuple[Any, Any]]) -> CredalSet:
+        """The least set that holds the distribution of a bit for each pair of weights."""
+        points = [(unset / total, is_set / total) for unset, is_set in weights for total in [unset + is_set]]
+        if self.ranges:
+            from exactprob.credal.parametric import can_vanish, parametric_set
+
+            self.may_divide_by_zero |= any(can_vanish(sum(pair), self.ranges) for pair in weights)
+            return parametric_set(points, self.ranges)
+        if len(points) > 1:
+            # Floats near 1 may tie where their complements do not.
+            points.sort(key=lambda point: (point[1], -point[0]))
+        ends = (points[0],) if points[0] == points[-1] else (points[0], points[-1])
+        if (found := self._sets.get(ends)) is None:
+            found = self._sets[ends] = CredalSet.trusted(ends)
         return found
 
     def _bit_rows(self, vertices: Sequence[Distribution]) -> BitRows:
@@ -118,21 +137,19 @@ class _Splitter:
         rows = []
         for place in reversed(range(bit_count(size))):
             contexts = 2**place
-            conditionals, set_mass, whole = defaultdict(list), self.zero, self.zero
-            for index, mass in enumerate(masses):
-                masses[index] = lower = defaultdict(int)
-                for state, weight in mass.items():
-                    lower[state % contexts] += weight
-                for context, total in lower.items():
-                    weight = mass.get(context + contexts, self.zero)
-                    conditionals[context].append(weight / total)
-                    set_mass, whole = set_mass + weight, whole + total
-            row = [self._interval([self.zero])] * contexts
-            if len(conditionals) < contexts:
-                # The bit's mean probability over the vertices, wherever setting it leads to a real state.
+            weights = defaultdict(list)
+            for mass in masses:
+                for context in {state % contexts for state in mass}:
+                    pair = mass.get(context, self.zero), mass.pop(context + contexts, self.zero)
+                    weights[context].append(pair)
+                    mass[context] = pair[0] + pair[1]
+            row = [self._never_set] * contexts
+            if len(weights) < contexts:
+                # The bit's mean distribution over the vertices, wherever setting it leads to a real state.
+                unset, is_set = map(sum, zip(*chain.from_iterable(weights.values()), strict=True))
                 real = min(contexts, size - contexts)
-                row[:real] = [self._interval([set_mass / whole])] * real
-            for context, values in conditionals.items():
-                row[context] = self._interval(values)
+                row[:real] = [self._hull([(unset, is_set)])] * real
+            for context, pairs in weights.items():
+                row[context] = self._hull(pairs)
             rows.append(row)
         return rows[::-1]

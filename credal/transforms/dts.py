@@ -18,11 +18,11 @@ from exactprob.exact import progress
 Vacuous = Callable[[int, tuple[int, ...]], CredalSet]
 
 
-def control_state(number: int) -> str:
+def _control_state(number: int) -> str:
     return f"c{number}"
 
 
-def control_numbers(node: Node) -> dict[Distribution, int]:
+def _control_numbers(node: Node) -> dict[Distribution, int]:
     """The distinct vertices of a separately specified variable, numbered row by row.
 
     L2U cannot tell the k-th vertex of one row from that of another, so it helps if they are alike: numeric vertices
@@ -35,6 +35,14 @@ def control_numbers(node: Node) -> dict[Distribution, int]:
 def _in_order(vertices: Sequence[Distribution]) -> Sequence[Distribution]:
     numeric = all(isinstance(entry, mpq | float) for vertex in vertices for entry in vertex)
     return sorted(vertices) if numeric else vertices
+
+
+def controlled_vertices(node: Node) -> list[list[tuple[str, Distribution]]]:
+    """For each row, its vertices (or its line of each whole table) with the control states that stand for them."""
+    if node.tables:
+        return [[(_control_state(n), line) for n, line in enumerate(row)] for row in node.row_vertices()]
+    numbers = _control_numbers(node)
+    return [[(_control_state(numbers[vertex]), vertex) for vertex in _in_order(row.vertices)] for row in node.rows]
 
 
 def dts(network: Network, *, mode: str = "exact") -> Transformed:
@@ -65,16 +73,16 @@ def unchecked_dts(network: Network) -> Transformed:
 
 
 def _split_rows(node: Node, name: str, vacuous: Vacuous) -> tuple[Node, Node]:
-    numbers = control_numbers(node)
+    numbers = _control_numbers(node)
     size = len(numbers)
     check_table_entries(size * node.entry_count // node.size, f"the control node of {node.name!r}")
     rows = tuple(vacuous(size, tuple(sorted(map(numbers.__getitem__, row.vertices)))) for row in node.rows)
-    control = Node(name, tuple(map(control_state, range(size))), node.parents, rows)
+    control = Node(name, tuple(map(_control_state, range(size))), node.parents, rows)
     return control, Node(node.name, node.states, (name,), tuple(CredalSet.trusted([vertex]) for vertex in numbers))
 
 
 def _split_tables(node: Node, name: str, vacuous: Vacuous) -> tuple[Node, Node]:
     numbers = tuple(range(len(node.tables)))
-    control = Node(name, tuple(map(control_state, numbers)), (), (vacuous(len(numbers), numbers),))
+    control = Node(name, tuple(map(_control_state, numbers)), (), (vacuous(len(numbers), numbers),))
     rows = tuple(CredalSet.trusted([row]) for row in node.distributions())
     return control, Node(node.name, node.states, (name, *node.parents), rows)

@@ -37,13 +37,20 @@ def _float_node(node: Node) -> Node:
     return replace(node, rows=rows, tables=tuple(map(_floats, node.tables)))
 
 
-def relative_error(exact: Node, rounded: Node) -> mpq | None:
-    """The greatest relative error of a lower or upper probability. None if rounding changed the node's shape."""
+def float_errors(exact: Network, rounded: Network) -> dict[str, float | None]:
+    """For each variable, the greatest relative error of a lower or upper probability.
+
+    It is None where rounding merged vertices, so that the tables no longer correspond.
+    """
+    return {node.name: _error(node, rounded[node.name]) if node.name in rounded else None for node in exact.nodes}
+
+
+def _error(exact: Node, rounded: Node) -> float | None:
     if (exact.size, exact.row_count) != (rounded.size, rounded.row_count):
         return None
     pairs = {(id(row), id(twin)): (row, twin) for row, twin in zip(exact.rows, rounded.rows, strict=True)}
     return max(
-        abs(mpq(near) - true) / (true or 1)
+        float(abs(mpq(near) - true) / (true or 1))
         for row, twin in pairs.values()
         for true, near in zip((*row.lower, *row.upper), (*twin.lower, *twin.upper), strict=True)
     )

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from gmpy2 import mpq
 
 from exactprob.credal.inference.messages import schedule
+from exactprob.credal.inference.messages.support import confirm_evidence
 from exactprob.credal.network import Network
 from exactprob.credal.sets import CredalSet
 from exactprob.exact.errors import InputError
@@ -30,12 +31,13 @@ class Propagation(NamedTuple):
 
 def obstacle_to_2u(network: Network) -> str | None:
     """Why 2U is not exact on this network; None if it is a separately specified binary polytree."""
-    if obstacle := _obstacle_to_l2u(network):
+    if obstacle := obstacle_to_l2u(network):
         return obstacle
     return None if _is_polytree(network) else "the graph has a loop"
 
 
-def _obstacle_to_l2u(network: Network) -> str | None:
+def obstacle_to_l2u(network: Network) -> str | None:
+    """Why L2U cannot run on this network; None if it is binary and separately specified."""
     for node in network.nodes:
         if node.size != 2:
             return f"variable {node.name!r} has {node.size} state{'s' * (node.size > 1)}"
@@ -67,6 +69,8 @@ def propagate(
 
     binary, bits = _binary_network(network, method)
     numbers, model = _model(binary)
+    forest = schedule.is_forest(model.parents, range(len(numbers)))
+    possible = (forest and binary is network) or confirm_evidence(network, evidence)
     observed = {
         numbers[bit]: state >> place & 1 for name, state in evidence.items() for place, bit in enumerate(bits[name])
     }
@@ -74,21 +78,23 @@ def propagate(
     found = beliefs(model, families, observed, floats=floats, max_iterations=max_iterations or MAX_ITERATIONS)
     bounds = {name: states[: network[name].size] for name, states in zip(targets, found.bounds, strict=True)}
     guarantee = "none"
-    if all(len(bits[name]) == 1 for name in targets) and schedule.is_forest(model.parents, range(len(numbers))):
-        guarantee = "outer" if method == "bin" and _obstacle_to_l2u(network) else "tight"
-    return Propagation(bounds, guarantee, found.iterations, found.converged, _notes(found))
+    if all(len(bits[name]) == 1 for name in targets) and forest:
+        guarantee = "outer" if method == "bin" and obstacle_to_l2u(network) else "tight"
+    return Propagation(bounds, guarantee, found.iterations, found.converged, _notes(found, possible))
 
 
 def _binary_network(network: Network, method: str) -> tuple[Network, Mapping[str, tuple[str, ...]]]:
     """The network that messages pass through, and the bits that stand for each variable there."""
     if network.parameters:
-        raise InputError(f"method {method} needs numbers, and the network has parameters; fix them, or use method auto")
+        raise InputError(
+            f"method {method} needs numbers, and the network has parameters; fix them with --set, or use method auto"
+        )
     if method in ("bin", "gl2u"):
         from exactprob.credal.transforms.binarization import binarization, exact_binarization
 
         binary, names = (binarization if method == "bin" else exact_binarization)(network)
         return binary, names.carriers
-    if obstacle := _obstacle_to_l2u(network):
+    if obstacle := obstacle_to_l2u(network):
         raise InputError(
             f"method {method} needs binary, separately specified variables, but {obstacle}; "
             "use method auto for the true bounds, or gl2u for an approximation"
@@ -120,15 +126,17 @@ def _model(network: Network) -> tuple[dict[str, int], BinaryModel]:
 
 
 def _interval(row: CredalSet) -> tuple[mpq, mpq]:
-    vertices = row.vertices
-    first, last = mpq(vertices[0][1]), mpq(vertices[-1][1])
+    (against, first), (last_against, last) = row.vertices[0], row.vertices[-1]
+    if isinstance(first, float):
+        # The smaller of two floats may hold digits that the larger has lost.
+        first, last = mpq(first) / (mpq(first) + mpq(against)), mpq(last) / (mpq(last) + mpq(last_against))
     return (first, last) if first <= last else (last, first)
 
 
-def _notes(found: Beliefs) -> tuple[str, ...]:
+def _notes(found: Beliefs, possible: bool) -> tuple[str, ...]:
     from exactprob.credal.inference.messages.arithmetic import EXACT_MESSAGE_BITS, GRID_BITS
 
-    notes = []
+    notes = [] if possible else ["the network is too large to confirm that the evidence has positive probability"]
     if not found.converged:
         notes.append(f"the messages had not settled when they were stopped, after iteration {found.iterations}")
     if found.exact_iterations is not None:

@@ -1,0 +1,32 @@
+"""Whether evidence is possible. Messages see that only locally, so around loops they can miss a contradiction."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from exactprob.credal.network import Network
+from exactprob.credal.nodes import Node
+from exactprob.exact import progress
+from exactprob.exact.errors import LimitError
+
+_MOST_SECONDS = 10
+
+
+def confirm_evidence(network: Network, evidence: Mapping[str, int]) -> bool:
+    """Raise ImpossibleEvidenceError if no distribution allows the evidence. False if that is too hard to decide."""
+    if all(_always_allowed(network[name], state) for name, state in evidence.items()):
+        return True
+    from exactprob.credal.inference.factors import Factors
+    from exactprob.credal.inference.feasibility import allowing_evidence
+    from exactprob.credal.inference.question import Question
+
+    try:
+        with progress.time_limited(min(_MOST_SECONDS, progress.seconds_left() / 4)):
+            allowing_evidence(Factors(Question(network, (), evidence, network.is_float)))
+    except LimitError:
+        return False
+    return True
+
+
+def _always_allowed(node: Node, state: int) -> bool:
+    return all(any(vertex[state] for vertex in vertices) for vertices in node.row_vertices())
