@@ -7,35 +7,17 @@ on long chains, where these sets stay small.
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from exactprob.credal.inference.factors import Factor, holders_of
-from exactprob.credal.inference.search.cones import spanning_rays
 from exactprob.credal.inference.search.model import Model
-
-_NORMALISATION_BITS = 30
-
-
-class _TooManyError(Exception):
-    """A set of vectors would be larger than the budget."""
-
-
-class _Vectors(NamedTuple):
-    """Vectors, one a row, and for each of some factors the options that give each vector."""
-
-    rows: np.ndarray
-    parts: list[tuple[Factor, np.ndarray]]
-
-    def taken(self, indices: np.ndarray) -> _Vectors:
-        return _Vectors(self.rows[indices], [(factor, options[indices]) for factor, options in self.parts])
+from exactprob.credal.inference.search.vectors import Budget, Part, TooManyError, Vectors
 
 
 def collapsed(model: Model, budget: int) -> Model:
-    """A model with the same bounds, in which no step has looked at more than `budget` vectors."""
+    """A model with the same bounds, in which no step has looked at much more than `budget` vectors."""
     collapse = _Collapse(model, budget)
     collapse.run()
     return (
@@ -46,7 +28,7 @@ def collapsed(model: Model, budget: int) -> Model:
 class _Collapse:
     def __init__(self, model: Model, budget: int) -> None:
         self.model = model
-        self.budget = budget
+        self.budget = Budget(budget)
         self.factors = dict.fromkeys(model.factors)
         self.holders = {variable: dict.fromkeys(held) for variable, held in holders_of(model.factors).items()}
         self.links = {variable: sum(len(f.scope) > 1 for f in held) for variable, held in self.holders.items()}
@@ -68,13 +50,18 @@ class _Collapse:
         """Replace a factor, and all that hangs from its other variables, by a factor over `to` alone."""
         try:
             beliefs = {variable: self._belief(variable) for variable in factor.scope if variable != to}
-            forward = to in factor.own
-            tables = self._sums(factor) if forward else self._boxes(factor, beliefs.get(*factor.own or [-1]), to)
-            for parent in factor.given:
-                if parent != to:
-                    tables = self._weighted(tables, beliefs[parent])
-            message = _as_factor(self._pruned(tables), to, forward)
-        except _TooManyError:
+            parents = sorted((v for v in factor.given if v != to), key=lambda parent: len(beliefs[parent]))
+            if to in factor.own:
+                tables, scope = self._mixtures(factor), factor.scope
+            else:
+                tables, scope = self._boxes(factor, to, *(beliefs[v] for v in factor.own)), factor.given
+            shaped = tables.rows.reshape(-1, *(self.model.sizes[variable] for variable in scope))
+            arranged = shaped.transpose(0, *(scope.index(variable) + 1 for variable in [*parents, to]))
+            tables = Vectors(arranged.reshape(len(tables), -1), tables.parts)
+            for parent in parents:
+                tables = self.budget.pairs(tables, beliefs[parent], _weighted, prune=parent == parents[-1])
+            message = (tables if parents else self.budget.pruned(tables)).as_factor(to, own=to in factor.own)
+        except TooManyError:
             return False
         self.links[to] -= 1
         self._replace([held for variable in beliefs for held in self.holders[variable]], message)
@@ -82,8 +69,8 @@ class _Collapse:
 
     def _merge_at_target(self) -> None:
         try:
-            merged = _as_factor(self._belief(self.model.target, prune_last=False), self.model.target, own=True)
-        except _TooManyError:
+            merged = self._belief(self.model.target).as_factor(self.model.target, own=True)
+        except TooManyError:
             return
         self._replace(list(self.factors), merged)
 
@@ -94,110 +81,62 @@ class _Collapse:
                 del self.holders[variable][factor]
         self.factors[new] = self.holders[new.scope[0]][new] = None
 
-    def _check(self, count: int) -> None:
-        if count > self.budget:
-            raise _TooManyError
-
-    def _pairs(self, left: _Vectors, right: _Vectors, rows: np.ndarray) -> _Vectors:
-        """Rows that were made from each left vector with each right one, in that order."""
-        first, second = np.divmod(np.arange(len(rows)), len(right.rows))
-        parts = [(f, options[first]) for f, options in left.parts] + [
-            (f, options[second]) for f, options in right.parts
-        ]
-        return _Vectors(rows, parts)
-
-    def _pruned(self, vectors: _Vectors) -> _Vectors:
-        # A zero vector makes the evidence impossible.
-        vectors = vectors.taken(np.flatnonzero(vectors.rows.astype(bool).any(axis=1)))
-        if len(vectors.rows) <= 2:
-            return vectors
-        rays = spanning_rays(vectors.rows, most=8 * math.isqrt(self.budget))
-        if rays is None:
-            raise _TooManyError
-        return vectors.taken(rays)
-
-    def _belief(self, variable: int, prune_last: bool = True) -> _Vectors:
+    def _belief(self, variable: int) -> Vectors:
         """The products of the factors over one variable alone."""
-        belief = self._unit(variable)
-        factors = [factor for factor in self.holders[variable] if len(factor.scope) == 1]
-        for count, factor in enumerate(factors, 1):
-            if count > 1:
-                belief = _as_vectors(_as_factor(belief, variable, own=False))
-            vectors = _as_vectors(factor) if factor.tied or factor.own else self._boxes(factor, None, variable)
-            self._check(len(belief.rows) * len(vectors.rows))
-            products = (belief.rows[:, None] * vectors.rows).reshape(-1, belief.rows.shape[1])
-            belief = self._pairs(belief, vectors, products)
-            if (count > 1 or not factor.parts) and (prune_last or count < len(factors)):
-                belief = self._pruned(belief)
+        belief, *others = (
+            Vectors.of(factor) if factor.tied or factor.own else self.budget.pruned(self._boxes(factor, variable))
+            for factor in self.holders[variable]
+            if len(factor.scope) == 1
+        )
+        for other in others:
+            # Going through a factor keeps the list of parts short.
+            belief = Vectors.of(
+                self.budget.pairs(belief, other, np.multiply, prune=True).as_factor(variable, own=False)
+            )
         return belief
 
-    def _unit(self, variable: int) -> _Vectors:
-        return _Vectors(np.ones((1, self.model.sizes[variable]), dtype=self.model.factors[0].table.dtype), [])
-
-    def _weighted(self, tables: _Vectors, belief: _Vectors) -> _Vectors:
-        """Sum the first variable out of each table, with each vector of a belief as weights."""
-        self._check(len(tables.rows) * len(belief.rows))
-        rows = belief.rows @ tables.rows.reshape(len(tables.rows), belief.rows.shape[1], -1)
-        return self._pairs(tables, belief, rows.reshape(-1, rows.shape[2]))
-
-    def _boxes(self, factor: Factor, likelihood: _Vectors | None, to: int) -> _Vectors:
-        """Tables over a factor's parents, with `to` last, after its own variable is summed out with each likelihood.
+    def _boxes(self, factor: Factor, to: int, likelihood: Vectors | None = None) -> Vectors:
+        """Tables over a factor's parents, after its own variable is summed out with each likelihood.
 
         The rows for one state of `to` feed one coordinate of the message, so all take their least or their greatest.
         """
-        likelihood = likelihood or _Vectors(np.ones((1, 1), dtype=factor.table.dtype), [])
+        likelihood = likelihood or Vectors(np.ones((1, 1), dtype=factor.table.dtype), [])
         rows, width, _ = factor.shape
-        shape = [self.model.sizes[parent] for parent in factor.given]
-        size = self.model.sizes[to]
-        self._check(len(likelihood.rows) * (width if factor.tied or width == 1 else 2**size))
+        corners = width if factor.tied or width == 1 else 2 ** self.model.sizes[to]
+        self.budget.check(len(likelihood) * rows * max(corners, factor.table[0].size))
         outcomes = (factor.table @ likelihood.rows.T).transpose(2, 0, 1)
         if factor.tied or width == 1:
             options = np.broadcast_to(np.arange(width)[:, None], (len(outcomes), width, rows))
         else:
+            shape = [self.model.sizes[parent] for parent in factor.given]
             states = np.unravel_index(np.arange(rows), shape)[factor.given.index(to)]
-            high = (np.arange(2**size)[:, None] >> states) & 1
+            high = (np.arange(corners)[:, None] >> states) & 1
             options = np.where(high, outcomes.argmax(axis=2)[:, None], outcomes.argmin(axis=2)[:, None])
-        tables = outcomes[np.arange(len(outcomes))[:, None, None], np.arange(rows), options]
-        tables = np.moveaxis(tables.reshape(-1, *shape), factor.given.index(to) + 1, -1).reshape(-1, rows)
-        sources = likelihood.taken(np.arange(len(tables)) // options.shape[1])
-        return _Vectors(tables, [*sources.parts, (factor, options.reshape(-1, rows)[:, : len(factor.counts)])])
+        tables = outcomes[np.arange(len(outcomes))[:, None, None], np.arange(rows), options].reshape(-1, rows)
+        each = np.arange(len(tables))
+        part = Part(factor, options.reshape(-1, rows)[:, : len(factor.counts)], each)
+        return Vectors(tables, [*(known.taken(each // corners) for known in likelihood.parts), part])
 
-    def _sums(self, factor: Factor) -> _Vectors:
+    def _mixtures(self, factor: Factor) -> Vectors:
         """The whole tables of a factor that can give an extreme mixture of its rows.
 
         They are the vertices of the Minkowski sum of the rows' sets, which do not depend on the weights.
         """
-        if factor.tied:
-            options = np.arange(factor.shape[1])[:, None]
-        else:
-            sums = _Vectors(np.zeros_like(factor.table[:1, 0]), [(factor, np.zeros((1, 0), dtype=int))])
+        options = np.arange(factor.shape[1])[:, None]
+        if not factor.tied:
+            sums, options = np.zeros_like(factor.table[:1, 0]), np.zeros((1, 0), dtype=int)
             for vertices, count in zip(factor.table, factor.counts, strict=True):
-                self._check(len(sums.rows) * count * math.isqrt(len(factor.table)))
-                earlier, option = np.divmod(np.arange(len(sums.rows) * count), count)
-                options = np.column_stack([sums.parts[0][1][earlier], option])
-                sums = _Vectors(sums.rows[earlier] + vertices[option], [(factor, options)])
-                sums = self._pruned(sums) if count > 1 else sums
-            options = sums.parts[0][1]
-        return _Vectors(factor.chosen(factor.table, options).reshape(len(options), -1), [(factor, options)])
+                self.budget.check(len(sums) * count * factor.table[:, 0].size)
+                earlier, option = np.divmod(np.arange(len(sums) * count), count)
+                sums, options = sums[earlier] + vertices[option], np.column_stack([options[earlier], option])
+                if count > 1:
+                    kept = self.budget.needed(sums)
+                    sums, options = sums[kept], options[kept]
+        tables = factor.chosen(factor.table, options).reshape(len(options), -1)
+        return Vectors(tables, [Part(factor, options, np.arange(len(options)))])
 
 
-def _as_vectors(factor: Factor) -> _Vectors:
-    """The alternatives of a factor over one variable that makes one choice."""
-    rows = factor.table.transpose(1, 0, 2).reshape(factor.shape[1], -1)
-    if rows.dtype == object:
-        rows = rows // np.maximum(np.gcd.reduce(rows, axis=1, keepdims=True), 1)
-    return _Vectors(rows, [(factor, np.arange(len(rows))[:, None])])
-
-
-def _as_factor(vectors: _Vectors, variable: int, own: bool) -> Factor:
-    """Each ray is scaled to about the same sum, since the relaxation is tightest where alternatives are close."""
-    totals = vectors.rows.sum(axis=1, keepdims=True)
-    totals = np.where(totals > 0, totals, 1)
-    if vectors.rows.dtype == object:
-        rows = vectors.rows * ((totals.max() << _NORMALISATION_BITS) // totals)
-    else:
-        rows = vectors.rows / totals
-    counts = np.array([len(rows)])
-    if own:
-        return Factor((), (variable,), rows[None], counts, tied=True, parts=vectors.parts)
-    return Factor((variable,), (), rows.T[:, :, None], counts, tied=True, parts=vectors.parts)
+def _weighted(tables: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Sum the first variable out of flat tables, with weights."""
+    matrices = tables.reshape(*tables.shape[:-1], weights.shape[-1], -1)
+    return np.einsum("...i,...ij->...j", weights, matrices, optimize=tables.dtype == float)

@@ -6,45 +6,87 @@ bound or integer arithmetic confirms it. Keeping a vector is always safe.
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 from flint import fmpz_mat
 
 from exactprob.exact.progress import report
 
 _TOLERANCE = 1e-11
-_ENTRY_ERROR = 2.0**-48
+_SPREAD_ERROR = 2.0**-48
 _CHUNK = 1024
+_TESTS_PER_SEARCH = 100
 _NEW_RAYS_AT_ONCE = 48
+_CANDIDATES = 2**15
 _MOST_PIVOTS = 400
 
 
 def spanning_rays(vectors: np.ndarray, most: int) -> np.ndarray | None:
     """The indices of few rows whose cone holds all the rows, or None if that takes more than `most`.
 
-    The rows are non-negative, none is zero, and they hold integers, rationals or floats.
+    The rows are non-negative, none is zero, and they hold integers or floats.
     """
-    count, dimension = vectors.shape
-    points = _spread(vectors)
+
+    def confirm(index: int, basis: np.ndarray) -> bool:
+        return vectors.dtype != object or _exactly_inside(vectors[index], vectors[basis[basis >= 0]])
+
+    return _survivors(_spread(vectors), _SPREAD_ERROR, most, confirm)
+
+
+def unsure_rays(approximations: np.ndarray, roundings: int, most: int) -> np.ndarray | None:
+    """The indices of the rows that floats cannot show to be redundant, or None if over `most` seem to be needed.
+
+    Each entry is a non-negative sum of products that has been rounded at most so many times.
+    """
+    totals = approximations.sum(axis=1)
+    normal = np.flatnonzero(totals > 1e-200)
+    if not len(normal):
+        return np.arange(len(totals))
+    error = 2.0**-51 * (roundings + approximations.shape[1])
+    kept = _survivors(approximations[normal] / totals[normal, None], error, most, None)
+    return None if kept is None else np.union1d(normal[kept], np.flatnonzero(totals <= 1e-200))
+
+
+def _survivors(
+    points: np.ndarray, error: float, most: int, confirm: Callable[[int, np.ndarray], bool] | None
+) -> np.ndarray | None:
+    """The points that are not shown to be inside, by their floats, known to within `error`, or else by `confirm`."""
     rays = list(dict.fromkeys([*points.argmax(axis=0), *points.argmin(axis=0)]))
     unconfirmed: list[int] = []
-    order = np.random.default_rng(0).permutation(count)
-    for start in range(0, count, _CHUNK):
-        report("pruning sets of potentials", start, count)
-        chunk = order[start : start + _CHUNK]
-        bases = _propose(points, chunk, rays)
-        doubtful = ~np.isin(chunk, rays) & ~_surely_inside(points, chunk, bases)
+    remaining = np.random.default_rng(0).permutation(len(points))
+    while len(remaining):
+        report("pruning sets of potentials", len(points) - len(remaining), len(points))
+        chunk, remaining = remaining[:_CHUNK], remaining[_CHUNK:]
+        bases = _propose(points, chunk, remaining, rays)
+        inside = _surely_inside(points, bases, points[chunk][:, :, None], error)[:, 0]
+        doubtful = ~inside & ~np.isin(chunk, rays)
         for index, basis in zip(chunk[doubtful], bases[doubtful], strict=True):
-            if vectors.dtype == object and not _exactly_inside(vectors[index], vectors[basis[basis >= 0]]):
+            if confirm is None or not confirm(index, basis):
                 unconfirmed.append(index)
-        if len(rays) + len(unconfirmed) > most:
+        if len(rays) + (len(unconfirmed) if confirm else 0) > most:
             return None
-    return np.array(sorted(rays + unconfirmed))
+        if len(remaining) > _CHUNK:
+            remaining = _outside_common(points, np.sort(bases[inside], axis=1), remaining, error)
+    return np.unique(rays + unconfirmed)
+
+
+def _outside_common(points: np.ndarray, bases: np.ndarray, remaining: np.ndarray, error: float) -> np.ndarray:
+    """Testing a point against a given simplex is far cheaper than finding one, and a few simplices hold most points."""
+    distinct, counts = np.unique(bases, axis=0, return_counts=True)
+    goals = points[remaining].T
+    for rank in np.argsort(-counts):
+        if counts[rank] * _TESTS_PER_SEARCH < _CHUNK:
+            break
+        outside = ~_surely_inside(points, distinct[rank, None], goals[None], error)[0]
+        remaining, goals = remaining[outside], goals.compress(outside, axis=1)
+    return remaining
 
 
 def _spread(vectors: np.ndarray) -> np.ndarray:
     """Floats in [0, 1] that sum to 1 and have the convex relations of the rows' rays, however thin their cone is.
 
-    Each entry is within _ENTRY_ERROR of the image of its ray under one invertible affine map.
+    Each entry is within _SPREAD_ERROR of the image of its ray under one invertible affine map.
     """
     dimension = vectors.shape[1]
     totals = vectors.sum(axis=1, keepdims=True)
@@ -55,7 +97,7 @@ def _spread(vectors: np.ndarray) -> np.ndarray:
     return np.column_stack([offsets, 1 - offsets.sum(axis=1)])
 
 
-def _propose(points: np.ndarray, chunk: np.ndarray, rays: list[int]) -> np.ndarray:
+def _propose(points: np.ndarray, chunk: np.ndarray, remaining: np.ndarray, rays: list[int]) -> np.ndarray:
     """For each point of the chunk, the rays that seem to combine to it, padded with −1.
 
     It solves max Σx subject to Σ x·ray ≤ point, whose value is 1 inside the cone. For a point outside, the dual
@@ -67,6 +109,8 @@ def _propose(points: np.ndarray, chunk: np.ndarray, rays: list[int]) -> np.ndarr
     inverse = np.tile(np.eye(dimension), (len(chunk), 1, 1))
     weights = points[chunk]
     proposed = bases.copy()
+    candidates = np.concatenate([chunk, remaining[:_CANDIDATES]])
+    candidate_points = points[candidates].T
     for _ in range(_MOST_PIVOTS):
         names = np.array([-1] * dimension + rays)
         columns = np.vstack([np.eye(dimension), points[rays]])
@@ -77,7 +121,7 @@ def _propose(points: np.ndarray, chunk: np.ndarray, rays: list[int]) -> np.ndarr
         stuck = gains[rows, entering] <= _TOLERANCE
         finished = (weights * (bases < 0)).sum(axis=1) <= _TOLERANCE
         if len(outside := np.flatnonzero(stuck & ~finished)[:_NEW_RAYS_AT_ONCE]):
-            furthest = (duals[outside] @ points.T).argmin(axis=1)
+            furthest = candidates[(duals[outside] @ candidate_points).argmin(axis=1)]
             finished[outside] = np.isin(furthest, rays)
             rays += set(furthest.tolist()).difference(rays)
         moving = np.flatnonzero(~stuck & ~finished)
@@ -104,23 +148,26 @@ def _pivot(inverse: np.ndarray, weights: np.ndarray, moving: np.ndarray, directi
     return leaving
 
 
-def _surely_inside(points: np.ndarray, chunk: np.ndarray, bases: np.ndarray) -> np.ndarray:
-    """Whether the true solution x of Bx = p is positive, given floats near B and p.
+def _surely_inside(points: np.ndarray, bases: np.ndarray, goals: np.ndarray, error: float) -> np.ndarray:
+    """For each basis B and each column p of its goals, whether the true solution x of Bx = p is positive.
 
-    For any R with ‖I − RB‖ ≤ 1/2, the error of an estimate y is at most 2‖R‖‖p − By‖ in the maximum norm.
+    For any R with ‖I − RB‖ ≤ 1/2, ‖x − Rp‖ ≤ 2‖R‖‖I − BR‖‖p‖ in the maximum norm, and ‖p‖ ≤ 1.
     """
     dimension = points.shape[1]
-    error = _ENTRY_ERROR * dimension**2
+    identity = np.eye(dimension)
     matrices = points[bases].transpose(0, 2, 1)
     regular = (bases >= 0).all(axis=1) & (np.abs(np.linalg.det(matrices)) > 1e-200)
-    matrices[~regular] = np.eye(dimension)
+    matrices[~regular] = identity
     inverse = np.linalg.inv(matrices)
-    norm = np.abs(inverse).sum(axis=2).max(axis=1)
-    defect = np.abs(np.eye(dimension) - inverse @ matrices).sum(axis=2).max(axis=1) + norm * error
-    goals = points[chunk][:, :, None]
-    estimate = inverse @ goals
-    residual = np.abs(goals - matrices @ estimate).max(axis=(1, 2)) + error * (1 + np.abs(estimate).sum(axis=(1, 2)))
-    return regular & (defect < 0.25) & (estimate.min(axis=(1, 2)) > 2 * norm * residual)
+    # This covers the errors of the entries, and the rounding of a product with the inverse.
+    slack = _norms(inverse) * dimension * (error + dimension * 2.0**-52)
+    regular &= _norms(identity - inverse @ matrices) + slack < 0.25
+    margin = 2 * _norms(inverse) * (_norms(identity - matrices @ inverse) + slack) + slack
+    return (inverse @ goals).min(axis=1) > np.where(regular, margin, np.inf)[:, None]
+
+
+def _norms(matrices: np.ndarray) -> np.ndarray:
+    return np.abs(matrices).sum(axis=2).max(axis=1)
 
 
 def _exactly_inside(vector: np.ndarray, rays: np.ndarray) -> bool:

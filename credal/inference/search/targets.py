@@ -21,9 +21,9 @@ from exactprob.credal.inference.search.model import Model
 from exactprob.credal.inference.search.relaxation import Evaluation, Relaxation
 
 _FIRST_REVIEW = 4_000_000
-_REVIEW_GROWTH = 6
-_EFFORT_PER_VECTOR = 1000
-_LARGEST_COLLAPSE = 400_000
+_REVIEW_GROWTH = 4
+_EFFORT_PER_VECTOR = 40
+_LARGEST_COLLAPSE = 4_000_000
 
 
 class Target:
