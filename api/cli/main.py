@@ -18,6 +18,7 @@ from exactprob.exact.errors import ExactProbError, suggestion
 COMMANDS: dict[str, str] = {
     "infer": "exactprob.cli.infer",
     "query": "exactprob.cli.query",
+    "oracle": "exactprob.cli.oracle",
     "convert": "exactprob.cli.convert",
     "transform": "exactprob.cli.transform",
     "vertices": "exactprob.cli.vertices",

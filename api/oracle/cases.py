@@ -1,0 +1,213 @@
+"""A case: a model, a query and the proved answer, and the JSON file that holds them."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from gmpy2 import mpq
+
+from exactprob.exact.errors import ExactProbError, InputError, Place
+from exactprob.exact.files import PathLike, read_text, write_atomically
+from exactprob.exact.rationals import parse_rational
+from exactprob.exact.values import Value
+from exactprob.oracle.documents import format_of, parse_json
+from exactprob.oracle.limits import MAX_EXACT_CHARACTERS
+
+FAMILY = "exactprob-case/"
+FORMAT = FAMILY + "1"
+KINDS = ("programs", "bayes", "credal", "polytrees")
+DIGITS = 40
+PROGRAM_PARTS = ("evidence", "mean", "variance", "masses")
+ENDINGS = {
+    "sgcl": ".sgcl",
+    "bif": ".bif",
+    "xmlbif": ".xml",
+    "bayes": ".uai",
+    "v-credal": ".uai",
+    "h-credal": ".uai",
+    "bif-min": ".min.bif",
+    "bif-max": ".max.bif",
+    "json": ".network.json",
+}
+
+
+class Truth(NamedTuple):
+    """The proved bounds of one quantity, equal if it is precise. `doubt` is the relative error of an irrational."""
+
+    lower: mpq
+    upper: mpq
+    doubt: mpq
+
+
+@dataclass(frozen=True)
+class Case:
+    """One question with its proved answer. `texts` holds the model in each format, the main one first."""
+
+    id: str
+    kind: str
+    features: tuple[str, ...] = field(repr=False)
+    query: Mapping[str, Any] = field(repr=False)
+    expected: Mapping[str, Any] = field(repr=False)
+    texts: Mapping[str, str] = field(repr=False)
+    folder: Path | None = field(default=None, compare=False, repr=False)
+    notes: tuple[str, ...] = field(default=(), compare=False, repr=False)
+
+    def __str__(self) -> str:
+        return self.id
+
+    def __hash__(self) -> int:
+        return hash(self.checksum)
+
+    @property
+    def question(self) -> str:
+        """The query in a few words."""
+        if self.kind == "programs":
+            return f"the posterior of {self.query['variable']}"
+        given = ", ".join(f"{name} = {state}" for name, state in self.query["evidence"].items())
+        return f"P({self.query['target']}{given and ' | ' + given})"
+
+    @property
+    def format(self) -> str:
+        """The format of the main model file."""
+        return next(iter(self.texts))
+
+    @property
+    def text(self) -> str:
+        """The main model file's text."""
+        return self.texts[self.format]
+
+    @property
+    def path(self) -> Path:
+        """The case's JSON file."""
+        return (self.folder or Path()) / f"{self.id}.json"
+
+    @property
+    def files(self) -> dict[str, Path]:
+        """The model's file in each format."""
+        return {format: self.path.with_name(self.id + ENDINGS[format]) for format in self.texts}
+
+    @property
+    def model(self) -> Path:
+        """The main model file."""
+        return self.files[self.format]
+
+    @cached_property
+    def checksum(self) -> str:
+        """Covers the case and its model files, but not what editors and version control do to line ends."""
+        lines = {format: [*map(str.rstrip, text.rstrip().split("\n"))] for format, text in self.texts.items()}
+        content = json.dumps([self._content(), lines], sort_keys=True)
+        return hashlib.sha256(content.encode()).hexdigest()
+
+    def _content(self) -> dict[str, Any]:
+        return {
+            "format": FORMAT,
+            "id": self.id,
+            "kind": self.kind,
+            "features": list(self.features),
+            "model": self.model.name,
+            "files": {format: path.name for format, path in self.files.items()},
+            "query": self.query,
+            "expected": self.expected,
+        }
+
+    def document(self) -> dict[str, Any]:
+        return {**self._content(), "checksum": self.checksum}
+
+    def truths(self) -> dict[tuple[str, ...], Truth]:
+        """Each quantity that a reply must give, by its place: ("mean",), ("masses", "3") or ("states", "yes")."""
+        if self.kind == "programs":
+            values = {(part,): value for part, value in self.expected.items() if part != "masses"}
+            values |= {("masses", count): value for count, value in self.expected["masses"].items()}
+            return {place: _truth(value, value) for place, value in values.items()}
+        if self.kind == "bayes":
+            points = self.expected["probabilities"]
+            return {("states", state): _truth(points[state], points[state]) for state in self.query["states"]}
+        ends = self.expected["bounds"]
+        return {("states", state): _truth(**ends[state]) for state in self.query["states"]}
+
+    def named(self, stem: str) -> Case:
+        """This case under a name that no different case has."""
+        return replace(self, id=f"{stem}-{self.checksum[:6]}", folder=None)
+
+
+def value_entry(value: Value) -> dict[str, Any]:
+    """An exact value as a case holds it."""
+    exact = value.text(MAX_EXACT_CHARACTERS)
+    return {"exact": exact, "decimal": value.decimal(DIGITS), "enclosure": None, "status": "exact"}
+
+
+def _truth(lower: Mapping[str, Any], upper: Mapping[str, Any]) -> Truth:
+    try:
+        return Truth(parse_rational(lower["exact"] or ""), parse_rational(upper["exact"] or ""), mpq(0))
+    except InputError:
+        return Truth(parse_rational(lower["decimal"]), parse_rational(upper["decimal"]), mpq(10) ** (1 - DIGITS))
+
+
+def read_case(path: PathLike) -> Case:
+    """The case in a JSON file. A case or model file that was changed after it was written is an error."""
+    return case_from(parse_json(read_text(path), os.fspath(path)), Path(path))
+
+
+def case_from(document: Any, path: Path) -> Case:
+    place = Place(str(path))
+    if format_of(document) != FORMAT:
+        newer = format_of(document).startswith(FAMILY)
+        raise InputError("this case needs a newer exactprob" if newer else "this is not an oracle case", place)
+    if document.get("id") != path.stem:
+        raise InputError(f"the case was renamed; its file must be called {document.get('id')!s:.200}.json", place)
+    try:
+        formats = sorted(document["files"], key=lambda format: document["files"][format] != document["model"])
+        texts = {format: read_text(path.with_name(path.stem + ENDINGS[format])) for format in formats}
+        parts = document["kind"], tuple(document["features"]), document["query"], document["expected"]
+        case = Case(path.stem, *parts, texts, path.parent.absolute())
+        is_whole = case.document() == document
+    except (KeyError, TypeError, StopIteration, RecursionError):
+        is_whole = False
+    if not is_whole:
+        raise InputError("the case or its model was changed after it was written, so its answer is not proved", place)
+    return case
+
+
+def write_case(case: Case, folder: Path) -> Case:
+    """Write the files that are missing, the JSON last, so that a case is whole or absent. Nothing is replaced."""
+    case = replace(case, folder=folder.absolute())
+    contents = {case.files[format]: text for format, text in case.texts.items()}
+    contents[case.path] = json.dumps(case.document(), indent=2) + "\n"
+    taken = {path for path in contents if os.path.lexists(path)}
+    for path in sorted(taken):
+        if not _holds(path, contents[path]):
+            cause = "a different file has this name, and is left as it is; move it away, or choose another folder"
+            raise InputError(cause, Place(str(folder / path.name)))
+    for path, text in contents.items():
+        if path not in taken:
+            write_atomically(path, text)
+    return case
+
+
+def _holds(path: Path, text: str) -> bool:
+    with suppress(ExactProbError):
+        return path.is_file() and read_text(path) == text
+    return False
+
+
+@contextmanager
+def on_disk(case: Case) -> Iterator[Case]:
+    """The case where it lies, or a copy for the time being if this machine does not have it."""
+    try:
+        is_here = case.folder is not None and read_case(case.path).checksum == case.checksum
+    except ExactProbError:
+        is_here = False
+    if is_here:
+        yield case
+    else:
+        with tempfile.TemporaryDirectory() as folder:
+            yield write_case(case, Path(folder))

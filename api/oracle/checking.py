@@ -1,0 +1,159 @@
+"""Checking an engine against a suite."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from exactprob.exact.errors import ExactProbError, InputError
+from exactprob.exact.files import PathLike
+from exactprob.exact.workers.pool import worker_pool
+from exactprob.oracle.adapters import adapter
+from exactprob.oracle.cases import Case, write_case
+from exactprob.oracle.engines import Batch, Engine, Function, Results, Trial, command_engine, command_words
+from exactprob.oracle.journal import journal_at
+from exactprob.oracle.known import in_light_of, read_known_failures
+from exactprob.oracle.limits import CASE_SECONDS, DEFAULT_SHRINKS, checked_seconds
+from exactprob.oracle.shrinking import SHRINKABLE, Shrunk, shrink_case
+from exactprob.oracle.suites import file_names, make_folder, read_suite, select
+from exactprob.oracle.verdicts import Standard, Verdict
+
+EXCUSED = ("pass", "unsupported", "known")
+
+
+@dataclass(frozen=True)
+class SuiteReport:
+    """What a check found. It is true if the check passed."""
+
+    suite: str
+    engine: str
+    standard: Standard
+    verdicts: dict[str, Verdict]
+    filtered: int
+    shrunk: list[Shrunk] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def counts(self) -> Counter[str]:
+        """How many cases had each outcome."""
+        return Counter(verdict.outcome for verdict in self.verdicts.values())
+
+    @property
+    def failures(self) -> dict[str, Verdict]:
+        return {name: verdict for name, verdict in self.verdicts.items() if verdict.outcome not in EXCUSED}
+
+    @property
+    def emptiness(self) -> str | None:
+        """Why this check shows nothing, if so. That is a failure too."""
+        if self.failures or self.counts["pass"]:
+            return None
+        if self.verdicts:
+            return "no case passed: each is unsupported or a known failure"
+        return "the filters leave no case" if self.filtered else "the folder holds no case"
+
+    @property
+    def ok(self) -> bool:
+        return not self.failures and not self.emptiness
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def __repr__(self) -> str:
+        return f"<SuiteReport: {'passed' if self.ok else 'failed'}, {dict(self.counts)}>"
+
+    def __str__(self) -> str:
+        from exactprob.oracle.reports import written
+
+        return written(self, "text").rstrip()
+
+
+def check_suite(
+    folder: PathLike,
+    against: str | Callable[[Case], Any] | None = None,
+    *,
+    command: str | None = None,
+    batch: str | None = None,
+    results: PathLike | None = None,
+    absolute: Any = None,
+    relative: Any = None,
+    ulps: Any = None,
+    claim: str | None = None,
+    omit: str | Iterable[str] = (),
+    only: str | Iterable[str] = (),
+    skip: str | Iterable[str] = (),
+    known_failures: PathLike | None = None,
+    shrink: int = DEFAULT_SHRINKS,
+    shrunk: PathLike | None = None,
+    resume: PathLike | None = None,
+    case_time_limit: float | None = CASE_SECONDS,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+) -> SuiteReport:
+    """Judge an engine's reply to each case of a folder. The options are those of `exactprob oracle check`.
+
+    `against` is an adapter's name, or a function from a case to its reply, which is called in a worker process.
+    """
+    if not isinstance(shrink, int) or shrink < 0:
+        raise InputError(f"shrink is the number of failures to shrink, so it cannot be {shrink!r}")
+    engine = _engine(against, command, batch, results, is_here=scheduler is None)
+    standard = Standard.of(absolute, relative, ulps, claim, omit, engine.tolerance)
+    known = {} if known_failures is None else read_known_failures(known_failures)
+    suite = read_suite(folder)
+    cases = select(suite, only, skip)
+    with worker_pool(jobs, scheduler) as pool:
+        trial = Trial(pool, standard, checked_seconds(case_time_limit))
+        with journal_at(resume, repr((engine.name, standard, trial.seconds))) as journal:
+            found = {case.id: journal.earlier[case.checksum] for case in cases if case.checksum in journal.earlier}
+            notes = [f"{len(found):,} verdicts are from the interrupted run"] if found else []
+            rest = [case for case in cases if case.id not in found]
+            for case, verdict in zip(rest, engine.verdicts(rest, trial), strict=True):
+                journal.record(case, verdict)
+                found[case.id] = verdict
+            verdicts = {name: in_light_of(known, name, verdict) for name, verdict in found.items()}
+            verdicts |= {name: Verdict("damaged", cause) for name, cause in suite.damaged.items()}
+            for name in known.keys() - verdicts.keys() - {case.id for case in suite.cases}:
+                verdicts[name] = Verdict("stale", "the suite has no such case; remove it from the known failures")
+            filtered = len(suite.cases) - len(cases)
+            report = SuiteReport(os.fspath(folder), engine.name, standard, dict(sorted(verdicts.items())), filtered)
+            report.notes.extend(notes)
+            if engine.answers_new_cases:
+                _shrink_some(report, cases, shrink, engine, trial, shrunk or Path(folder, "shrunk"))
+    return report
+
+
+def _engine(against: Any, command: str | None, batch: str | None, results: PathLike | None, is_here: bool) -> Engine:
+    if sum(source is not None for source in (against, command, batch, results)) != 1:
+        raise InputError("give exactly one of --against, --command, --batch and --results")
+    if command is not None:
+        return command_engine(command, is_here)
+    if batch is not None:
+        return Batch(batch, command_words(batch, is_here))
+    if results is not None:
+        return Results(os.fspath(results), frozenset(file_names(results)))
+    if callable(against):
+        return Function(getattr(against, "__name__", type(against).__name__), against)
+    return adapter(against, is_here)
+
+
+def _shrink_some(
+    report: SuiteReport, cases: Sequence[Case], most: int, engine: Engine, trial: Trial, folder: PathLike
+) -> None:
+    """Shrink the failures with the fewest features, each way of failing in turn: they show the plainest faults."""
+    failed = [case for case in cases if report.verdicts[case.id].outcome in SHRINKABLE]
+    failed.sort(key=lambda case: (len(case.features), len(case.text)))
+    seen: Counter[str] = Counter()
+    turns = {}
+    for case in failed:
+        turns[case.id] = seen[outcome := report.verdicts[case.id].outcome]
+        seen[outcome] += 1
+    for case in sorted(failed, key=lambda case: turns[case.id])[:most]:
+        small = shrink_case(case, report.verdicts[case.id], engine, trial)
+        try:
+            small = small._replace(case=write_case(small.case, make_folder(folder)))
+        except ExactProbError as error:
+            report.notes.append(f"the small form of {case.id} was not saved: {error}")
+        report.shrunk.append(small)

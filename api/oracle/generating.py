@@ -1,0 +1,79 @@
+"""Writing a seeded suite."""
+
+from __future__ import annotations
+
+from functools import partial
+from pathlib import Path
+
+from exactprob.exact.errors import ExactProbError, LimitError
+from exactprob.exact.files import PathLike
+from exactprob.exact.progress import report
+from exactprob.exact.workers.crew import Lost
+from exactprob.exact.workers.pool import worker_pool
+from exactprob.exact.workers.serving import off_the_clock
+from exactprob.oracle.cases import Case, read_case, write_case
+from exactprob.oracle.limits import CASE_SECONDS, DEFAULT_SIZE, checked_seconds
+from exactprob.oracle.suites import Plan, make_folder, record_plan
+
+_LOSSES_SHOWN = 3
+
+
+def generate_suite(
+    folder: PathLike,
+    kind: str,
+    count: int = 100,
+    *,
+    seed: int = 0,
+    size: int = DEFAULT_SIZE,
+    case_time_limit: float | None = CASE_SECONDS,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+) -> int:
+    """Write the cases of a seeded series that a folder lacks, and return how many that was.
+
+    `size` is the most variables of a network, or about the most statements of a program. If a case cannot be solved,
+    the others are written before the error is raised.
+    """
+    plan, seconds = Plan(kind, count, seed, size), checked_seconds(case_time_limit)
+    losses = []
+    with worker_pool(jobs, scheduler) as pool:
+        record_plan(plan, home := make_folder(folder))
+        wanted = [index for index in range(count) if not _is_written(plan, index, home)]
+        drawn = pool.map(partial(_drawn_or_lost, plan), wanted, seconds=seconds, stage="solving the cases")
+        for index, case in zip(wanted, drawn, strict=True):
+            if isinstance(case, Lost):
+                losses.append(f"{plan.case_id(index)} ({case.cause})")
+            else:
+                write_case(case, home)
+    if losses:
+        raise LimitError(
+            f"{len(losses):,} of {count:,} cases could not be solved, such as {', '.join(losses[:_LOSSES_SHOWN])}; "
+            "the others are written. Run it again with a higher --case-time-limit, or try a lower --size"
+        )
+    return len(wanted)
+
+
+def _is_written(plan: Plan, index: int, folder: Path) -> bool:
+    report("looking for earlier cases", index, plan.count)
+    try:
+        read_case(folder / f"{plan.case_id(index)}.json")
+    except ExactProbError:
+        return False
+    return True
+
+
+def _drawn_or_lost(plan: Plan, index: int) -> Case | Lost:
+    try:
+        return draw_case(plan, index)
+    except LimitError as error:
+        return Lost(str(error))
+
+
+def draw_case(plan: Plan, index: int) -> Case:
+    if plan.kind == "programs":
+        with off_the_clock():
+            from exactprob.oracle.program_cases import draw_program_case
+        return draw_program_case(plan.case_id(index), index, plan.size)
+    with off_the_clock():
+        from exactprob.oracle.network_drawing import draw_network_case
+    return draw_network_case(plan.case_id(index), plan.kind, index, plan.size)
