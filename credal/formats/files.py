@@ -9,10 +9,10 @@ from exactprob.credal.network import Network
 from exactprob.exact.errors import InputError, Place, suggestion
 from exactprob.exact.files import PathLike, plain_lines, read_text, write_atomically
 
-FORMATS = ("json", "bayes", "v-credal", "h-credal", "bif", "xmlbif", "bif-min", "bif-max")
+FORMATS = ("json", "uai", "bayes", "v-credal", "h-credal", "bif", "xmlbif", "bif-min", "bif-max")
 PARENT_ORDERS = ("crema", "standard")
 
-_BY_ENDING = {".json": "json", ".bif": "bif", ".xml": "xmlbif", ".xmlbif": "xmlbif", ".bifxml": "xmlbif"}
+_BY_ENDING = {".json": "json", ".uai": "uai", ".bif": "bif", ".xml": "xmlbif", ".xmlbif": "xmlbif", ".bifxml": "xmlbif"}
 _FIRST_WORD = re.compile(r"(?:\s++|(?:#|//).*+|/\*(?s:.*?)\*/)*+(\[EVIDENCE|[{<]|[\w-]*)", re.IGNORECASE)
 _OPENINGS = {
     "{": "json",
@@ -92,9 +92,9 @@ def _parse(text: str, file: str | None, parent_order: str) -> Network:
 def write_network(network: Network, path: PathLike, format: str | None = None) -> tuple[str, ...]:
     """Write a network, and return notes on what the format could not keep. A failure leaves an old file whole.
 
-    Without `format`, the ending decides; ".uai" is BAYES for a Bayesian network, else V-CREDAL. ".gz" compresses.
+    Without `format`, the ending decides. "uai" is BAYES for a Bayesian network, else V-CREDAL. ".gz" compresses.
     """
-    text, notes = network_text(network, format or format_for(network, path))
+    text, notes = network_text(network, format or format_for(path))
     write_text(path, text)
     return notes
 
@@ -107,10 +107,8 @@ def write_text(path: PathLike, text: str) -> None:
     )
 
 
-def format_for(network: Network, path: PathLike) -> str:
+def format_for(path: PathLike) -> str:
     ending = os.path.splitext(os.fspath(path).lower().removesuffix(".gz"))[1]
-    if ending == ".uai":
-        return "bayes" if network.is_precise else "v-credal"
     if ending not in _BY_ENDING:
         advice = f"use .json, .uai, .bif or .xmlbif, or name one of {', '.join(FORMATS)}"
         raise InputError(f"the ending does not tell the format; {advice}", Place(os.fspath(path)))
@@ -126,6 +124,8 @@ def network_text(network: Network, format: str = "json") -> tuple[str, tuple[str
     format = _choice(format, FORMATS, "format")
     if format == "json":
         return native_writer.json_text(network)
+    if format == "uai":
+        format = "bayes" if network.is_precise else "v-credal"
     _check_fits(network, format)
     if format == "xmlbif":
         text, notes = xmlbif.xmlbif_text(network)

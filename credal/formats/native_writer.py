@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -16,6 +16,7 @@ from exactprob.credal.nodes import Node
 from exactprob.credal.sets import Distribution
 from exactprob.exact import progress
 from exactprob.exact.rationals import to_mpq
+from exactprob.exact.ratios import Ratio
 
 _encode = json.JSONEncoder(ensure_ascii=False).encode
 
@@ -52,13 +53,14 @@ def _row(given: Sequence[str], vertices: Sequence[Distribution]) -> dict[str, An
     return {**row, "probabilities": texts[0]} if len(texts) == 1 else {**row, "vertices": texts}
 
 
-def entry_text(entry: Any) -> str:
+def entry_text(entry: Any, renamed: Mapping[str, str] | None = None) -> str:
     """A decimal if that is exact and about as short as the fraction; else a fraction, or an expression."""
     if isinstance(entry, float):
         return repr(float(entry))
-    if not hasattr(entry, "symbols"):
+    if not isinstance(entry, Ratio):
         return _rational_text(entry)
-    top, bottom = (_polynomial_text(part, entry.symbols) for part in (entry.numerator, entry.denominator))
+    symbols = [renamed[name] for name in entry.symbols] if renamed else entry.symbols
+    top, bottom = (_polynomial_text(part, symbols) for part in (entry.numerator, entry.denominator))
     return top if bottom == "1" else f"({top})/({bottom})"
 
 

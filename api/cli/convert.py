@@ -1,0 +1,67 @@
+"""`exactprob convert`: a network in another format, or a query on it as a program."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any, NamedTuple
+
+import click
+
+from exactprob.cli import options
+from exactprob.cli.running import Outcome, run
+from exactprob.credal.formats.files import FORMATS, format_for, network_text, read_network, write_text
+
+
+class Request(NamedTuple):
+    source: str
+    out: str
+    to: str | None
+    target: str | None
+    evidence: dict[str, str]
+    upper: str | None
+    parent_order: str
+    settings: dict[str, str]
+
+
+@click.command(short_help="Write a network in another format, or a query as a program.")
+@click.argument("source", metavar="IN")
+@click.argument("out")
+@click.option("--to", type=options.OneOf((*FORMATS, "sgcl")), help="The format.  [default: by the ending of OUT]")
+@click.option("--target", metavar="X", help="The variable that the program returns (sgcl only).")
+@options.evidence_option
+@options.upper_option
+@options.parent_order_option
+@options.set_option
+@options.limit_options(600)
+def command(**given: Any) -> None:
+    """Write the network IN to the file OUT, or to standard output if OUT is -.
+
+    A note says what the format could not keep. The format sgcl is a program that answers one query, with a
+    parameter for each imprecise row.
+    """
+    request = Request(**given)
+    if request.to is None and request.out.lower().removesuffix(".gz").endswith(".sgcl"):
+        request = request._replace(to="sgcl")
+    if request.to == "sgcl" and request.target is None:
+        raise click.UsageError("a program answers one query; name its variable with --target")
+    if request.to != "sgcl" and (request.target is not None or request.evidence):
+        raise click.UsageError("--target and --evidence belong to programs; use --to sgcl, or the ending .sgcl")
+    run(partial(_convert, request, request.to or ("json" if request.out == "-" else format_for(request.out))))
+
+
+def _convert(request: Request, format: str) -> Outcome:
+    network = read_network(request.source, upper=request.upper, parent_order=request.parent_order)
+    if request.settings:
+        network = network.substitute(request.settings)
+    notes = network.notes
+    if request.target is None:
+        text, losses = network_text(network, format)
+        notes += losses
+    else:
+        from exactprob.credal.formats.sgcl import query_program
+
+        text = query_program(network, request.target, request.evidence)
+    if request.out == "-":
+        return Outcome(text, notes)
+    write_text(request.out, text)
+    return Outcome("", notes)
