@@ -72,7 +72,7 @@ def combine(left: Any, symbol: str, right: Any, at: int) -> Any:
     except ZeroDivisionError:
         raise Fault("this divides by zero", at) from None
     except TypeError:
-        raise Fault(f"'{symbol}' cannot join these two values", at) from None
+        raise Fault("this is not linear: variables can only be added, and multiplied by constants", at) from None
     except LimitError as error:
         raise Fault(error.cause, at, LimitError) from None
 

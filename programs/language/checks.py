@@ -5,6 +5,7 @@ from __future__ import annotations
 import bisect
 import math
 from collections import Counter
+from itertools import repeat
 from typing import Any
 
 from gmpy2 import mpq
@@ -185,8 +186,8 @@ class _Analysis:
 
     def branch(self, branch: syntax.Branch) -> bool:
         merge = Merge(self.environment)
-        for guard, body in branch.arms:
-            self.offset = branch.span[0]
+        for (guard, body), start in zip(branch.arms, branch.starts or repeat(branch.span[0]), strict=False):
+            self.offset = start
             taken, passed = self.split(guard)
             merge.leave(self.path(taken, body))
             if not merge.narrow(passed):

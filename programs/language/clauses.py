@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from exactprob.exact.errors import suggestion
 from exactprob.exact.grammar import END, OPERATORS, Call, Fault, Name, Reader, Tree, shown
+from exactprob.exact.limits import MAX_NESTING
 
 _RELATIONS = {
     **{relation: relation for relation in ("=", "!=", "<", "<=", ">", ">=")},
@@ -17,6 +18,7 @@ _RELATIONS = {
 }
 _CONNECTIVES = {"and": "and", "&&": "and", "or": "or", "||": "or"}
 _AFTER_TERM = {*_RELATIONS, *OPERATORS, "~", "∈", "∉"}
+_AFTER_LONE_TOKEN = {")", "~", "=", END}
 _UPDATES = ("~", "+~", ":=", "+=", "-=")
 # Genfer reserves only these, and only at the start of a statement. Any other word can name a variable.
 _RESERVED = ("normalize", "if", "observe", "loop", "while", "fail")
@@ -142,7 +144,13 @@ class ClauseReader(Reader):
 
     def _term(self) -> Term:
         at = self.at
-        return Term(self.expression(), at)
+        # Most terms are one token, and need no descent.
+        return Term(
+            super().atom()
+            if self.tokens[at + 1] in _AFTER_LONE_TOKEN and self.tokens[at] != "["
+            else self.expression(),
+            at,
+        )
 
     def _collection(self) -> Term:
         start = self._term()
@@ -200,7 +208,7 @@ class ClauseReader(Reader):
         depth = 0
         for at in range(self.at, len(self.tokens)):
             depth += (self.tokens[at] == "(") - (self.tokens[at] == ")")
-            if not depth or self.tokens[at] == END:
+            if not 0 < depth <= MAX_NESTING or self.tokens[at] == END:
                 break
         return at + 1
 

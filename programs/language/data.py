@@ -17,6 +17,7 @@ from exactprob.exact.limits import MAX_NESTING
 from exactprob.exact.rationals import parse_rational, to_rational
 
 _MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan"})
+_TOTAL = re.compile(r"(grand |sub-?)?(totals?|sum|mean|average):?", re.IGNORECASE)
 _SEPARATORS = (";", "\t", ",")
 # 1,234 is a thousand and more to some, and a little over one to others.
 _GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}[,.][0-9]{3}")
@@ -74,6 +75,8 @@ def read_column(path: PathLike, column: str | int | None = None) -> list[mpq | N
     for line, cells in rows[first:]:
         if any(cells[width:]):
             raise InputError(f"this row has {len(cells)} cells, but the table has {width}", Place(name, line))
+        if _TOTAL.fullmatch(cells[0] if cells else ""):
+            raise InputError("this row is a total, not an observation; remove it", Place(name, line))
         try:
             numbers.append(_number(cells[position] if position < len(cells) else "", separator))
         except InputError as error:
@@ -102,9 +105,9 @@ def _table(text: str, name: str) -> tuple[str, list[Row]]:
     start = next((i for i, (_, cells) in enumerate(rows) if any(cells)), None)
     if start is None:
         raise InputError("the file is empty", Place(name))
-    # A blank line is an empty entry only where it can be nothing else: in a table of one column.
-    keeps_blanks = len(rows[-1][1]) == 1
-    return separator, [(line, cells) for line, cells in rows[start:] if cells or keeps_blanks]
+    # A blank row is an empty entry only in a table of one column, where there is no other way to write one.
+    keeps_blanks = all(len(cells) <= 1 for _, cells in rows)
+    return separator, [(line, cells) for line, cells in rows[start:] if any(cells) or keeps_blanks]
 
 
 def _find_column(rows: list[Row], column: str | int | None, name: str) -> tuple[int, int]:

@@ -9,12 +9,12 @@ from gmpy2 import mpq
 
 from exactprob.exact.errors import InputError, suggestion
 from exactprob.exact.grammar import Fault, shown
-from exactprob.exact.rationals import brief, rescale_distribution
+from exactprob.exact.rationals import rescale_distribution
 from exactprob.exact.ratios import Ratio
 from exactprob.programs.language import syntax
 from exactprob.programs.language.clauses import Law, Term
 from exactprob.programs.language.data import Missing, Series
-from exactprob.programs.language.domains import violation
+from exactprob.programs.language.domains import can_fail
 from exactprob.programs.language.scope import Linear, MissingValue, Scope, described, natural
 from exactprob.programs.language.syntax import Constant, Count, Distribution
 
@@ -46,11 +46,12 @@ class Laws:
         return build(self, *law.arguments)
 
     def _require(self, margin: Any, rule: str, value: Any, at: int, strict: bool = False) -> None:
-        if (point := violation(margin, self.scope.ranges, strict=strict)) is None:
+        if not can_fail(margin, self.scope.ranges, strict=strict):
             return
-        where = ", ".join(f"{name} = {brief(number)}" for name, number in point.items())
-        fact = f"{described(value)} is not at {where}; narrow the range" if point else f"this is {described(value)}"
-        raise Fault(f"{rule}, but {fact}", at)
+        if isinstance(value, Ratio):
+            names = " and ".join(value.symbols)
+            raise Fault(f"{rule}, but for some values of {names}, {described(value)} is not; narrow the range", at)
+        raise Fault(f"{rule}, but this is {described(value)}", at)
 
     def non_negative(self, value: Any, what: str, at: int) -> Constant:
         self._require(value, f"{what} must be at least 0", value, at)

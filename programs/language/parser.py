@@ -76,17 +76,29 @@ class _Resolver:
     def program(self) -> Program:
         outline = self.outline
         self._check_ending()
-        undeclared = self.data.keys() - self._declared("data")
-        self.scope.constants.update({name: self.data[name] for name in undeclared})
-        for name in self.settings.keys() - (declared := self._declared("param")):
-            hint = suggestion(name, declared) or f"; declare it with 'param {name};'"
-            raise InputError(f"a value is given for {shown(name)}, which is no parameter{hint}", Place(outline.file))
+        if self.settings:
+            self._check_settings()
+        if self.data:
+            self._adopt_undeclared_data()
         body = self._block(outline.items)
-        words = {word for clause in outline.clauses() for word in clause.words} if undeclared else set()
-        for name in sorted(undeclared - words):
-            hint = suggestion(name, self._declared("data"))
-            raise InputError(f"the program does not use the data {shown(name)}{hint}", Place(outline.file))
         return Program(body, self.returned, tuple(self.parameters), self._notes(), outline.source, outline.file)
+
+    def _check_settings(self) -> None:
+        declared = self._declared("param")
+        for name in sorted(self.settings.keys() - declared):
+            hint = suggestion(name, declared) or f"; declare it with 'param {name};'"
+            raise InputError(
+                f"a value is given for {shown(name)}, which is no parameter{hint}", Place(self.outline.file)
+            )
+
+    def _adopt_undeclared_data(self) -> None:
+        outline, declared = self.outline, self._declared("data")
+        usable = {word for clause in outline.clauses() for word in clause.words} - outline.first_writes.keys()
+        for name in sorted(self.data.keys() - declared):
+            if name not in usable:
+                hint = suggestion(name, declared)
+                raise InputError(f"the program does not use the data {shown(name)}{hint}", Place(outline.file))
+            self.scope.constants[name] = self.data[name]
 
     def _declared(self, kind: str) -> set[str]:
         return {clause.parts[0].text for clause in self.outline.clauses() if clause.kind == kind}
@@ -271,7 +283,7 @@ class _Resolver:
         return self.events.event(header.parts[0]) if header.parts else ALWAYS
 
     def _branch(self, statements: list[Statement], chain: Section, run: dict[Any, Observe]) -> None:
-        arms = []
+        arms, starts = [], []
         otherwise: list[Item] = []
         for section in (chain, *chain.alternatives):
             self.scope.position = section.start
@@ -284,10 +296,11 @@ class _Resolver:
                 break
             if guard is not NEVER:
                 arms.append((guard, self._block(section.items)))
+                starts.append(section.start)
         if not arms:
             return self._extend(statements, otherwise, run)
         span = chain.start, chain.end
-        statements.append(syntax.Branch(tuple(arms), self._block(otherwise), span=span))
+        statements.append(syntax.Branch(tuple(arms), self._block(otherwise), span=span, starts=tuple(starts)))
         return run.clear()
 
     def _for(self, statements: list[Statement], section: Section, run: dict[Any, Observe]) -> None:

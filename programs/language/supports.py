@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from exactprob.exact.ratios import Ratio
 from exactprob.programs.language import syntax
-from exactprob.programs.language.domains import Ranges, violation
+from exactprob.programs.language.domains import Ranges, can_fail
 
 # Ranges that double in a loop would otherwise cost more than the program.
 _LARGEST_END = 2**4096
@@ -113,6 +113,6 @@ def _interval(low: Any, high: Any, ranges: Ranges) -> Support:
     low = 0 if isinstance(low, Ratio) else low
     if not isinstance(high, Ratio):
         return Support(low, high, continuous=True)
-    if low <= 1 and violation(1 - high, ranges) is None:
+    if low <= 1 and not can_fail(1 - high, ranges):
         return Support(low, 1, continuous=True, assumed=True)
     return Support(low, None, continuous=True)

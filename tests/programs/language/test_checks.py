@@ -1,0 +1,98 @@
+import pytest
+
+from exactprob.exact.errors import InputError, LimitError
+from exactprob.programs.generator import LOOP_FREE_SWITCHES, LOOP_KINDS, random_program
+from exactprob.programs.language.checks import check
+from exactprob.programs.language.parser import parse_program
+from exactprob.programs.reference import enumerate_program
+
+
+def support(text):
+    return check(parse_program(f"{text}\nreturn X"))["X"][:3]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Y ~ UniformDisc(2, 6); X ~ Binomial(Y, 1/2); X := 2*X + Y + 1;", (3, 16, False)),
+        ("X ~ Poisson(1); observe X < 9 and not X in [0, 1, 8]; X -= 1;", (1, 6, False)),
+        ("X ~ Poisson(1); observe X = 2 or X = 5;", (2, 5, False)),
+        ("X ~ Poisson(1); Y ~ UniformDisc(0, 4); observe X < Y;", (0, 2, False)),
+        ("X ~ Poisson(1); if X > 5 { X := 2; } else if X < 2 { fail; }", (2, 5, False)),
+        ("if flip(1/2) { X ~ UniformCont(2, 3); } else { X := 1; }", (1, 3, True)),
+        ("X ~ Exponential(1); X ~ Bernoulli(1/2);", (0, 1, False)),
+        ("param p; X ~ UniformCont(0, p); Y ~ Bernoulli(X);", (0, None, True)),
+        ("X := 0; while X < 100 { X += 3; }", (100, 102, False)),
+        ("while flip(1/2) { if flip(1/2) { X := 7; } Y += 1; }", (0, 7, False)),
+        ("while flip(1/2) { X += 1; }", (0, None, False)),
+        ("loop 1000000 { X +~ Bernoulli(1/2); }", (0, 1_000_000, False)),
+        ("X := 1; loop 1000000 { X := 2*X; } X ~ Bernoulli(1/2);", (0, 1, False)),
+        ("X := 1; if X = 2 { Y ~ Exponential(1); observe Y = 1; }", (1, 1, False)),
+        ("Y ~ Poisson(1); if Y <= 1 and 1 ~ Bernoulli(Y) { X := 1; }", (0, 1, False)),
+        ("while flip(1/2) { X += 1; " * 60 + "}" * 60, (0, None, False)),
+    ],
+    ids=lambda value: str(value)[:40],
+)
+def test_the_support_is_tight(text, expected):
+    assert support(text) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("observe C < 1;", "cannot be compared"),
+        ("if N = C {}", "cannot be compared"),
+        ("observe C in [1];", "cannot be tested"),
+        ("X ~ Binomial(C, 1/2);", "number of trials"),
+        ("observe 1 ~ NegBinomial(C, 1/2);", "number of trials"),
+        ("C -= 1;", "decremented"),
+        ("normalize C {}", "after 'normalize'"),
+        ("observe 1 ~ Exponential(1);", "continuous draw"),
+        ("X ~ Bernoulli(N);", "can exceed 1"),
+        ("observe 1 ~ Binomial(2, C);", "can exceed 1"),
+        ("while N > 0 { N ~ Exponential(1); }", "cannot be compared"),
+    ],
+)
+def test_a_misuse_is_refused_at_its_line(text, cause):
+    with pytest.raises(InputError, match=cause) as caught:
+        support(f"X := 0; C ~ UniformCont(0, 2); N ~ Poisson(1);\n{text}")
+    assert caught.value.place.line == 2
+
+
+def test_an_error_points_at_the_occurrence_that_is_wrong():
+    with pytest.raises(InputError) as caught:
+        support("X := 1;\nobserve X = 1;\nX ~ Exponential(1);\nobserve X = 1;")
+    assert caught.value.place.line == 4
+
+
+def test_an_error_in_a_chain_points_at_its_arm():
+    with pytest.raises(InputError) as caught:
+        support("X ~ Exponential(1);\nif flip(1/2) {}\nelse if X = 1 {}")
+    assert caught.value.place[1:] == (3, 1)
+
+
+def test_an_error_in_a_later_pass_of_a_loop_is_found():
+    with pytest.raises(InputError, match="can exceed 1"):
+        support("X := 0; loop 3 { observe 1 ~ Bernoulli(X) or flip(1/2); X += 1; }")
+
+
+def test_thousands_of_variables_and_arms():
+    draws = "".join(f"V{k} ~ Bernoulli(1/2);" for k in range(3000))
+    chain = " else ".join(f"if V{k} = 1 {{ X := {k}; W{k} := 1; }}" for k in range(3000))
+    assert support(draws + chain) == (0, 2999, False)
+
+
+def test_supports_contain_every_enumerated_value():
+    compared = 0
+    for seed in range(150):
+        program = random_program(seed, 7, LOOP_FREE_SWITCHES.union(() if seed % 3 else LOOP_KINDS))
+        low, high, continuous, _ = check(program)[program.returned[0]]
+        try:
+            values = enumerate_program(program, cutoff=1e-6, nodes=3, steps=5000).weights
+        except LimitError:
+            continue
+        compared += 1
+        slack = 1e-12 * continuous
+        assert all(low - slack <= value and (high is None or value <= high + slack) for value in values), program.source
+        assert continuous or all(isinstance(value, int) for value in values), program.source
+    assert compared > 120
