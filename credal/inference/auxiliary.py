@@ -9,12 +9,14 @@ from typing import Any, NamedTuple
 
 from gmpy2 import mpq
 
+from exactprob.credal.inference.results import Extreme
 from exactprob.credal.limits import check_table_entries
 from exactprob.credal.network import Network
 from exactprob.credal.nodes import Node
 from exactprob.credal.sets import ONE, ZERO, CredalSet
 from exactprob.exact.errors import InputError
 from exactprob.exact.rationals import to_rational
+from exactprob.exact.values import Value
 
 
 class Quantity(NamedTuple):
@@ -25,6 +27,14 @@ class Quantity(NamedTuple):
     variable: str
     offset: mpq = ZERO
     scale: mpq = ONE
+
+    def bound(self, end: Extreme) -> Extreme:
+        """The bound of the quantity, from that of the variable."""
+        if not isinstance(end.value, Value):
+            return end.mapped(self.offset, self.scale)
+        from exactprob.credal.inference.symbolic import mapped_value
+
+        return Extreme(mapped_value(end.value, self.offset, self.scale))
 
 
 def for_event(network: Network, event: Mapping[str, str | Iterable[str]]) -> Quantity:

@@ -8,9 +8,12 @@ from functools import partial
 from exactprob.credal.inference.messages.methods import obstacle_to_2u, propagate
 from exactprob.credal.inference.question import Question
 from exactprob.credal.inference.results import Answer, Extreme, Method, Selection
+from exactprob.exact.errors import InputError
 
 
 def answer(question: Question, method: Method, max_iterations: int | None) -> Answer:
+    if question.network.parameters:
+        return _with_parameters(question, method)
     if method == "auto":
         return _automatic(question)
     if method == "enumerate":
@@ -34,6 +37,19 @@ def _automatic(question: Question) -> Answer:
     from exactprob.credal.inference.search.solver import searched_bounds
 
     return searched_bounds(question)
+
+
+def _with_parameters(question: Question, method: Method) -> Answer:
+    if question.floats or method not in ("auto", "enumerate"):
+        raise InputError(
+            f"{'float mode' if question.floats else f'method {method}'} needs numbers, and the network has parameters "
+            f"({', '.join(question.network.parameters)[:200]}); fix them, or use method auto in exact mode"
+        )
+    if method == "auto" and question.network.is_precise:
+        return _automatic(question)
+    from exactprob.credal.inference.symbolic import enumerated_expressions, symbolic_bounds
+
+    return symbolic_bounds(question) if method == "auto" else enumerated_expressions(question)
 
 
 def _propagated(question: Question, method: str, max_iterations: int | None) -> Answer:

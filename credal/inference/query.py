@@ -155,6 +155,7 @@ class _Run:
         self.report = {
             "guarantee": "none" if self.floats else answer.guarantee,
             "evidence": {name: network[name].states[state] for name, state in self.observed.items()},
+            "parameters": dict(network.parameters),
             "mode": options.mode,
             "method": options.method,
             "iterations": answer.iterations,
@@ -166,8 +167,7 @@ class _Run:
 
     def bounds_of(self, quantity: auxiliary.Quantity) -> Bounds:
         lower, upper = self.extremes(quantity.network, [quantity.variable])[quantity.variable][1]
-        mapping = quantity.offset, quantity.scale
-        return self.bounds(quantity.text, (lower.mapped(*mapping), upper.mapped(*mapping)))
+        return self.bounds(quantity.text, (quantity.bound(lower), quantity.bound(upper)))
 
     def bounds(self, quantity: str, pair: Pair) -> Bounds:
         report = self.report
@@ -181,4 +181,8 @@ class _Run:
             return FloatValue(float(end.value))
         if end.outer is not None:
             return Enclosure(*sorted((end.value, end.outer)))
-        return RationalValue(end.value)
+        if not self.network.parameters:
+            return RationalValue(end.value)
+        from exactprob.exact.closed_values import exact_value
+
+        return end.value if isinstance(end.value, Value) else exact_value(end.value)

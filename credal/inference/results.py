@@ -35,7 +35,8 @@ class Witness:
     def network(self) -> Network:
         """The Bayesian network of this choice. Any tool can re-evaluate the bound on it."""
         selection = self.selection() if callable(self.selection) else self.selection
-        return Network.trusted(_selected(node, selection.get(node.name)) for node in self.source.nodes)
+        nodes = (_selected(node, selection.get(node.name)) for node in self.source.nodes)
+        return Network.trusted(nodes, parameters=self.source.parameters)
 
     def __repr__(self) -> str:
         return "<Witness: call .network() for the Bayesian network>"
@@ -55,6 +56,7 @@ class _Reported(Presentable):
 
     guarantee: Guarantee
     evidence: dict[str, str] = field(compare=False)
+    parameters: dict[str, tuple[Any, Any]] = field(compare=False)
     mode: Mode = field(compare=False)
     method: Method = field(compare=False)
     iterations: int | None = field(compare=False)
