@@ -1,0 +1,182 @@
+"""`exactprob query`: lower and upper posteriors in a network."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import click
+
+from exactprob.cli import options
+from exactprob.cli.running import Outcome, run, time_limit
+from exactprob.cli.supervisor import stop_the_clock
+from exactprob.credal.formats.evidence import read_evidence
+from exactprob.credal.formats.files import read_network
+from exactprob.credal.inference.query import DEFAULT_TIME_LIMIT, expectation, probability, query
+from exactprob.credal.inference.results import METHODS, Bounds, QueryResult
+from exactprob.credal.network import Network
+from exactprob.exact.errors import ExactProbError, InputError
+from exactprob.exact.rationals import parse_rational
+from exactprob.reports.bounds import bounds_document, query_document, report_of
+from exactprob.reports.comparison import compared
+from exactprob.reports.tables import Style, render
+
+WITNESS_FORMATS = ("json", "bif", "xmlbif", "bayes")
+# With --compare, the part of the time limit that the run in floats may use.
+_FLOAT_SHARE = 0.25
+
+
+class Request(NamedTuple):
+    net: str
+    upper: str | None
+    parent_order: str
+    settings: dict[str, str]
+    targets: Sequence[str]
+    event: Sequence[str]
+    expected: str | None
+    values: dict[str, str]
+    evidence: dict[str, str]
+    evidence_file: str | None
+    case: int | None
+    method: str
+    max_iterations: int | None
+    mode: str
+    compare: bool
+    witness: str | None
+    witness_format: str
+    plot: str | None
+
+
+@click.command(short_help="Lower and upper posteriors in a network.")
+@click.argument("net")
+@click.option("--target", "targets", multiple=True, metavar="X", help="May be repeated.  [default: all unobserved]")
+@click.option(
+    "--event",
+    multiple=True,
+    metavar="X=STATE",
+    help="Ask for one probability: that each variable named has one of the states given for it. May be repeated.",
+)
+@click.option("--expectation", "expected", metavar="X", help="Ask for the expectation of X.")
+@options.assignments(
+    "--value", "values", "STATE=NUMBER", "What a state is worth to --expectation.  [default: its name]"
+)
+@options.evidence_option
+@click.option("--evidence-file", metavar="F", help="A file of observed states.")
+@click.option("--case", type=int, metavar="N", help="Which case of the evidence file to use.")
+@click.option("--method", type=options.OneOf(METHODS), default="auto", show_default=True)
+@click.option("--max-iterations", type=click.IntRange(1), metavar="N", help="A cap for the methods that iterate.")
+@options.upper_option
+@options.parent_order_option
+@options.set_option
+@click.option("--witness", metavar="DIR", help="Save, for each bound, a Bayesian network that attains it.")
+@click.option("--witness-format", type=options.OneOf(WITNESS_FORMATS), default="json", show_default=True)
+@options.mode_option()
+@options.compare_option
+@options.digits_option
+@options.format_option
+@options.full_option
+@options.plot_option
+@options.limit_options(DEFAULT_TIME_LIMIT)
+def command(format: str, digits: int, full: bool, **given: Any) -> None:
+    """Lower and upper posterior probabilities in the credal or Bayesian network NET."""
+    request = Request(**given)
+    _check(request)
+    work = partial(_answer, request, Style(format, digits, full), time_limit())
+    run(work, advice=_advice(request), watches_deadline=True)
+
+
+def _check(request: Request) -> None:
+    if sum(map(bool, (request.targets, request.event, request.expected))) > 1:
+        raise click.UsageError("--target, --event and --expectation ask different questions; give one of them")
+    if request.values and request.expected is None:
+        raise click.UsageError("--value needs --expectation")
+    if request.case is not None and request.evidence_file is None:
+        raise click.UsageError("--case needs --evidence-file")
+    if request.witness is not None and request.method not in ("auto", "enumerate", "ls"):
+        raise click.UsageError(f"method {request.method} finds no witnesses; use auto, enumerate or ls")
+
+
+def _advice(request: Request) -> str:
+    if request.method in ("enumerate", "ls"):
+        return "try --method auto"
+    if request.mode != "float" and request.method != "auto":
+        return "try --mode float"
+    return "try --method gl2u --mode float" if request.method == "auto" else "try a lower --max-iterations"
+
+
+def _answer(request: Request, style: Style, seconds: float) -> Outcome:
+    started = time.perf_counter()
+    network = read_network(request.net, upper=request.upper, parent_order=request.parent_order)
+    if request.settings:
+        network = network.substitute(request.settings)
+    ask = _question(request, network)
+    parse_seconds = time.perf_counter() - started
+
+    def solve(mode: str, share: float = 1) -> QueryResult | Bounds:
+        left = seconds and max(seconds - (time.perf_counter() - started), 1e-3)
+        return ask(method=request.method, mode=mode, time_limit=left * share, max_iterations=request.max_iterations)
+
+    floats, notes = None, []
+    if request.compare:
+        try:
+            floats = _document(solve("float", _FLOAT_SHARE))
+        except ExactProbError as error:
+            notes.append(f"there is nothing to compare with: in float mode, {error}")
+    answer = solve("exact" if request.compare and request.mode == "float" else request.mode)
+    stop_the_clock()
+    document = compared(_document(answer), floats)
+    document["seconds"]["parse"] = round(parse_seconds, 6)
+    document["notes"] += notes
+    failure = _save_files(request, answer, document)
+    return Outcome(render(report_of(document, style), style), document["notes"], failure=failure)
+
+
+def _document(answer: QueryResult | Bounds) -> dict[str, Any]:
+    return query_document(answer) if isinstance(answer, QueryResult) else bounds_document(answer)
+
+
+def _question(request: Request, network: Network) -> partial[QueryResult | Bounds]:
+    evidence = _evidence(request, network)
+    if request.event:
+        event: dict[str, list[str]] = {}
+        for item in request.event:
+            name, state = options.assignment(item, "X=STATE", "--event")
+            event.setdefault(name, []).append(state)
+        return partial(probability, network, event, evidence)
+    if request.expected is not None:
+        return partial(
+            expectation, network, request.expected, request.values or _numbers(network, request.expected), evidence
+        )
+    return partial(query, network, list(request.targets) or None, evidence)
+
+
+def _evidence(request: Request, network: Network) -> dict[str, str]:
+    filed = {} if request.evidence_file is None else read_evidence(request.evidence_file, network, request.case)
+    for name, state in request.evidence.items():
+        if filed.get(name, state) != state:
+            raise InputError(f"{name!r} is {filed[name]!r} in the evidence file, and {state!r} in --evidence")
+    return filed | request.evidence
+
+
+def _numbers(network: Network, variable: str) -> dict[str, Any]:
+    states = network[variable].states
+    try:
+        return {state: parse_rational(state) for state in states}
+    except InputError:
+        raise InputError(f"the states of {variable!r} are not numbers; give each a --value STATE=NUMBER") from None
+
+
+def _save_files(request: Request, answer: QueryResult | Bounds, document: dict[str, Any]) -> ExactProbError | None:
+    """Write the witnesses and the picture. A failure is handed back, so that the answer is still printed."""
+    try:
+        if request.witness is not None:
+            from exactprob.cli.witnesses import save_witnesses
+
+            save_witnesses(answer, document, request.witness, request.witness_format)
+        if request.plot is not None:
+            answer.plot(request.plot)
+    except ExactProbError as error:
+        return error
+    return None
