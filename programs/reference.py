@@ -188,7 +188,7 @@ class _Interpreter:
         return parts
 
     def loop(self, loop: syntax.While, measure: Measure, needed: frozenset[str]) -> Measure:
-        finished = []
+        finished: list[Measure] = []
         # The states seen since any weight left the loop or was dropped. Once they repeat, none ever will leave.
         trapped: set[tuple[Any, ...]] = set()
         for _ in range(self.passes):

@@ -73,12 +73,12 @@ def read_column(path: PathLike, column: str | int | None = None) -> list[mpq | N
     width = len(rows[max(first - 1, 0)][1])
     numbers = []
     for line, cells in rows[first:]:
-        if any(cells[width:]):
-            raise InputError(f"this row has {len(cells)} cells, but the table has {width}", Place(name, line))
+        if any(cells[width:]) or (cells and len(cells) <= position):
+            raise InputError(f"this row has {len(cells)} cell(s), but the table has {width}", Place(name, line))
         if _TOTAL.fullmatch(cells[0] if cells else ""):
             raise InputError("this row is a total, not an observation; remove it", Place(name, line))
         try:
-            numbers.append(_number(cells[position] if position < len(cells) else "", separator))
+            numbers.append(_number(cells[position] if cells else "", separator))
         except InputError as error:
             raise error.locate(Place(name, line)) from None
     if not numbers:
@@ -114,10 +114,11 @@ def _find_column(rows: list[Row], column: str | int | None, name: str) -> tuple[
     """The index of the first row of numbers, and of the column."""
     if isinstance(column, str):
         for index, (line, cells) in enumerate(rows):
-            if cells.count(column.strip()) > 1:
+            found = _positions(cells, column.strip())
+            if found[1:]:
                 raise InputError(f"more than one column has the heading {column!r}", Place(name, line))
-            if column.strip() in cells and (not column.isdecimal() or not index):
-                return index + 1, cells.index(column.strip())
+            if found and (not column.isdecimal() or not index):
+                return index + 1, found[0]
     first = next((i for i, (_, cells) in enumerate(rows) if _holds_data(cells)), len(rows))
     headings = rows[max(first - 1, 0)][1]
     listing = f"the headings are {', '.join(map(repr, headings[:20]))}" if first else "the file has no headings"
@@ -130,6 +131,12 @@ def _find_column(rows: list[Row], column: str | int | None, name: str) -> tuple[
     if not 1 <= int(column) <= len(headings):
         raise InputError(f"there is no column {column}; they count from 1 to {len(headings)}", Place(name))
     return first, int(column) - 1
+
+
+def _positions(cells: list[str], heading: str) -> list[int]:
+    """Where a heading stands: as it is spelt, or else in any case."""
+    exact = [i for i, cell in enumerate(cells) if cell == heading]
+    return exact or [i for i, cell in enumerate(cells) if cell.casefold() == heading.casefold()]
 
 
 def _holds_data(cells: list[str]) -> bool:

@@ -57,7 +57,8 @@ class Outline:
 
     def _without_comments(self) -> str:
         """The source with spaces in place of comments, so that offsets are kept."""
-        source, pieces, done = self.source, [], 0
+        source, done = self.source, 0
+        pieces: list[str] = []
         last_closer = source.rfind("=#")
         while (start := source.find("#", done)) >= 0:
             end = self._comment_end(start, closed=start < last_closer)

@@ -175,7 +175,8 @@ class _Resolver:
                 distribution = self.events.laws.distribution(law)
                 return partial(syntax.Draw, self.scope.variable(target), distribution, clause.kind == "+~")
             case ":=" | "+=":
-                return self._assignment(*clause.parts, adds=clause.kind == "+=")
+                target, term = clause.parts
+                return self._assignment(target, term, adds=clause.kind == "+=")
             case "-=":
                 target, amount = clause.parts
                 return partial(syntax.Decrement, self.scope.variable(target), self.scope.natural(amount, "a decrement"))
@@ -232,7 +233,7 @@ class _Resolver:
         self.scope.declare(name, value)
 
     def _range(self, term: Term) -> tuple[mpq, mpq]:
-        ends = getattr(self.scope.anything(term.tree), "entries", ())
+        ends: Any = getattr(self.scope.anything(term.tree), "entries", ())
         if len(ends) != 2 or not all(isinstance(end, RATIONAL_TYPES) for end in ends) or ends[0] > ends[1]:
             raise Fault("a parameter's range is two numbers, the lower first, as in [1/5, 9/10]", term.at)
         return mpq(ends[0]), mpq(ends[1])
