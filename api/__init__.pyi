@@ -44,3 +44,5 @@ from exactprob.exact.values import Enclosure as Enclosure
 from exactprob.exact.values import Value as Value
 
 __version__: str
+from exactprob.programs.inference import infer as infer
+from exactprob.programs.results.posterior import Posterior as Posterior

@@ -159,7 +159,7 @@ class _Builder:
         from exactprob.exact import sympy_calls
 
         self._spend(sympy_calls.power_bits(base, exponent), at)
-        return sympy_calls.raised(base, exponent)
+        return sympy_calls.raised(base, exponent, at)
 
     def _spend(self, cost: Any, at: int) -> None:
         self.spare_bits -= cost

@@ -39,7 +39,17 @@ def rational_ball(value: Any) -> arb:
     return arb(numerator) if denominator == 1 else arb(numerator) / denominator
 
 
-def polylog_balls(argument: arb, count: int) -> list[arb]:
+def polylog_balls(argument: arb, orders: Sequence[int]) -> list[arb]:
+    """Li₋ₛ(z) for each s in `orders`."""
+    if argument.is_zero():
+        return [arb(0)] * len(orders)
+    if max(orders) >= _LONGEST_POLYLOG_TABLE:
+        return [_summed_polylog(order, argument) for order in orders]
+    table = _polylog_table(argument, max(orders) + 1)
+    return [table[order] for order in orders]
+
+
+def _polylog_table(argument: arb, count: int) -> list[arb]:
     """Li₋ₛ(z) for s < count, from Σ Li₋ₛ(z) tˢ/s! = 1/(1 − z·eᵗ) − 1."""
     cap = ctx.cap
     ctx.cap = count
@@ -53,7 +63,7 @@ def polylog_balls(argument: arb, count: int) -> list[arb]:
     return [coefficient * arb.fac_ui(order) for order, coefficient in enumerate(coefficients)]
 
 
-def polylog_ball(order: int, argument: arb) -> arb:
+def _summed_polylog(order: int, argument: arb) -> arb:
     """Li₋ₛ(z) for one large s and 0 < z < 1, by summing the terms around the largest."""
     if not 0 < argument < 1:
         return argument.polylog(-order)
@@ -115,12 +125,12 @@ class BallFold(Fold):
 
     def polylog(self, order: int, argument: arb) -> arb:
         if order >= _LONGEST_POLYLOG_TABLE:
-            return polylog_ball(order, argument)
+            return polylog_balls(argument, [order])[0]
         table = self._polylogs.get(id(argument), (argument, []))[1]
         if order >= len(table):
-            table = polylog_balls(argument, max(order + 8, 2 * len(table)))
+            table = polylog_balls(argument, range(min(max(order + 8, 2 * len(table)), _LONGEST_POLYLOG_TABLE)))
             self._polylogs[id(argument)] = argument, table
-        return table[order] if table else arb(0)
+        return table[order]
 
     def kummer(self, a: arb, b: arb, argument: arb) -> arb:
         return argument.hypgeom_1f1(a, b)

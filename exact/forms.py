@@ -33,6 +33,7 @@ UNIT: Monomial = frozenset()
 
 _LONGEST_EXPANSION = 600
 _LONGEST_PLAIN_DOT = 6
+_LONGEST_UNNAMED_BITS = 20_000
 _SMALL_PRIMES = [p for p in range(2, 1000) if gmpy2.is_prime(p)]
 
 
@@ -104,7 +105,7 @@ class Form:
             return NotImplemented
         left, right = self.terms, other.terms
         if len(left) * len(right) > _LONGEST_EXPANSION:
-            left, right = _sealed(self).terms, _sealed(other).terms
+            left, right = sealed(self).terms, sealed(other).terms
         return from_terms(multiply_terms(left, right))
 
     __radd__ = __add__
@@ -123,7 +124,7 @@ class Form:
         if not isinstance(other, _SCALAR_TYPES):
             return NotImplemented
         if isinstance(other, Form) and len(other.terms) > 1:
-            return mpq(1) if self == other else _sealed(self) * power(other, -1)
+            return mpq(1) if self == other else sealed(self) * power(other, -1)
         return self * power(other, -1)
 
     def __rtruediv__(self, other: Any) -> Scalar:
@@ -207,9 +208,18 @@ def multiply_terms(left: Terms, right: Terms) -> Terms:
     return {monomial: coefficient for monomial, coefficient in terms.items() if coefficient}
 
 
-def _sealed(form: Form) -> Form:
+def sealed(value: Scalar) -> Scalar:
     """The same value as a single term."""
-    return form if len(form.terms) == 1 else Atom.of("base", form).form()
+    return Atom.of("base", value).form() if isinstance(value, Form) and len(value.terms) > 1 else value
+
+
+def named(value: Scalar) -> Scalar:
+    """The same value as one atom if it has grown long, so that iterating a map cannot double its length each time."""
+    terms = terms_of(value)
+    bits = sum(c.numerator.bit_length() + c.denominator.bit_length() for c in terms.values() if isinstance(c, mpq))
+    if bits <= _LONGEST_UNNAMED_BITS and len(terms) <= _LONGEST_EXPANSION // 10:
+        return value
+    return Atom.of("dot", Atom.of("vector", value), Atom.of("vector", 1)).form()
 
 
 def exp(argument: Scalar) -> Scalar:

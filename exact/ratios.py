@@ -145,6 +145,12 @@ def quotient(symbols: tuple[str, ...], numerator: fmpq_mpoly, denominator: fmpq_
     return _tidied(symbols, *_cancelled(numerator, denominator))
 
 
+def polynomials_of(ratio: Ratio) -> tuple[Any, Any]:
+    """The numerator and the denominator, each as a Ratio or an mpq."""
+    one = ring(len(ratio.symbols)).constant(1)
+    return _tidied(ratio.symbols, ratio.numerator, one), _tidied(ratio.symbols, ratio.denominator, one)
+
+
 def fraction_in(value: Any, symbol: str) -> tuple[list[Any], list[Any]]:
     """The coefficients, lowest first, of a Ratio's or rational's numerator and denominator in one symbol."""
     if not isinstance(value, Ratio) or symbol not in value.symbols:

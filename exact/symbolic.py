@@ -35,7 +35,7 @@ def _is_long(base: sympy.Expr) -> bool:
     return bool(base.is_Rational and max(abs(base.p), base.q).bit_length() > _LONGEST_FACTORED_BITS)
 
 
-class _Expression(Notation):
+class ExpressionFold(Notation):
     def rational(self, value: Any) -> sympy.Expr:
         return _rational(value)
 
@@ -65,4 +65,4 @@ def to_sympy(value: Any) -> sympy.Expr:
     """An exact scalar, or ±math.inf, as a SymPy expression."""
     if isinstance(value, float) and math.isinf(value):
         return sympy.oo if value > 0 else -sympy.oo
-    return _Expression()(value)
+    return ExpressionFold()(value)

@@ -11,11 +11,11 @@ from gmpy2 import mpq
 from exactprob.exact.errors import LimitError
 from exactprob.exact.grammar import Fault
 from exactprob.exact.limits import MAX_EXPRESSION_DEGREE
-from exactprob.exact.symbolic import _Expression, to_sympy
+from exactprob.exact.symbolic import ExpressionFold, to_sympy
 
 _CONSTANTS = {"E": sympy.E, "I": sympy.I, "pi": sympy.pi, "oo": sympy.oo, "True": sympy.true, "False": sympy.false}
 _LARGEST_INNER_EXPONENT = 1000
-_NOTATION = _Expression()
+_NOTATION = ExpressionFold()
 
 
 def named(name: str) -> Any:
@@ -33,11 +33,13 @@ def joined(operator: str, rational: mpq, others: list[sympy.Expr]) -> sympy.Expr
     return (_NOTATION.sum if operator in "+-" else _NOTATION.product)([to_sympy(rational), *others])
 
 
-def raised(base: Any, exponent: Any) -> sympy.Expr:
+def raised(base: Any, exponent: Any, at: int) -> sympy.Expr:
     if base is sympy.E:
-        return sympy.exp(_converted(exponent))
+        return called("exp", [exponent], at)
     if isinstance(exponent, mpq):
         return _NOTATION.power(_converted(base), exponent)
+    if exponent.has(sympy.Function) or not all(power.exp.is_Integer for power in exponent.atoms(sympy.Pow)):
+        raise Fault("an exponent must be a rational function, unless the base is E", at, LimitError)
     return sympy.Pow(_converted(base), exponent, evaluate=exponent.is_Rational)
 
 

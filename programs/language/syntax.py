@@ -179,10 +179,11 @@ class Observe(Statement):
 
 @dataclass(frozen=True, slots=True)
 class Branch(Statement):
-    """A whole `if … else if … else` chain, so that its length adds no depth."""
+    """A whole `if … else if … else` chain, so that its length adds no depth. `starts` are the arms' offsets."""
 
     arms: tuple[tuple[Event, Block], ...]
     otherwise: Block
+    starts: tuple[int, ...] = field(default=(), compare=False, kw_only=True)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,173 @@
+"""Polynomials in one variable over the rationals, and over rational functions of parameters."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import gmpy2
+from flint import fmpz, fmpz_poly
+from gmpy2 import mpq
+
+from exactprob.exact.multivariate import ring
+from exactprob.exact.ratios import Ratio, fraction_in, parameter, quotient
+
+_VARIABLE = "#t"
+
+
+class RationalPolynomial:
+    """numerators(t)/denominator. Unlike FLINT's own, it does not look for common factors after every step."""
+
+    __slots__ = ("denominator", "numerators")
+
+    def __init__(self, numerators: fmpz_poly, denominator: fmpz) -> None:
+        self.numerators = numerators
+        self.denominator = denominator
+
+    def __add__(self, other: Any) -> Any:
+        if isinstance(other, RatioPolynomial):
+            return other + self
+        if self.denominator == other.denominator:
+            return RationalPolynomial(self.numerators + other.numerators, self.denominator)
+        shared = self.denominator.gcd(other.denominator)
+        mine, theirs = other.denominator // shared, self.denominator // shared
+        return RationalPolynomial(self.numerators * mine + other.numerators * theirs, self.denominator * mine)
+
+    def __mul__(self, scalar: Any) -> Any:
+        if isinstance(scalar, Ratio):
+            return self.lifted() * scalar
+        return RationalPolynomial(self.numerators * int(scalar.numerator), self.denominator * int(scalar.denominator))
+
+    def __getitem__(self, index: int) -> mpq:
+        numerator = self.numerators[index]
+        return mpq(int(numerator), int(self.denominator)) if numerator else mpq(0)
+
+    def lifted(self) -> RatioPolynomial:
+        top = ring(1).from_dict({(index,): c for index, c in enumerate(self.numerators.coeffs())})
+        return RatioPolynomial(quotient((_VARIABLE,), top, ring(1).constant(self.denominator)))
+
+    def _reduced(self) -> RationalPolynomial:
+        # A gcd with two coefficients is quick, and is nearly always 1 or the whole common factor.
+        length = self.length()
+        shared = self.denominator.gcd(self.numerators[max(length - 1, 0)]).gcd(self.numerators[0])
+        if shared == 1:
+            return self
+        for numerator in self.numerators.coeffs():
+            if rest := numerator % shared:
+                shared = shared.gcd(rest)
+        return RationalPolynomial(self.numerators // shared, self.denominator // shared)
+
+    def length(self) -> int:
+        return self.numerators.length()
+
+    def truncate(self, length: int) -> RationalPolynomial:
+        if length >= self.length():
+            return self
+        return RationalPolynomial(self.numerators.truncate(length), self.denominator)
+
+    def left_shift(self, count: int) -> RationalPolynomial:
+        return RationalPolynomial(self.numerators.left_shift(count), self.denominator)
+
+    def right_shift(self, count: int) -> RationalPolynomial:
+        return RationalPolynomial(self.numerators.right_shift(count), self.denominator)
+
+    def derivative(self) -> RationalPolynomial:
+        return RationalPolynomial(self.numerators.derivative(), self.denominator)
+
+    def mul_low(self, other: Any, length: int) -> Any:
+        if isinstance(other, RatioPolynomial):
+            return other.mul_low(self, length)
+        product = RationalPolynomial(
+            self.numerators.mul_low(other.numerators, length), self.denominator * other.denominator
+        )
+        return product._reduced() if min(self.length(), other.length()) > 2 else product
+
+    def stretch(self, factor: Any) -> Any:
+        if isinstance(factor, Ratio):
+            return self.lifted().stretch(factor)
+        if self.length() < 2:
+            return self
+        top, bottom, degree = fmpz(int(factor.numerator)), fmpz(int(factor.denominator)), self.length() - 1
+        weights = [bottom**degree]
+        for _ in range(degree):
+            weights.append(weights[-1] // bottom * top)
+        return self.reweigh(weights, weights[0])
+
+    def reweigh(self, weights: Sequence[Any], divisor: Any = 1) -> RationalPolynomial:
+        products = list(map(operator.mul, self.numerators.coeffs(), weights))
+        return RationalPolynomial(fmpz_poly(products), self.denominator * divisor)._reduced()
+
+
+class RatioPolynomial:
+    """A Ratio, or a rational, whose denominator is free of the polynomial's variable."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+        self._index = value.symbols.index(_VARIABLE) if _VARIABLE in getattr(value, "symbols", ()) else None
+
+    def lifted(self) -> RatioPolynomial:
+        return self
+
+    def __add__(self, other: Any) -> RatioPolynomial:
+        return RatioPolynomial(self.value + other.lifted().value)
+
+    def __mul__(self, scalar: Any) -> RatioPolynomial:
+        return RatioPolynomial(self.value * scalar)
+
+    @cached_property
+    def _coefficients(self) -> list[Any]:
+        top, (bottom,) = fraction_in(self.value, _VARIABLE)
+        return [coefficient / bottom for coefficient in top]
+
+    def __getitem__(self, index: int) -> Any:
+        return self._coefficients[index] if index < self.length() else mpq(0)
+
+    def length(self) -> int:
+        if self._index is None:
+            return 1 if self.value else 0
+        return int(self.value.numerator.degrees()[self._index]) + 1
+
+    def _divided(self, count: int, part: int) -> RatioPolynomial:
+        """The quotient (part 0) or remainder (part 1) by a power of the variable."""
+        if not count or count >= self.length():
+            return self if (count == 0) == (part == 0) else RatioPolynomial(mpq(0))
+        numerator = self.value.numerator
+        divisor = numerator.context().gen(self._index) ** count
+        return RatioPolynomial(quotient(self.value.symbols, divmod(numerator, divisor)[part], self.value.denominator))
+
+    def truncate(self, length: int) -> RatioPolynomial:
+        return self._divided(length, 1)
+
+    def right_shift(self, count: int) -> RatioPolynomial:
+        return self._divided(count, 0)
+
+    def left_shift(self, count: int) -> RatioPolynomial:
+        return self * parameter(_VARIABLE) ** count
+
+    def derivative(self) -> RatioPolynomial:
+        return RatioPolynomial(mpq(0) if self._index is None else self.value.derivative(_VARIABLE))
+
+    def mul_low(self, other: Any, length: int) -> RatioPolynomial:
+        return (self * other.lifted().value).truncate(length)
+
+    def stretch(self, factor: Any) -> Any:
+        return coefficient_polynomial({k: c * factor**k for k, c in enumerate(self._coefficients)})
+
+    def reweigh(self, weights: Sequence[int]) -> Any:
+        return coefficient_polynomial(dict(enumerate(map(operator.mul, self._coefficients, weights))))
+
+
+def coefficient_polynomial(coefficients: Mapping[int, Any]) -> Any:
+    """The polynomial with these rationals or Ratios at these powers."""
+    if any(isinstance(coefficient, Ratio) for coefficient in coefficients.values()):
+        level = [coefficient * parameter(_VARIABLE) ** index for index, coefficient in coefficients.items()]
+        while len(level) > 1:
+            level = [sum(level[start : start + 2]) for start in range(0, len(level), 2)]
+        return RatioPolynomial(level[0])
+    denominator = gmpy2.lcm(*(coefficient.denominator for coefficient in reversed(list(coefficients.values()))))
+    numerators = [0] * (max(coefficients, default=-1) + 1)
+    for index, coefficient in coefficients.items():
+        numerators[index] = int(coefficient.numerator * (denominator // coefficient.denominator))
+    return RationalPolynomial(fmpz_poly(numerators), fmpz(int(denominator)))

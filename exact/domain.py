@@ -1,0 +1,94 @@
+"""What an algorithm may ask of its numbers, so that it is written once for all three modes."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
+from exactprob.exact.forms import Scalar, polylog
+
+# A domain's own scalar, with + − × ÷.
+Number = Any
+# A domain's own polynomial, with these parts of FLINT's interface: +, unary −, × by a Number, [k], length(),
+# truncate(n), left_shift(k), right_shift(k) and derivative().
+Polynomial = Any
+
+
+class Domain(ABC):
+    """Scalars and bulk operations on polynomials. Use them only inside `working()`."""
+
+    is_exact = False
+    longest_series: int
+    zero: Number
+    one: Number
+
+    def working(self) -> AbstractContextManager[Any]:
+        """Set the libraries' global precision, and restore it afterwards."""
+        return nullcontext()
+
+    @abstractmethod
+    def convert(self, value: Scalar | Number) -> Number:
+        """An exact scalar in this domain. The domain's own numbers pass through."""
+
+    @abstractmethod
+    def is_zero(self, value: Number) -> bool:
+        """Raise UndecidedError when the domain cannot tell."""
+
+    @abstractmethod
+    def power(self, base: Number, exponent: Any) -> Number:
+        """The exponent is exact."""
+
+    @abstractmethod
+    def rising(self, start: Scalar, count: int) -> Number:
+        """start·(start + 1)⋯(start + count − 1)."""
+
+    def total(self, values: Iterable[Number]) -> Number:
+        return sum(values, self.zero)
+
+    def product(self, values: Sequence[Number]) -> Number:
+        """Multiply in a balanced tree, which keeps exact products nearly linear in their length."""
+        level = list(values) or [self.one]
+        while len(level) > 1:
+            level = [a * b for a, b in zip(level[::2], level[1::2], strict=False)] + level[len(level) & ~1 :]
+        return level[0]
+
+    def polylogs(self, argument: Scalar, orders: Sequence[int]) -> list[Number]:
+        """Li₋ₛ(argument) for each s in `orders`."""
+        return [self.convert(polylog(order, argument)) for order in orders]
+
+    @abstractmethod
+    def dot_products(self, rows: Sequence[Sequence[Number]], columns: Sequence[Sequence[Number]]) -> list[list[Number]]:
+        """Each row times each column. All have one length, and columns may hold ints."""
+
+    @abstractmethod
+    def polynomial(self, coefficients: Sequence[Number]) -> Polynomial: ...
+
+    def coefficients(self, polynomial: Polynomial, count: int) -> list[Number]:
+        return [polynomial[index] for index in range(count)]
+
+    @abstractmethod
+    def multiply(self, left: Polynomial, right: Polynomial, length: int) -> Polynomial:
+        """The product's first `length` coefficients."""
+
+    @abstractmethod
+    def stretch(self, polynomial: Polynomial, factor: Number) -> Polynomial:
+        """p(factor·t)."""
+
+    @abstractmethod
+    def reweigh(self, polynomial: Polynomial, weights: Sequence[int]) -> Polynomial:
+        """Multiply coefficient k by weights[k], and drop those past the last weight."""
+
+    def hypergeometric(self, above: Sequence[Scalar], below: Sequence[Scalar], length: int) -> Polynomial:
+        """The series Σ Π(a)ₖ/Π(b)ₖ · tᵏ/k!: eᵗ with no arguments, and (1 − t)⁻ᵃ with one above."""
+        tops, bottoms = [self.convert(a) for a in above], [self.convert(b) for b in below]
+        coefficients = [self.one]
+        for k in range(length - 1):
+            term = coefficients[-1] / (k + 1)
+            for top in tops:
+                term *= top + k
+            for bottom in bottoms:
+                term /= bottom + k
+            coefficients.append(term)
+        return self.polynomial(coefficients)

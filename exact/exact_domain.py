@@ -1,0 +1,135 @@
+"""Exact mode: closed forms, with polynomials held as FLINT polynomials, one for each monomial."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
+from typing import Any
+
+import gmpy2
+from gmpy2 import mpq
+
+from exactprob.exact import forms, normal
+from exactprob.exact.coefficient_polynomials import RationalPolynomial, RatioPolynomial, coefficient_polynomial
+from exactprob.exact.domain import Domain
+from exactprob.exact.forms import Form, Monomial, Scalar, from_terms, multiply_monomials, terms_of
+
+Part = RationalPolynomial | RatioPolynomial
+
+_MOST_MONOMIALS = 256
+
+
+class FormPolynomial:
+    """Σ monomial·part(t). A series with one exponential in front is thus one polynomial over the rationals."""
+
+    __slots__ = ("parts",)
+
+    def __init__(self, parts: Iterable[tuple[Monomial, Part]]) -> None:
+        merged: dict[Monomial, Part] = {}
+        for monomial, part in parts:
+            merged[monomial] = merged[monomial] + part if monomial in merged else part
+        self.parts = {monomial: part for monomial, part in merged.items() if part.length()}
+
+    def mapped(self, change: Callable[[Part], Part]) -> FormPolynomial:
+        return FormPolynomial((monomial, change(part)) for monomial, part in self.parts.items())
+
+    def paired(self, others: dict[Monomial, Any], multiply: Callable[[Part, Any], Part]) -> FormPolynomial:
+        def products() -> Iterable[tuple[Monomial, Part]]:
+            for first, part in self.parts.items():
+                for second, other in others.items():
+                    monomial, carried = multiply_monomials(first, second)
+                    product = multiply(part, other)
+                    yield monomial, product if carried == 1 else product * carried
+
+        return FormPolynomial(products())._compact()
+
+    def _compact(self) -> FormPolynomial:
+        """Seal each coefficient once the monomials multiply, as they do when every step branches."""
+        if len(self.parts) <= _MOST_MONOMIALS or len(self.parts) <= 4 * self.length():
+            return self
+        return EXACT.polynomial([forms.sealed(self[index]) for index in range(self.length())])
+
+    def __add__(self, other: FormPolynomial) -> FormPolynomial:
+        return FormPolynomial((*self.parts.items(), *other.parts.items()))
+
+    def __mul__(self, scalar: Scalar) -> FormPolynomial:
+        return self.paired(terms_of(scalar), lambda part, coefficient: part * coefficient)
+
+    def __neg__(self) -> FormPolynomial:
+        return self * mpq(-1)
+
+    def __getitem__(self, index: int) -> Scalar:
+        return from_terms({monomial: c for monomial, part in self.parts.items() if (c := part[index])})
+
+    def length(self) -> int:
+        return max((part.length() for part in self.parts.values()), default=0)
+
+    def truncate(self, length: int) -> FormPolynomial:
+        return self.mapped(lambda part: part.truncate(length))
+
+    def left_shift(self, count: int) -> FormPolynomial:
+        return self.mapped(lambda part: part.left_shift(count))
+
+    def right_shift(self, count: int) -> FormPolynomial:
+        return self.mapped(lambda part: part.right_shift(count))
+
+    def derivative(self) -> FormPolynomial:
+        return self.mapped(lambda part: part.derivative())
+
+
+class ExactDomain(Domain):
+    is_exact = True
+    longest_series = 20_000
+    zero = mpq(0)
+    one = mpq(1)
+
+    def convert(self, value: Scalar) -> Scalar:
+        return mpq(value) if isinstance(value, int) else value
+
+    def is_zero(self, value: Scalar) -> bool:
+        return normal.is_zero(value)
+
+    def power(self, base: Scalar, exponent: Any) -> Scalar:
+        return forms.power(base, exponent)
+
+    def rising(self, start: Scalar, count: int) -> Scalar:
+        return _rising(self.convert(start), count)
+
+    def total(self, values: Iterable[Scalar]) -> Scalar:
+        return forms.total(values)
+
+    def dot_products(self, rows: Sequence[Sequence[Scalar]], columns: Sequence[Sequence[Scalar]]) -> list[list[Scalar]]:
+        return forms.dot_products(rows, columns)
+
+    def polynomial(self, coefficients: Sequence[Scalar]) -> FormPolynomial:
+        columns: dict[Monomial, dict[int, Any]] = defaultdict(dict)
+        for index, scalar in enumerate(coefficients):
+            for monomial, coefficient in terms_of(scalar).items():
+                columns[monomial][index] = coefficient
+        return FormPolynomial((monomial, coefficient_polynomial(column)) for monomial, column in columns.items())
+
+    def multiply(self, left: FormPolynomial, right: FormPolynomial, length: int) -> FormPolynomial:
+        return left.paired(right.parts, lambda a, b: a.mul_low(b, length))
+
+    def stretch(self, polynomial: FormPolynomial, factor: Scalar) -> FormPolynomial:
+        if not isinstance(factor, Form):
+            return polynomial.mapped(lambda part: part.stretch(factor))
+        coefficients, power = self.coefficients(polynomial, polynomial.length()), self.one
+        for index in range(1, len(coefficients)):
+            power *= factor
+            coefficients[index] *= power
+        return self.polynomial(coefficients)
+
+    def reweigh(self, polynomial: FormPolynomial, weights: Sequence[int]) -> FormPolynomial:
+        return polynomial.mapped(lambda part: part.reweigh(weights))
+
+
+@lru_cache(maxsize=4096)
+def _rising(start: Scalar, count: int) -> Scalar:
+    if isinstance(start, mpq) and start.denominator == 1 and start > 0:
+        return mpq(gmpy2.comb(int(start) + count - 1, count) * gmpy2.fac(count))
+    return EXACT.product([start + step for step in range(count)])
+
+
+EXACT = ExactDomain()

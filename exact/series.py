@@ -1,0 +1,234 @@
+"""Truncated power series in several variables, over any domain."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import operator
+from collections.abc import Callable, Iterable, Mapping, Sequence
+
+from gmpy2 import mpq
+
+from exactprob.exact.domain import Domain, Number, Polynomial
+from exactprob.exact.errors import LimitError
+from exactprob.exact.limits import MAX_SERIES_COEFFICIENTS
+from exactprob.exact.progress import report
+
+Index = tuple[int, ...]
+Lengths = Mapping[str, int]
+
+
+class Layout:
+    """How many coefficients are kept in each variable. The longest one, `main`, runs along the polynomials."""
+
+    __slots__ = ("lengths", "limits", "main", "others", "width")
+
+    def __init__(self, lengths: Lengths) -> None:
+        axes = sorted((-length, name) for name, length in lengths.items() if length > 1)
+        self.lengths = {name: -length for length, name in axes}
+        self.main, self.width = next(iter(self.lengths.items()), ("", 1))
+        self.others = tuple(self.lengths)[1:]
+        self.limits = tuple(self.lengths.values())[1:]
+
+    def changed(self, axis: str, length: int) -> Layout:
+        return Layout({**self.lengths, axis: length})
+
+    def check(self, domain: Domain) -> None:
+        size = self.width * math.prod(self.limits)
+        if self.width > domain.longest_series or size > MAX_SERIES_COEFFICIENTS:
+            shape = " × ".join(f"{length:,}" for length in self.lengths.values())
+            advice = "--mode certified or a lower --limit" if domain.is_exact else "a lower --limit"
+            raise LimitError(f"this needs a series of {shape} coefficients, which is past the limit; try {advice}")
+
+
+class Series:
+    """rows[i] is the polynomial in the main variable that multiplies the other variables to the powers i.
+
+    A series knows its layout. Sums and products need equal layouts, which `fitted` brings about.
+    """
+
+    __slots__ = ("domain", "layout", "rows")
+
+    def __init__(self, domain: Domain, layout: Layout, rows: Iterable[tuple[Index, Polynomial]] = ()) -> None:
+        self.domain = domain
+        self.layout = layout
+        self.rows: dict[Index, Polynomial] = {}
+        for index, row in rows:
+            if row.length():
+                self.rows[index] = self.rows[index] + row if index in self.rows else row
+
+    @classmethod
+    def along(cls, domain: Domain, axis: str, polynomial: Polynomial, length: int) -> Series:
+        return cls(domain, Layout({axis: length}), [((), polynomial.truncate(length))])
+
+    @classmethod
+    def constant(cls, domain: Domain, value: Number, layout: Layout) -> Series:
+        return cls(domain, layout, [((0,) * len(layout.others), domain.polynomial([value]))])
+
+    @classmethod
+    def of(cls, domain: Domain, layout: Layout, entries: Iterable[tuple[Mapping[str, int], Number]]) -> Series:
+        """From coefficients with their powers. Those outside the layout are left out."""
+        rows: dict[Index, list[Number]] = {}
+        for powers, value in entries:
+            if all(power < layout.lengths.get(axis, 1) for axis, power in powers.items()):
+                row = rows.setdefault(tuple(powers.get(axis, 0) for axis in layout.others), [])
+                place = powers.get(layout.main, 0)
+                row += [domain.zero] * (place + 1 - len(row))
+                row[place] = value
+        return cls(domain, layout, ((index, domain.polynomial(row)) for index, row in rows.items()))
+
+    def entries(self) -> Iterable[tuple[dict[str, int], Number]]:
+        for index, row in self.rows.items():
+            powers = dict(zip(self.layout.others, index, strict=True))
+            for place, value in enumerate(self.domain.coefficients(row, row.length())):
+                yield {**powers, self.layout.main: place}, value
+
+    def __getitem__(self, powers: Mapping[str, int]) -> Number:
+        row = self.rows.get(tuple(powers.get(axis, 0) for axis in self.layout.others))
+        return self.domain.zero if row is None else row[powers.get(self.layout.main, 0)]
+
+    def fitted(self, layout: Layout) -> Series:
+        """Cut to a layout, or padded with zeros where it is longer."""
+        old = self.layout
+        if old.lengths == layout.lengths:
+            return self
+        if layout.main != old.main and old.main in layout.lengths:
+            return Series.of(self.domain, layout, self.entries())
+        width = layout.lengths.get(old.main, 1)
+        bounds = [layout.lengths.get(axis, 1) for axis in old.others]
+        places = [old.others.index(axis) if axis in old.others else -1 for axis in (layout.main, *layout.others)]
+        rows = []
+        for index, row in self.rows.items():
+            if all(map(operator.lt, index, bounds)):
+                shift, *new_index = (index[place] if place >= 0 else 0 for place in places)
+                cut = row.truncate(width) if row.length() > width else row
+                rows.append((tuple(new_index), cut.left_shift(shift) if shift else cut))
+        return Series(self.domain, layout, rows)
+
+    def renamed(self, old: str, new: str) -> Series:
+        """With `old` called `new`, which the series must not depend on yet."""
+        if old == new or old not in self.layout.lengths:
+            return self
+        layout = Layout({new if axis == old else axis: length for axis, length in self.layout.lengths.items()})
+        if list(layout.lengths) == [new if axis == old else axis for axis in self.layout.lengths]:
+            return Series(self.domain, layout, self.rows.items())
+        moved = (({new if axis == old else axis: k for axis, k in powers.items()}, c) for powers, c in self.entries())
+        return Series.of(self.domain, layout, moved)
+
+    def _mapped(self, change: Callable[[Index, Polynomial], Polynomial]) -> Series:
+        return Series(self.domain, self.layout, ((index, change(index, row)) for index, row in self.rows.items()))
+
+    def __add__(self, other: Series) -> Series:
+        return Series(self.domain, self.layout, itertools.chain(self.rows.items(), other.rows.items()))
+
+    def __sub__(self, other: Series) -> Series:
+        return self + other._mapped(lambda _, row: -row)
+
+    def __mul__(self, other: Series) -> Series:
+        layout, multiply = self.layout, self.domain.multiply
+
+        def products() -> Iterable[tuple[Index, Polynomial]]:
+            for first, left in self.rows.items():
+                report("multiplying series")
+                for second, right in other.rows.items():
+                    index = tuple(map(operator.add, first, second))
+                    if all(map(operator.lt, index, layout.limits)):
+                        yield index, multiply(left, right, layout.width)
+
+        return Series(self.domain, layout, products())
+
+    def scaled(self, factor: Number) -> Series:
+        return self._mapped(lambda _, row: row * factor)
+
+    def stretched(self, axis: str, factor: Number) -> Series:
+        """With factor·t for the variable t."""
+        if axis == self.layout.main:
+            return self._mapped(lambda _, row: self.domain.stretch(row, factor))
+        count = self.layout.lengths.get(axis, 1) - 1
+        return self._times(axis, [self.domain.one, *itertools.accumulate([factor] * count, operator.mul)])
+
+    def reweighed(self, axis: str, weights: Sequence[int]) -> Series:
+        """With the coefficient of tᵏ multiplied by weights[k], or dropped if there is none."""
+        if axis == self.layout.main:
+            return self._mapped(lambda _, row: self.domain.reweigh(row, weights))
+        return self._times(axis, [self.domain.convert(weight) if weight else None for weight in weights])
+
+    def _times(self, axis: str, factors: Sequence[Number | None]) -> Series:
+        place = self.layout.others.index(axis) if axis in self.layout.lengths else None
+        powers = ((index, row, 0 if place is None else index[place]) for index, row in self.rows.items())
+        rows = ((index, row * factors[k]) for index, row, k in powers if k < len(factors) and factors[k] is not None)
+        return Series(self.domain, self.layout, rows)
+
+    def lowered(self, axis: str, count: int, length: int) -> Series:
+        """Divided by t^count, dropping what does not divide, and cut to `length` in t."""
+        if not count:
+            moved = self
+        elif axis == self.layout.main:
+            moved = self._mapped(lambda _, row: row.right_shift(count).truncate(length))
+        elif axis in self.layout.others:
+            at = self.layout.others.index(axis)
+            rows = (((*i[:at], i[at] - count, *i[at + 1 :]), row) for i, row in self.rows.items() if i[at] >= count)
+            moved = Series(self.domain, self.layout, rows)
+        else:
+            moved = Series(self.domain, self.layout)
+        return moved.fitted(self.layout.changed(axis, length))
+
+    def truncated(self, axis: str, length: int) -> Series:
+        """Without the powers of one variable from `length` on, in the same layout."""
+        if axis == self.layout.main:
+            return self._mapped(lambda _, row: row.truncate(length) if row.length() > length else row)
+        if axis not in self.layout.others:
+            return self
+        at = self.layout.others.index(axis)
+        return Series(self.domain, self.layout, ((i, row) for i, row in self.rows.items() if i[at] < length))
+
+    def moved(self, axis: str, point: Number, layout: Layout) -> Series:
+        """With point + t for t, in a variable in which the series is a whole polynomial."""
+        powers = [self.domain.one]
+        for _ in range(self.layout.lengths.get(axis, 1) - 1):
+            powers.append(powers[-1] * point)
+        length = min(layout.lengths.get(axis, 1), len(powers))
+        binomials = [[math.comb(k, j) for k in range(len(powers))] for j in range(length)]
+        lines: dict[tuple[tuple[str, int], ...], list[Number]] = {}
+        for index, value in self.entries():
+            k = index.pop(axis, 0)
+            lines.setdefault(tuple(index.items()), [self.domain.zero] * len(powers))[k] = value * powers[k]
+        sums = self.domain.dot_products(list(lines.values()), binomials) if lines else []
+        entries = (({**dict(i), axis: j}, x) for i, line in zip(lines, sums, strict=True) for j, x in enumerate(line))
+        return Series.of(self.domain, layout, entries).stretched(axis, self.domain.one / point)
+
+    def derivative(self, axis: str, order: int, length: int) -> Series:
+        """∂ᵏ/k!, cut to `length` in that variable."""
+        if not order or length == 1:
+            return self.lowered(axis, order, length)
+        if order == 1 and axis == self.layout.main:
+            return self._mapped(lambda _, row: row.derivative()).fitted(self.layout.changed(axis, length))
+        binomials = itertools.accumulate(range(1, length), lambda c, k: c * (order + k) // k, initial=1)
+        return self.lowered(axis, order, length).reweighed(axis, list(binomials))
+
+    def composed(self, axis: str, inner: Series, layout: Layout) -> Series:
+        """With `inner`, whose constant term is 0, for one variable."""
+        inner = inner.fitted(layout)
+        result, power = Series(self.domain, layout), Series.constant(self.domain, self.domain.one, layout)
+        for order in range(self.layout.lengths.get(axis, 1)):
+            power = power * inner if order else power
+            result += self.lowered(axis, order, 1).fitted(layout) * power
+        return result
+
+    def without_constant(self) -> Series:
+        origin = (0,) * len(self.layout.others)
+        return self._mapped(lambda index, row: row.right_shift(1).left_shift(1) if index == origin else row)
+
+    def inverse_root(self, degree: int) -> Series:
+        """f^(−1/degree) by Newton's iteration, which doubles the correct order. The constant term must not be 0."""
+        domain, layout, start = self.domain, self.layout, self[{}]
+        unit = Series.constant(domain, domain.one, layout)
+        monic, result = unit + self.without_constant().scaled(domain.one / start), unit
+        order = 1
+        while order <= sum(layout.lengths.values()) - len(layout.lengths):
+            order *= 2
+            partial = Layout({axis: min(length, order) for axis, length in layout.lengths.items()})
+            result = result.fitted(partial)
+            error = math.prod([result] * degree, start=monic.fitted(partial)).without_constant()
+            result -= (result * error).scaled(domain.one / degree)
+        return result.fitted(layout).scaled(domain.power(start, mpq(-1, degree)))

@@ -1,0 +1,232 @@
+"""The state of a program as a product of small tables, so that cost follows treewidth and not the number of variables.
+
+Each top-level step runs on a table of just the variables that it touches. The result is a new factor, from their old
+values to their new ones. Old values are summed out when that is cheap, and otherwise at the end, in a good order.
+"""
+
+from __future__ import annotations
+
+import heapq
+import itertools
+import math
+import operator
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from exactprob.exact.progress import report
+from exactprob.programs.engine.machine import Machine, Run
+from exactprob.programs.engine.plan import Step
+from exactprob.programs.engine.table import Key, Rows, Wide, check_rows, merged
+from exactprob.programs.engine.weights import Weight
+
+
+class Column:
+    """One version of a variable. If it is wide in some row, it is in one factor only."""
+
+    __slots__ = ("factors", "is_current", "is_wide", "values")
+
+    def __init__(self, values: set[Any]) -> None:
+        self.values = values
+        self.is_wide = Wide.DISCRETE in values or Wide.CONTINUOUS in values
+        self.is_current = True
+        self.factors: dict[Factor, None] = {}
+
+
+class Factor:
+    __slots__ = ("columns", "rows")
+
+    def __init__(self, columns: Sequence[Column], rows: Rows) -> None:
+        self.columns = columns
+        self.rows = rows
+
+    def picker(self, columns: Iterable[Column]) -> Callable[[Key], Key]:
+        return _picker([self.columns.index(column) for column in columns])
+
+    def joined(self, other: Factor) -> Factor:
+        shared = [column for column in other.columns if column in self.columns]
+        added = [column for column in other.columns if column not in self.columns]
+        mine, theirs, rest = self.picker(shared), other.picker(shared), other.picker(added)
+        matches: dict[Key, list[tuple[Key, Weight]]] = {}
+        for key, weight in other.rows.items():
+            matches.setdefault(theirs(key), []).append((rest(key), weight))
+        check_rows(len(self.rows) * len(other.rows) // max(len(matches), 1))
+        rows = {
+            key + more: weight * factor
+            for key, weight in self.rows.items()
+            for more, factor in matches.get(mine(key), ())
+        }
+        return Factor([*self.columns, *added], rows)
+
+    def projected(self, columns: Sequence[Column]) -> Factor:
+        pick = self.picker(columns)
+        return Factor(columns, merged((pick(key), weight) for key, weight in self.rows.items()))
+
+
+def _picker(places: list[int]) -> Callable[[Key], Key]:
+    if len(places) > 1:
+        return operator.itemgetter(*places)
+    return operator.itemgetter(slice(places[0], places[0] + 1) if places else slice(0))
+
+
+class FactoredState:
+    def __init__(self, run: Run, is_counter: Callable[[str], bool]) -> None:
+        self.run = run
+        self.is_impossible = False
+        self._is_counter = is_counter
+        self._columns: dict[str, Column] = {}
+        self._constants: dict[str, Any] = {}
+        self._retired: dict[Column, None] = {}
+        self._scalars: list[Weight] = []
+
+    def combinations(self, step: Step) -> int:
+        """How many joint values a step's inputs can have, at most."""
+        return math.prod(len(self._columns[name].values) for name in step.inputs if name in self._columns)
+
+    def apply(self, step: Step, is_global: bool) -> None:
+        """Run a step. One that `is_global` rescales by total weights, so it must see all that its inputs depend on."""
+        names = sorted(step.touched)
+        inputs = {name: self._columns[name] for name in names if name in self._columns}
+        absorbed = _component(inputs.values()) if is_global else _within(inputs.values())
+        joined = self._joined(absorbed, inputs.values())
+        rewritten = step.written | {name for name, column in inputs.items() if column.is_wide}
+        self.drop(name for name in inputs if name in rewritten or name not in step.outputs)
+        kept = [column for column in joined.columns if column.is_current or column.factors]
+        constants = tuple(self._constants.get(name, 0) for name in names)
+        width = len(joined.columns)
+        places = [joined.columns.index(inputs[name]) if name in inputs else width + i for i, name in enumerate(names)]
+        pick, context = _picker(places), joined.picker(kept)
+        rows = {(*pick(key + constants), context(key)): weight for key, weight in joined.rows.items()}
+        rows = Machine(self.run, names, self._is_counter).step(step, rows)
+        for name in step.touched - step.outputs:
+            self._constants.pop(name, None)
+        outputs = []
+        for slot, name in enumerate(names):
+            if name in rewritten and name in step.outputs and self._define(name, {key[slot] for key in rows}):
+                outputs.append(slot)
+        pick = _picker(outputs)
+        columns = [*kept, *(self._columns[names[slot]] for slot in outputs)]
+        self._add(Factor(columns, merged((key[-1] + pick(key), weight) for key, weight in rows.items())))
+        self._tidy(joined.columns)
+
+    def _define(self, name: str, values: set[Any]) -> bool:
+        """Record a variable's new values, and say whether it needs a column."""
+        column = Column(values)
+        if len(values) == 1 and not column.is_wide:
+            (self._constants[name],) = values
+            return False
+        self._constants.pop(name, None)
+        self._columns[name] = column
+        return True
+
+    def drop(self, names: Iterable[str]) -> None:
+        """Retire the finite variables among these, whose values no longer matter."""
+        for name in names:
+            self._constants.pop(name, None)
+            if (column := self._columns.pop(name, None)) is not None:
+                column.is_current = False
+                self._retired[column] = None
+
+    def _add(self, factor: Factor) -> None:
+        self.is_impossible |= not factor.rows
+        if not factor.columns:
+            self._scalars += factor.rows.values()
+        for column in factor.columns:
+            column.factors[factor] = None
+
+    def _joined(self, factors: Iterable[Factor], columns: Iterable[Column] = ()) -> Factor:
+        """Take factors out of the state and multiply them, over at least some columns."""
+        pending, one = sorted(factors, key=lambda factor: len(factor.rows)), self.run.scalars.one
+        for factor in pending:
+            for column in factor.columns:
+                del column.factors[factor]
+        joined = pending.pop(0) if pending else Factor([], {(): one})
+        while pending:
+            # A factor that shares a column multiplies the rows less than one that does not.
+            index = next((i for i, f in enumerate(pending) if any(c in joined.columns for c in f.columns)), 0)
+            joined = joined.joined(pending.pop(index))
+        for column in columns:
+            if column not in joined.columns:
+                check_rows(len(joined.rows) * len(column.values))
+                rows = {(*key, value): weight for key, weight in joined.rows.items() for value in column.values}
+                joined = Factor([*joined.columns, column], rows)
+        return joined
+
+    def _tidy(self, columns: Iterable[Column]) -> None:
+        """Sum out retired columns where that cannot spoil the order, or where a generating function would be copied."""
+        pending = list(columns)
+        while pending:
+            column = pending.pop()
+            if column.is_current or column not in self._retired:
+                continue
+            scope = _scope(column)
+            harmless = len(scope) <= 3 or any(len(factor.columns) == len(scope) for factor in column.factors)
+            if harmless or any(other.is_wide for other in scope):
+                pending += self._eliminate(column)
+
+    def _eliminate(self, column: Column) -> Sequence[Column]:
+        del self._retired[column]
+        if not column.factors:
+            return ()
+        joined = self._joined(column.factors)
+        kept = [other for other in joined.columns if other.is_current or other.factors]
+        self._add(joined.projected(kept))
+        return kept
+
+    def table(self, names: Sequence[str]) -> Rows:
+        """The joint table of the variables that still matter, which are `names`."""
+        serials = itertools.count()
+        heap = [(_cost(column), next(serials), column) for column in self._retired]
+        heapq.heapify(heap)
+        while heap:
+            report("summing out variables")
+            cost, _, column = heapq.heappop(heap)
+            if column not in self._retired:
+                continue
+            if cost != _cost(column):
+                heapq.heappush(heap, (_cost(column), next(serials), column))
+                continue
+            for other in self._eliminate(column):
+                if other in self._retired:
+                    heapq.heappush(heap, (_cost(other), next(serials), other))
+        columns = [self._columns[name] for name in names if name in self._columns]
+        joined = self._joined(_component(columns))
+        scale = self.run.scalars.product(self._scalars)
+        values = [joined.picker([self._columns[name]]) if name in self._columns else None for name in names]
+        constants = [self._constants.get(name, 0) for name in names]
+        return {
+            (*(pick(key)[0] if pick else value for pick, value in zip(values, constants, strict=True)), ()): weight
+            * scale
+            for key, weight in joined.rows.items()
+        }
+
+
+def _scope(column: Column) -> set[Column]:
+    return {other for factor in column.factors for other in factor.columns}
+
+
+def _cost(column: Column) -> float:
+    """The size of the table that summing out a column makes, against those that it replaces."""
+    size = math.prod(len(other.values) for other in _scope(column) if other is not column)
+    return size - sum(len(factor.rows) for factor in column.factors)
+
+
+def _within(columns: Iterable[Column]) -> dict[Factor, None]:
+    """The factors that hold a wide one of these columns, or no other column."""
+    inside = dict.fromkeys(columns)
+    return {
+        factor: None
+        for column in inside
+        for factor in column.factors
+        if column.is_wide or all(other in inside for other in factor.columns)
+    }
+
+
+def _component(columns: Iterable[Column]) -> dict[Factor, None]:
+    found: dict[Factor, None] = {}
+    pending = list(columns)
+    while pending:
+        for factor in pending.pop().factors:
+            if factor not in found:
+                found[factor] = None
+                pending += factor.columns
+    return found

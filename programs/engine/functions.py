@@ -1,0 +1,171 @@
+"""Functions of one variable: the generating functions of the basic laws, and the maps that statements substitute.
+
+Their constants and the points at which they are asked for are exact in every mode.
+"""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from gmpy2 import mpq
+
+from exactprob.exact.domain import Domain, Number, Polynomial
+from exactprob.exact.forms import Form, Scalar, exp, kummer, power
+from exactprob.exact.normal import is_zero
+from exactprob.exact.ratios import Ratio
+
+# The exponents s and u of Xˢ·(1 − X)ᵘ.
+Powers = tuple[int, int]
+
+
+class Function(ABC):
+    @abstractmethod
+    def at(self, point: Scalar) -> Scalar: ...
+
+    @abstractmethod
+    def taylor(self, domain: Domain, point: Scalar, length: int) -> Polynomial:
+        """The first coefficients of f(point + t)."""
+
+    def after(self, inner: Affine) -> Function | None:
+        """f∘inner, if it is of the same family."""
+        return None
+
+    def knows_moments(self, continuous: bool, complemented: bool) -> bool:
+        """Whether `moments` has a formula for this law; `complemented` if some u is not 0."""
+        return False
+
+    def moments(self, domain: Domain, continuous: bool, point: Scalar, powers: Sequence[Powers]) -> list[Number]:
+        """E[Xˢ·(1 − X)ᵘ·point^X], or with exp(point·X) for a continuous X."""
+        raise TypeError(f"{self} has no formula for its moments")
+
+
+@dataclass(frozen=True)
+class Affine(Function):
+    """(offset + slope·x)^exponent: binomial, negative binomial and Gamma laws, powers of x, and affine maps."""
+
+    offset: Scalar
+    slope: Scalar
+    exponent: Any = 1
+
+    def at(self, point: Scalar) -> Scalar:
+        return power(self.offset + self.slope * point, self.exponent)
+
+    def taylor(self, domain: Domain, point: Scalar, length: int) -> Polynomial:
+        base, slope, exponent = self.offset + self.slope * point, domain.convert(self.slope), self.exponent
+        if isinstance(exponent, int) and exponent >= 0:
+            length = min(length, exponent + 1)
+            if is_zero(base):
+                leading = [domain.power(slope, exponent)] if exponent < length else []
+                return domain.polynomial(leading).left_shift(exponent if leading else 0)
+            if exponent == 1 or (domain.is_exact and isinstance(base, Form)):
+                # Dividing by the base would leave closed forms with denominators that cancel.
+                base = domain.convert(base)
+                terms = (domain.power(base, exponent - k) * slope**k * math.comb(exponent, k) for k in range(length))
+                return domain.polynomial(list(terms))
+        base = domain.convert(base)
+        binomial = domain.hypergeometric([-exponent], [], length)
+        return domain.stretch(binomial, -slope / base) * domain.power(base, exponent)
+
+    def after(self, inner: Affine) -> Function:
+        return Affine(self.offset + self.slope * inner.offset, self.slope * inner.slope, self.exponent)
+
+    def knows_moments(self, continuous: bool, complemented: bool) -> bool:
+        is_geometric = not isinstance(self.exponent, Ratio) and self.exponent == -1
+        return not complemented and (is_geometric or (continuous and bool(self.offset)))
+
+    def moments(self, domain: Domain, continuous: bool, point: Scalar, powers: Sequence[Powers]) -> list[Number]:
+        base = domain.convert(self.offset + self.slope * point)
+        value = domain.power(base, self.exponent)
+        if continuous:
+            step = -domain.convert(self.slope) / base
+            return [value * domain.rising(-self.exponent, s) * domain.power(step, s) for s, _ in powers]
+        scale = domain.convert(mpq(1) / self.offset)
+        sums = domain.polylogs(-self.slope * point / self.offset, [s for s, _ in powers])
+        return [total * scale if s else value for total, (s, _) in zip(sums, powers, strict=True)]
+
+
+@dataclass(frozen=True)
+class Exponential(Function):
+    """exp(offset + slope·x): the Poisson law, and a constant added to a continuous variable."""
+
+    offset: Scalar
+    slope: Scalar
+
+    def at(self, point: Scalar) -> Scalar:
+        return exp(self.offset + self.slope * point)
+
+    def taylor(self, domain: Domain, point: Scalar, length: int) -> Polynomial:
+        series = domain.stretch(domain.hypergeometric([], [], length), domain.convert(self.slope))
+        return series * domain.convert(self.at(point))
+
+    def after(self, inner: Affine) -> Function:
+        return Exponential(self.offset + self.slope * inner.offset, self.slope * inner.slope)
+
+
+@dataclass(frozen=True)
+class Flat(Function):
+    """(1 + x + … + x^(count − 1))/count."""
+
+    count: int
+
+    def at(self, point: Scalar) -> Scalar:
+        return mpq(1) if is_zero(point - 1) else (1 - power(point, self.count)) / ((1 - point) * self.count)
+
+    def taylor(self, domain: Domain, point: Scalar, length: int) -> Polynomial:
+        length = min(length, self.count)
+        if is_zero(point - 1):
+            return domain.stretch(domain.hypergeometric([1 - self.count, 1], [2], length), -domain.one)
+        top = domain.polynomial([domain.one]) + -Affine(0, 1, self.count).taylor(domain, point, length)
+        return domain.multiply(top, Affine(self.count, -self.count, -1).taylor(domain, point, length), length)
+
+
+@dataclass(frozen=True)
+class BetaLaw(Function):
+    """E[exp(sX)] for X ~ Beta(alpha, beta)."""
+
+    alpha: Scalar
+    beta: Scalar
+
+    def at(self, point: Scalar) -> Scalar:
+        return kummer(self.alpha, self.alpha + self.beta, point)
+
+    def taylor(self, domain: Domain, point: Scalar, length: int) -> Polynomial:
+        at_zero = domain.hypergeometric([self.alpha], [self.alpha + self.beta], length)
+        if is_zero(point):
+            return at_zero
+        tilts = (kummer(self.alpha + k, self.alpha + self.beta + k, point) for k in range(length))
+        return domain.polynomial([at_zero[k] * domain.convert(tilt) for k, tilt in enumerate(tilts)])
+
+    def knows_moments(self, continuous: bool, complemented: bool) -> bool:
+        return True
+
+    def moments(self, domain: Domain, continuous: bool, point: Scalar, powers: Sequence[Powers]) -> list[Number]:
+        both = self.alpha + self.beta
+        return [
+            domain.rising(self.alpha, s)
+            * domain.rising(self.beta, u)
+            / domain.rising(both, s + u)
+            * domain.convert(kummer(self.alpha + s, both + s + u, point))
+            for s, u in powers
+        ]
+
+
+@dataclass(frozen=True)
+class TimesVariable(Function):
+    """x·f(x): each unit of a variable stays, and adds a draw."""
+
+    function: Function
+
+    def at(self, point: Scalar) -> Scalar:
+        return point * self.function.at(point)
+
+    def taylor(self, domain: Domain, point: Scalar, length: int) -> Polynomial:
+        variable = IDENTITY.taylor(domain, point, length)
+        return domain.multiply(variable, self.function.taylor(domain, point, length), length)
+
+
+IDENTITY = Affine(mpq(0), mpq(1))

@@ -1,0 +1,146 @@
+"""Generating functions as a graph, and its evaluation.
+
+A node is a function of some variables: E[x^X] in a discrete one, E[exp(sX)] in a continuous one. It is never written
+out. A request asks for its Taylor coefficients at a point, with a length for each variable. Requests flow from the
+answer back to the priors, and equal points are merged; series then flow forward.
+"""
+
+from __future__ import annotations
+
+import heapq
+import itertools
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from gmpy2 import mpq
+
+from exactprob.exact.domain import Domain
+from exactprob.exact.forms import Scalar, named
+from exactprob.exact.progress import report
+from exactprob.exact.series import Layout, Series
+
+
+class Extent(NamedTuple):
+    """A variable's kind and, if it is discrete, bounds on its values. `high` is None when there is no bound."""
+
+    continuous: bool = False
+    low: int = 0
+    high: int | None = None
+
+    @property
+    def neutral(self) -> mpq:
+        """The point at which the variable is summed out."""
+        return mpq(0 if self.continuous else 1)
+
+    def plus(self, other: Extent) -> Extent:
+        high = None if self.high is None or other.high is None else self.high + other.high
+        return Extent(self.continuous or other.continuous, self.low + other.low, high)
+
+    def times(self, other: Extent) -> Extent:
+        high = None if self.high is None or other.high is None else self.high * other.high
+        return Extent(False, self.low * other.low, high)
+
+    def hull(self, other: Extent) -> Extent:
+        high = None if self.high is None or other.high is None else max(self.high, other.high)
+        return Extent(self.continuous or other.continuous, min(self.low, other.low), high)
+
+
+ZERO = Extent(False, 0, 0)
+REAL = Extent(True)
+
+
+class BranchPointError(Exception):
+    """A derivative was asked for where a square root vanishes. Some moment may be infinite."""
+
+
+class Request(NamedTuple):
+    points: Mapping[str, Scalar]
+    lengths: Mapping[str, int]
+
+    def asking(self, name: str, point: Scalar, length: int) -> Request:
+        return Request({**self.points, name: named(point)}, {**self.lengths, name: length})
+
+    def without(self, name: str) -> Request:
+        return Request(*({key: value for key, value in part.items() if key != name} for part in self))
+
+
+Needs = Sequence[tuple["Node", Request]]
+
+
+class Node(ABC):
+    """`extents` names the variables. `cost` is a rough count of the work below, capped. Children are older."""
+
+    __slots__ = ("cost", "extents", "serial")
+    _serials = itertools.count()
+
+    def __init__(self, extents: dict[str, Extent], children: Iterable[Node] = (), work: int = 1) -> None:
+        self.extents = extents
+        self.cost: int = min(work + sum(child.cost for child in children), 1000)
+        self.serial = next(self._serials)
+
+    def needs(self, request: Request) -> Needs:
+        """What `combine` needs from the children. A request may name variables that a child lacks."""
+        return ()
+
+    @abstractmethod
+    def combine(self, domain: Domain, request: Request, layout: Layout, inputs: Iterable[Series]) -> Series:
+        """The series for a request, in its layout. Each input is in the layout of the need that it answers."""
+
+
+class _Task:
+    """One node at one point, to the greatest lengths that anyone asked for."""
+
+    __slots__ = ("inputs", "lengths", "node", "points", "result", "waiting")
+
+    def __init__(self, node: Node, points: dict[str, Scalar]) -> None:
+        self.node = node
+        self.points = points
+        self.lengths = dict.fromkeys(points, 1)
+        self.inputs: list[tuple[_Task, Mapping[str, int]]] = []
+        self.waiting = 0
+        self.result: Series
+
+    def take(self, lengths: Mapping[str, int]) -> Series:
+        series = self.result.fitted(Layout(lengths))
+        self.waiting -= 1
+        if not self.waiting:
+            del self.result
+        return series
+
+
+def evaluate(domain: Domain, needs: Needs) -> list[Series]:
+    """The series that answers each request."""
+    tasks: dict[int, dict[tuple[Scalar, ...], _Task]] = {}
+    youngest: list[int] = []
+
+    def ask(node: Node, request: Request) -> tuple[_Task, Mapping[str, int]]:
+        if node.serial not in tasks:
+            tasks[node.serial] = {}
+            heapq.heappush(youngest, -node.serial)
+        point = tuple(request.points[name] for name in node.extents)
+        task = tasks[node.serial].get(point)
+        if task is None:
+            task = tasks[node.serial][point] = _Task(node, dict(zip(node.extents, point, strict=True)))
+        for name, extent in node.extents.items():
+            length = request.lengths[name] if extent.high is None else min(request.lengths[name], extent.high + 1)
+            task.lengths[name] = max(task.lengths[name], length)
+        task.waiting += 1
+        return task, request.lengths
+
+    answers = [ask(node, request) for node, request in needs]
+    order = []
+    while youngest:
+        report("planning the evaluation", len(order))
+        for task in tasks.pop(-heapq.heappop(youngest)).values():
+            Layout(task.lengths).check(domain)
+            task.inputs = [ask(*need) for need in task.node.needs(Request(task.points, task.lengths))]
+            order.append(task)
+    total = len(order)
+    while order:
+        report("evaluating the generating function", total - len(order), total)
+        task = order.pop()
+        inputs = (source.take(lengths) for source, lengths in task.inputs)
+        task.result = task.node.combine(domain, Request(task.points, task.lengths), Layout(task.lengths), inputs)
+        task.inputs = []
+    return [task.take(lengths) for task, lengths in answers]

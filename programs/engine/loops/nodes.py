@@ -1,0 +1,156 @@
+"""The generating functions that solved loops give."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from gmpy2 import mpq
+
+from exactprob.exact.domain import Domain
+from exactprob.exact.errors import LimitError
+from exactprob.exact.exact_domain import EXACT
+from exactprob.exact.forms import Scalar, power, symbols_of
+from exactprob.exact.normal import is_zero, sign
+from exactprob.exact.progress import report
+from exactprob.exact.ratios import Ratio, fraction_in, polynomials_of
+from exactprob.exact.series import Layout, Series
+from exactprob.programs.engine.graph import ZERO, BranchPointError, Extent, Needs, Node, Request
+from exactprob.programs.engine.weights import Term, Weight, expansions, extents_of
+
+
+def value_at(weight: Weight, request: Request) -> Scalar:
+    """A weight's exact value at a request's point."""
+    return expansions(EXACT, [(weight, Request(request.points, dict.fromkeys(request.points, 1)))])[0][{}]
+
+
+def _unbounded(nodes: Iterable[Node]) -> dict[str, Extent]:
+    return {name: Extent(extent.continuous) for node in nodes for name, extent in node.extents.items()}
+
+
+class Rational(Node):
+    """A rational function of other nodes, and of constants. Its denominator is not 0 at any point asked for."""
+
+    def __init__(self, ratio: Ratio, nodes: Mapping[str, Node], constants: Mapping[str, Scalar]) -> None:
+        extents = dict.fromkeys(_unbounded(nodes.values()), ZERO)
+        lowest = ratio.numerator.term_content().degrees()
+        for symbol, low, high, below in zip(
+            ratio.symbols, lowest, ratio.numerator.degrees(), ratio.denominator.degrees(), strict=True
+        ):
+            for name, extent in nodes[symbol].extents.items() if symbol in nodes else ():
+                own = extent.times(Extent(False, int(low), None if below else int(high)))
+                extents[name] = extents[name].plus(own._replace(continuous=extent.continuous))
+        super().__init__(extents, nodes.values(), 1 + len(ratio.numerator) // 8)
+        self.ratio, self.nodes, self.constants = ratio, nodes, constants
+
+    def needs(self, request: Request) -> Needs:
+        return [(node, request) for node in self.nodes.values()]
+
+    def combine(self, domain: Domain, request: Request, layout: Layout, inputs: Iterable[Series]) -> Series:
+        arguments = list(zip(self.nodes, inputs, strict=True))
+        arguments += [(s, Series.constant(domain, domain.convert(c), layout)) for s, c in self.constants.items()]
+
+        def horner(polynomial: Any, arguments: list[tuple[str, Series]]) -> Series:
+            if not isinstance(polynomial, Ratio) or not arguments:
+                return Series.constant(domain, domain.convert(polynomial), layout)
+            (symbol, argument), result = arguments[0], Series(domain, layout)
+            for coefficient in reversed(fraction_in(polynomial, symbol)[0]):
+                result = result * argument + horner(coefficient, arguments[1:]) if coefficient else result * argument
+            return result
+
+        top, bottom = (horner(polynomial, arguments) for polynomial in polynomials_of(self.ratio))
+        return top * bottom.inverse_root(1)
+
+
+class SquareRoot(Node):
+    def __init__(self, child: Node) -> None:
+        super().__init__(_unbounded([child]), [child])
+        self.child = child
+
+    def needs(self, request: Request) -> Needs:
+        return [(self.child, request)]
+
+    def combine(self, domain: Domain, request: Request, layout: Layout, inputs: Iterable[Series]) -> Series:
+        (series,) = inputs
+        if not is_zero(value_at(Term(mpq(1), (self.child,)), request)):
+            return series * series.inverse_root(2)
+        if layout.lengths:
+            raise BranchPointError
+        return Series(domain, layout)
+
+
+class Paired(Node):
+    """Σₙ gₙ·Rₙ, where gₙ is the child's coefficient of variableⁿ and the Rₙ obey a linear recurrence.
+
+    The map from variableⁿ to Rₙ vanishes on multiples of the recurrence's polynomial P. So the child can be replaced by
+    the polynomial that matches it at P's roots, to as high an order as the request needs.
+    `factors` are those of P, monic and of degree 1 or 2, without their leading 1; `initial` are R₀, …, up to its degree.
+    """
+
+    def __init__(
+        self,
+        child: Node,
+        variable: str,
+        recurrence: Sequence[Weight],
+        factors: Sequence[tuple[Sequence[Weight], int]],
+        initial: Sequence[Weight],
+    ) -> None:
+        self.moving = {name: Extent(e.continuous) for w in recurrence for name, e in extents_of(w).items()}
+        extents = {name: extent for name, extent in child.extents.items() if name != variable} | self.moving
+        extents |= {name: Extent(e.continuous) for weight in initial for name, e in extents_of(weight).items()}
+        super().__init__(extents, [child], 16)
+        self.child, self.variable = child, variable
+        self.recurrence, self.factors, self.initial = recurrence, factors, initial
+
+    def _knots(self, request: Request) -> list[tuple[Scalar, int]]:
+        """P's distinct roots at the point, and how often to match the child at each."""
+        repeats = 1 + sum(request.lengths[name] - 1 for name in self.moving)
+        knots: list[tuple[Scalar, int]] = []
+        for coefficients, multiplicity in self.factors:
+            for root in _roots([value_at(weight, request) for weight in coefficients]):
+                index = next((i for i, (known, _) in enumerate(knots) if is_zero(known - root)), len(knots))
+                earlier = knots[index][1] if index < len(knots) else 0
+                knots[index : index + 1] = [(root, earlier + multiplicity * repeats)]
+        return knots
+
+    def needs(self, request: Request) -> Needs:
+        return [(self.child, request.asking(self.variable, root, count)) for root, count in self._knots(request)]
+
+    def combine(self, domain: Domain, request: Request, layout: Layout, inputs: Iterable[Series]) -> Series:
+        knots = self._knots(request)
+        taylor = [
+            [series.lowered(self.variable, order, 1) for order in range(count)]
+            for series, (_, count) in zip(inputs, knots, strict=True)
+        ]
+        recurrence, initial = (expansions(domain, [(w, request) for w in ws]) for ws in (self.recurrence, self.initial))
+        owners = [index for index, (_, count) in enumerate(knots) for _ in range(count)]
+        roots = [domain.convert(root) for root, _ in knots]
+        zero = Series(domain, layout)
+        # Newton's form: divided differences, times Π(variable − knot) modulo P.
+        basis = [Series.constant(domain, domain.one, layout), *[zero] * (len(initial) - 1)]
+        differences, result = [zero] * len(owners), zero
+        for level, owner in enumerate(owners):
+            report("summing over a counter", level, len(owners))
+            differences = [
+                taylor[first][level]
+                if first == last
+                else (differences[i + 1] - differences[i]).scaled(domain.one / (roots[last] - roots[first]))
+                for i, (first, last) in enumerate(zip(owners, owners[level:], strict=False))
+            ]
+            result += differences[0] * sum(map(Series.__mul__, basis, initial), zero)
+            basis = [
+                lower - own.scaled(roots[owner]) - basis[-1] * coefficient
+                for lower, own, coefficient in zip([zero, *basis], basis, recurrence, strict=False)
+            ]
+        return result
+
+
+def _roots(coefficients: Sequence[Scalar]) -> list[Scalar]:
+    if len(coefficients) == 1:
+        return [-coefficients[0]]
+    constant, linear = coefficients
+    discriminant = linear * linear - 4 * constant
+    if not symbols_of(discriminant) and sign(discriminant) < 0:
+        raise LimitError("the solution of a loop needs complex numbers here, which closed forms do not hold")
+    root = power(discriminant, mpq(1, 2))
+    return [(root - linear) / 2, (-root - linear) / 2]

@@ -1,0 +1,97 @@
+"""How a loop uses each variable, as far as its text shows."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from exactprob.programs.engine.plan import Plan, Step, source_of, variables_of
+from exactprob.programs.language import syntax
+from exactprob.programs.language.syntax import Event
+
+
+class UnsolvedError(Exception):
+    """The loop is of no kind that has an exact solution here."""
+
+
+@dataclass
+class Role:
+    """`opaque` if the variable is overwritten, or read other than by comparison with a constant.
+
+    Tests in the guard and in the body cannot tell apart values from their `threshold` on. `drop` is the most that one
+    pass can subtract, and `largest` the greatest constant that it writes.
+    """
+
+    opaque: bool = False
+    written: bool = False
+    guard_threshold: int = 0
+    body_threshold: int = 0
+    drop: float = 0
+    largest: int = 0
+
+    @property
+    def only_grows(self) -> bool:
+        return not self.opaque and not self.drop
+
+    @property
+    def walks(self) -> bool:
+        return not self.opaque and 0 < self.drop < math.inf
+
+    @property
+    def boundary(self) -> int:
+        """The value from which a pass behaves the same whatever the value."""
+        return max(self.guard_threshold, self.body_threshold + (int(self.drop) if self.walks else 0))
+
+
+def roles_of(loop: Step) -> dict[str, Role]:
+    roles: dict[str, Role] = defaultdict(Role)
+    for name, threshold in _thresholds(loop.events(), roles):
+        roles[name].guard_threshold = max(roles[name].guard_threshold, threshold)
+    for step in list(loop.walk())[1:]:
+        for name, threshold in _thresholds(step.events(), roles):
+            roles[name].body_threshold = max(roles[name].body_threshold, threshold)
+        match step.statement:
+            case syntax.Normalize():
+                # Rescaling depends on the whole measure, so a pass is not linear in it.
+                raise UnsolvedError
+            case syntax.Draw(target, distribution, adds):
+                roles[target].opaque |= not adds
+                if (source := source_of(distribution)) is not None:
+                    roles[source].opaque = True
+            case syntax.Assign(target, terms, offset):
+                roles[target].largest = max(roles[target].largest, offset)
+                roles[target].opaque |= (target, 1) not in terms
+                for source, _ in terms:
+                    roles[source].opaque |= source != target
+    for name, drop in _drops(loop.plans[0]).items():
+        roles[name].drop = drop
+    for name in loop.written:
+        roles[name].written = True
+    return {name: roles[name] for name in sorted(loop.touched)}
+
+
+def _thresholds(events: Iterable[Event], roles: dict[str, Role]) -> Iterable[tuple[str, int]]:
+    for event in events:
+        match event:
+            case syntax.Compare(name, relation, int(bound)):
+                yield name, bound + (relation not in ("<", ">="))
+            case syntax.Member(name, values):
+                yield name, max(values, default=-1) + 1
+            case syntax.Compare() | syntax.Drawn():
+                for name in variables_of(event):
+                    roles[name].opaque = True
+
+
+def _drops(plan: Plan) -> dict[str, float]:
+    drops: dict[str, float] = defaultdict(int)
+    for step in plan.steps:
+        statement = step.statement
+        if isinstance(statement, syntax.Decrement):
+            drops[statement.target] += statement.amount
+        times = math.inf if isinstance(statement, syntax.While) else getattr(statement, "count", 1)
+        inner = [_drops(own) for own in step.plans]
+        for name in {name for own in inner for name, drop in own.items() if drop}:
+            drops[name] += times * max(own.get(name, 0) for own in inner)
+    return drops

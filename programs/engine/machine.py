@@ -1,0 +1,175 @@
+"""Running steps on one joint table."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+
+from exactprob.exact.domain import Domain, Number
+from exactprob.exact.errors import ExactProbError
+from exactprob.exact.progress import report
+from exactprob.programs.engine import events, laws, updates
+from exactprob.programs.engine.plan import Observations, Plan, Step
+from exactprob.programs.engine.table import Key, Rows, Table, Wide, merged
+from exactprob.programs.engine.weights import Weight, totals
+from exactprob.programs.language import syntax
+from exactprob.programs.language.syntax import Event, Program
+
+_MOST_CONTEXTS_TO_WIDEN = 8
+_FEWEST_ARMS_TO_INDEX = 8
+
+
+@dataclass
+class Run:
+    """What the steps of one run share.
+
+    `solve` gives a loop's exact result or None. Other loops make `depth` passes. The true measure is then the table
+    plus an unknown one whose total is at most that of `residue`; `deepens` says whether more passes would shrink it.
+    """
+
+    program: Program
+    scalars: Domain
+    solve: Callable[[Machine, Step, Rows], Rows | None]
+    depth: int
+    is_final_domain: bool = True
+    residue: list[Weight] = field(default_factory=list)
+    deepens: bool = False
+    unsolved: set[int] = field(default_factory=set)
+
+
+class Machine:
+    """Variables in `counters` are only ever added to, so they may leave the key when they have many values."""
+
+    def __init__(self, run: Run, names: Iterable[str], counters: Callable[[str], bool] = lambda _: False) -> None:
+        self.run = run
+        self.table = Table(names, run.scalars, run.is_final_domain)
+        self._is_counter = counters
+
+    def execute(self, plan: Plan, rows: Rows) -> Rows:
+        if rows:
+            rows = self.table.dropped(rows, plan.dropped)
+        for step in plan.steps:
+            if not rows:
+                break
+            rows = self.step(step, rows)
+        return rows
+
+    def step(self, step: Step, rows: Rows) -> Rows:
+        try:
+            return self.table.dropped(self._transformed(step, rows), step.touched - step.outputs)
+        except ExactProbError as error:
+            raise error.locate(self.run.program.place(step.statement)) from None
+
+    def _transformed(self, step: Step, rows: Rows) -> Rows:
+        table = self.table
+        match statement := step.statement:
+            case Observations(counted):
+                return events.observe(table, rows, counted)
+            case syntax.Draw(target):
+                return self._narrowed(merged(updates.draw(table, rows, statement, step.outputs)), step, target)
+            case syntax.Assign(target):
+                return self._narrowed(merged(updates.assign(table, rows, statement, step.outputs)), step, target)
+            case syntax.Decrement():
+                return merged(updates.decrement(table, rows, statement))
+            case syntax.Branch(arms):
+                result: Rows = {}
+                for plan, part in zip(step.plans, self._routed([guard for guard, _ in arms], rows), strict=True):
+                    merged(self.execute(plan, part).items(), result)
+                return result
+            case syntax.Repeat(count):
+                for done in range(count):
+                    report("running a loop", done, count)
+                    rows = self.execute(step.plans[0], rows)
+                return rows
+            case syntax.Normalize(given):
+                return self._normalized(step.plans[0], given, rows)
+            case syntax.While():
+                return self._looped(step, statement, rows)
+        raise TypeError(f"not a statement: {statement!r}")
+
+    def _narrowed(self, rows: Rows, step: Step, target: str) -> Rows:
+        """The rows with a running total moved out of the key, once it has many values and that merges them."""
+        if len(rows) <= laws.LONGEST_TABLE or target not in step.inputs or not self._is_counter(target):
+            return rows
+        values, contexts = ({key[slot] for key in rows} for slot in (self.table.slots[target], -1))
+        if len(values) <= laws.LONGEST_TABLE or len(contexts) > _MOST_CONTEXTS_TO_WIDEN:
+            return rows
+        return merged(self.table.widened(key, weight, target) for key, weight in rows.items())
+
+    def _routed(self, guards: Sequence[Event], rows: Rows) -> list[Rows]:
+        """The rows that take each arm, and then the rest."""
+        parts = []
+        for name, group in itertools.groupby(guards, _switched_variable):
+            run = list(group)
+            if name is not None and len(run) >= _FEWEST_ARMS_TO_INDEX:
+                *taken, rows = self._switched(name, [guard.right for guard in run], rows)  # type: ignore[union-attr]
+                parts += taken
+                continue
+            for guard in run:
+                report("running the program")
+                taking, rows = events.split(self.table, rows, guard)
+                parts.append(taking)
+        return [*parts, rows]
+
+    def _switched(self, name: str, values: list[int], rows: Rows) -> list[Rows]:
+        """Route by the value of one variable, in time that follows the rows plus the arms."""
+        arms = {value: index for index, value in reversed(list(enumerate(values)))}
+        parts: list[Rows] = [{} for _ in range(len(values) + 1)]
+        for key, weight in rows.items():
+            pieces = [(key, weight)]
+            if key[self.table.slots[name]] is Wide.DISCRETE:
+                rest = self.table.selected(key, weight, name, frozenset(arms), inside=False)
+                pieces = [*self.table.listed(key, weight, name, sorted(arms)), *rest]
+            for piece in pieces:
+                merged([piece], parts[arms.get(piece[0][self.table.slots[name]], -1)])
+        return parts
+
+    def _total(self, weights: Iterable[Weight]) -> Number:
+        return self.run.scalars.total(totals(self.run.scalars, weights))
+
+    def _normalized(self, body: Plan, given: Sequence[str], rows: Rows) -> Rows:
+        for name in given:
+            rows = merged(row for key, weight in rows.items() for row in self.table.enumerated(key, weight, name))
+        slices: dict[Key, Rows] = {}
+        for key, weight in rows.items():
+            slices.setdefault(tuple(key[self.table.slots[name]] for name in given), {})[key] = weight
+        scalars, result, earlier = self.run.scalars, Rows(), self.run.residue
+        later = list(earlier)
+        for part in slices.values():
+            self.run.residue = list(earlier)
+            before, after_rows = self._total(part.values()), self.execute(body, part)
+            after, unknown = self._total(after_rows.values()), self._total(self.run.residue)
+            if scalars.is_zero(after + unknown):
+                continue
+            # What was cut off may all belong to this slice, which bounds the scale from below.
+            scale = before / (after + unknown)
+            merged(((key, weight * scale) for key, weight in after_rows.items()), result)
+            if self.run.residue:
+                later.append(unknown * scale)
+        self.run.residue = later
+        return result
+
+    def _looped(self, step: Step, loop: syntax.While, rows: Rows) -> Rows:
+        if id(step) not in self.run.unsolved:
+            if (solved := self.run.solve(self, step, rows)) is not None:
+                return solved
+            self.run.unsolved.add(id(step))
+        passes = self.run.depth if loop.unroll is None else loop.unroll
+        result: Rows = {}
+        for done in range(passes + 1):
+            report("unrolling a loop", done, passes)
+            rows, leaving = events.split(self.table, rows, loop.guard)
+            merged(self.table.dropped(leaving, step.touched - step.outputs).items(), result)
+            if not rows:
+                break
+            if done < passes:
+                rows = self.execute(step.plans[0], rows)
+        self.run.residue += rows.values()
+        self.run.deepens |= bool(rows) and loop.unroll is None
+        return result
+
+
+def _switched_variable(guard: Event) -> str | None:
+    is_switch = isinstance(guard, syntax.Compare) and guard.relation == "=" and isinstance(guard.right, int)
+    return guard.left if is_switch else None  # type: ignore[union-attr]

@@ -1,0 +1,255 @@
+"""The operations on generating functions, each with the Taylor coefficients that it needs."""
+
+from __future__ import annotations
+
+import functools
+import math
+import operator
+from collections.abc import Collection, Iterable, Sequence
+
+from gmpy2 import mpq
+
+from exactprob.exact.domain import Domain, Number
+from exactprob.exact.forms import Form, Scalar
+from exactprob.exact.normal import is_zero
+from exactprob.exact.series import Layout, Series
+from exactprob.programs.engine.functions import IDENTITY, Affine, Function
+from exactprob.programs.engine.graph import ZERO, Extent, Needs, Node, Request
+
+_STORED_DERIVATIVES = 12
+
+
+def expansion(domain: Domain, function: Function, name: str, request: Request) -> Series:
+    """A function of one variable, at that variable's point in a request."""
+    length = request.lengths[name]
+    return Series.along(domain, name, function.taylor(domain, request.points[name], length), length)
+
+
+def _without(extents: dict[str, Extent], name: str) -> dict[str, Extent]:
+    return {other: extent for other, extent in extents.items() if other != name}
+
+
+class Leaf(Node):
+    __slots__ = ("function", "name")
+
+    def __init__(self, name: str, function: Function, extent: Extent) -> None:
+        super().__init__({name: extent})
+        self.name = name
+        self.function = function
+
+    def combine(self, domain: Domain, request: Request, layout: Layout, inputs: Iterable[Series]) -> Series:
+        return expansion(domain, self.function, self.name, request)
+
+
+class Product(Node):
+    """Independent parts. A variable in several of them is the sum of its values there."""
+
+    __slots__ = ("children",)
+
+    def __init__(self, children: Sequence[Node]) -> None:
+        extents: dict[str, Extent] = {}
+        for child in children:
+            for name, extent in child.extents.items():
+                extents[name] = extents[name].plus(extent) if name in extents else extent
+        super().__init__(extents, children)
+        self.children = children
+
+    def needs(self, request: Request) -> Needs:
+        return [(child, request) for child in self.children]
+
+    def combine(self, domain: Domain, request: Request, layout: Layout, inputs: Iterable[Series]) -> Series:
+        return functools.reduce(operator.mul, inputs)
+
+
+class Sum(Node):
+    """Σ coefficient·child + constant. A variable that a term lacks is 0 there."""
+
+    __slots__ = ("constant", "terms")
+
+    def __init__(self, terms: Sequence[tuple[Number, Node]], constant: Number | None = None) -> None:
+        parts = [child.extents for _, child in terms] + ([] if constant is None else [{}])
+        names = dict.fromkeys(name for extents in parts for name in extents)
+        hulls = {name: functools.reduce(Extent.hull, (extents.get(name, ZERO) for extents in parts)) for name in names}
+        super().__init__(hulls, (child for _, child in terms))
+        self.terms = terms
+        self.constant = constant
+
+    def needs(self, request: Request) -> Needs:
+        return [(child, request) for _, child in self.terms]
+
+    def combine(self, domain: Domain, request: Request, layout: Layout, inputs: Iterable[Series]) -> Series:
+        result = Series(domain, layout)
+        for (coefficient, _), series in zip(self.terms, inputs, strict=True):
+            result += series if coefficient == 1 else series.scaled(domain.convert(coefficient))
+        if self.constant is not None:
+            result += Series.constant(domain, domain.convert(self.constant), layout)
+        return result
+
+
+class Coefficient(Node):
+    """One Taylor coefficient in a variable. At its neutral point that sums it out; at 0 it picks out one value."""
+
+    __slots__ = ("child", "name", "order", "point")
+
+    def __init__(self, child: Node, name: str, point: Scalar, order: int = 0) -> None:
+        super().__init__(_without(child.extents, name), [child], 1 + order // 16)
+        self.child, self.name, self.point, self.order = child, name, point, order
+
+    def needs(self, request: Request) -> Needs:
+        return [(self.child, request.asking(self.name, self.point, self.order + 1))]
+
+    def combine(self, domain: Domain, request: Request, layout: Layout, inputs: Iterable[Series]) -> Series:
+        (series,) = inputs
+        return series.lowered(self.name, self.order, 1)
+
+
+class Derivative(Node):
+    """∂ᵏ/k! in a discrete variable whose values reach k."""
+
+    __slots__ = ("child", "name", "order")
+
+    def __init__(self, child: Node, name: str, order: int) -> None:
+        super().__init__({**child.extents, name: _lowered(child.extents[name], order)}, [child], 1 + order // 4)
+        self.child, self.name, self.order = child, name, order
+
+    def needs(self, request: Request) -> Needs:
+        name = self.name
+        return [(self.child, request.asking(name, request.points[name], request.lengths[name] + self.order))]
+
+    def combine(self, domain: Domain, request: Request, layout: Layout, inputs: Iterable[Series]) -> Series:
+        (series,) = inputs
+        return series.derivative(self.name, self.order, request.lengths[self.name])
+
+
+def _lowered(extent: Extent, count: int) -> Extent:
+    return Extent(False, max(extent.low - count, 0), None if extent.high is None else extent.high - count)
+
+
+class Compose(Node):
+    """Put function(target) for `source`. The target is the source itself, or a variable that the child lacks."""
+
+    __slots__ = ("child", "function", "source", "target")
+
+    def __init__(self, child: Node, source: str, target: str, function: Function, extent: Extent) -> None:
+        super().__init__({**_without(child.extents, source), target: extent}, [child])
+        self.child, self.source, self.target, self.function = child, source, target, function
+
+    def needs(self, request: Request) -> Needs:
+        point, length = self.function.at(request.points[self.target]), request.lengths[self.target]
+        return [(self.child, request.without(self.target).asking(self.source, point, length))]
+
+    def combine(self, domain: Domain, request: Request, layout: Layout, inputs: Iterable[Series]) -> Series:
+        series, function = next(iter(inputs)).renamed(self.source, self.target), self.function
+        if request.lengths[self.target] == 1 or function == IDENTITY:
+            return series
+        if isinstance(function, Affine) and function.exponent == 1:
+            return series.stretched(self.target, domain.convert(function.slope))
+        inner = expansion(domain, function, self.target, request).without_constant()
+        return series.composed(self.target, inner, layout)
+
+
+class Transfer(Node):
+    """Add to `target` a draw for each unit of `source`: put y·h(x) for a discrete y, and s + h(x) for a continuous s.
+
+    With δ = h(x) − h₀, that is Σⱼ (δ·y)ʲ·G⁽ʲ⁾(h₀·y)/j!, and the same without y and at s + h₀.
+    """
+
+    __slots__ = ("child", "function", "source", "target")
+
+    def __init__(self, child: Node, source: str, target: str, function: Function, added: Extent) -> None:
+        super().__init__({**child.extents, target: child.extents.get(target, ZERO).plus(added)}, [child])
+        self.child, self.source, self.target, self.function = child, source, target, function
+
+    def _terms(self, request: Request) -> int:
+        """How many powers of δ matter."""
+        terms, extent = request.lengths[self.target], self.extents[self.source]
+        if not extent.continuous and is_zero(request.points[self.source]):
+            terms = min(terms, request.lengths[self.source])
+        return terms if extent.high is None else min(terms, extent.high + 1)
+
+    def needs(self, request: Request) -> Needs:
+        start, point = self.function.at(request.points[self.target]), request.points[self.source]
+        length = request.lengths[self.source] + self._terms(request) - 1
+        point = point + start if self.extents[self.source].continuous else point * start
+        return [(self.child, request.asking(self.source, point, length))]
+
+    def combine(self, domain: Domain, request: Request, layout: Layout, inputs: Iterable[Series]) -> Series:
+        (series,) = inputs
+        source, target, terms = self.source, self.target, self._terms(request)
+        step = expansion(domain, self.function, target, request).without_constant().fitted(layout)
+        stretch = None
+        if not self.extents[source].continuous:
+            step *= expansion(domain, IDENTITY, source, request).fitted(layout)
+            start = self.function.at(request.points[target])
+            stretch = domain.convert(start)
+            if not isinstance(stretch, Form) and not is_zero(start):
+                series, step, stretch = series.stretched(source, stretch), step.scaled(domain.one / stretch), None
+        result = Series(domain, layout)
+        # Horner's rule needs the derivatives last first, and all of them at once would fill the memory.
+        for first in reversed(range(0, terms, _STORED_DERIVATIVES)):
+            for order, derivative in reversed(self._derivatives(series, request, first, terms)):
+                term = derivative.truncated(source, request.lengths[source])
+                term = term if stretch is None else term.stretched(source, stretch)
+                # Within a run the factorials are still to be divided out; the next run has done that.
+                share = mpq(1, order + 1) if (order + 1) % _STORED_DERIVATIVES else mpq(math.perm(order, order - first))
+                carried = result * step.scaled(domain.convert(share)) if result.rows else result
+                result = (term.fitted(layout) + carried).truncated(target, request.lengths[target] - order)
+        return result
+
+    def _derivatives(self, series: Series, request: Request, first: int, terms: int) -> list[tuple[int, Series]]:
+        """G⁽ʲ⁾/first! for a run of orders j, each cut to the powers of the target that still matter."""
+        source, target = self.source, self.target
+        length = request.lengths[source] + terms - 1 - first
+        series = series.truncated(target, request.lengths[target] - first).derivative(source, first, length)
+        run = [(first, series)]
+        for order in range(first + 1, min(first + _STORED_DERIVATIVES, terms)):
+            series = series.truncated(target, request.lengths[target] - order).derivative(source, 1, length)
+            run.append((order, series))
+        return run
+
+
+class Restrict(Node):
+    """The part of the measure where a discrete variable is `inside` a finite set of values, or outside it."""
+
+    __slots__ = ("child", "inside", "name", "values")
+
+    def __init__(self, child: Node, name: str, values: Collection[int], inside: bool, extent: Extent) -> None:
+        super().__init__({**child.extents, name: extent}, [child], 1 + max(values) // 16)
+        self.child, self.name, self.values, self.inside = child, name, values, inside
+
+    def needs(self, request: Request) -> Needs:
+        if is_zero(request.points[self.name]):
+            return [(self.child, request)]
+        listed = (self.child, request.asking(self.name, mpq(0), max(self.values) + 1))
+        return [listed] if self.inside else [listed, (self.child, request)]
+
+    def combine(self, domain: Domain, request: Request, layout: Layout, inputs: Iterable[Series]) -> Series:
+        name, (listed, *whole) = self.name, inputs
+        length = listed.layout.lengths.get(name, 1)
+        if is_zero(request.points[name]):
+            return listed.reweighed(name, [int((value in self.values) == self.inside) for value in range(length)])
+        kept = listed.reweighed(name, [int(value in self.values) for value in range(length)])
+        part = kept.moved(name, domain.convert(request.points[name]), layout)
+        return part if self.inside else whole[0] - part
+
+
+class Lower(Node):
+    """Subtract `count` from a discrete variable that is at least that large: divide by x^count."""
+
+    __slots__ = ("child", "count", "name")
+
+    def __init__(self, child: Node, name: str, count: int) -> None:
+        super().__init__({**child.extents, name: _lowered(child.extents[name], count)}, [child])
+        self.child, self.name, self.count = child, name, count
+
+    def needs(self, request: Request) -> Needs:
+        name = self.name
+        if is_zero(request.points[name]):
+            request = request.asking(name, mpq(0), request.lengths[name] + self.count)
+        return [(self.child, request)]
+
+    def combine(self, domain: Domain, request: Request, layout: Layout, inputs: Iterable[Series]) -> Series:
+        (series,) = inputs
+        if is_zero(request.points[self.name]):
+            return series.lowered(self.name, self.count, request.lengths[self.name])
+        return series * expansion(domain, Affine(mpq(0), mpq(1), -self.count), self.name, request).fitted(layout)

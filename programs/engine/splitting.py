@@ -1,0 +1,78 @@
+"""Breaking a statement that reads many variables into ones that read few, joined by hidden flags."""
+
+from __future__ import annotations
+
+import dataclasses
+import itertools
+
+from exactprob.programs.engine.plan import Observations
+from exactprob.programs.language import syntax
+from exactprob.programs.language.syntax import Assign, Block, Branch, Compare, Event, Statement
+
+_FLAG = "#flag"
+
+
+class Splitter:
+    def __init__(self) -> None:
+        self._flags = (f"{_FLAG}{serial}" for serial in itertools.count())
+
+    def pieces(self, statement: Statement) -> Block | None:
+        """An equivalent block of smaller statements, if there is one."""
+        pieces = self._pieces(statement)
+        return pieces and tuple(dataclasses.replace(piece, span=statement.span) for piece in pieces)
+
+    def _pieces(self, statement: Statement) -> Block | None:
+        match statement:
+            case Observations(counted):
+                return tuple(itertools.starmap(self._observed, counted))
+            case Assign(target, terms, offset) if len(terms) > 2:
+                first, *others = sorted(terms, key=lambda term: term[0] != target)
+                return Assign(target, (first,), offset), *(Assign(target, ((target, 1), term), 0) for term in others)
+            case Branch(((Compare(flag) as guard, (inner,)),), ()) if flag.startswith(_FLAG):
+                if isinstance(inner, syntax.Repeat):
+                    return (syntax.Repeat(inner.count, _guarded(guard, inner.body)),)
+                if isinstance(inner, syntax.Observe):
+                    inner = Observations(((inner.event, 1),))
+                pieces = self._pieces(inner)
+                return pieces and _guarded(guard, pieces)
+            case Branch(arms, otherwise):
+                return self._branch(arms, otherwise)
+        return None
+
+    def _observed(self, event: Event, count: int) -> Statement:
+        flag = next(self._flags)
+        return syntax.Repeat(count, (*self._decided(flag, event), syntax.Observe(Compare(flag, "=", 1))))
+
+    def _branch(self, arms: tuple[tuple[Event, Block], ...], otherwise: Block) -> Block:
+        """Each arm is `taken` if it is still `open` and its guard holds; its statements then run one by one."""
+        still_open = next(self._flags)
+        pieces: list[Statement] = [Assign(still_open, (), 1)]
+        for guard, body in arms:
+            taken = next(self._flags)
+            closing = (
+                (Compare(still_open, "=", 0), (Assign(taken, (), 0),)),
+                (Compare(taken, "=", 1), (Assign(still_open, (), 0),)),
+            )
+            pieces += [*self._decided(taken, guard), Branch(closing, ()), *_guarded(Compare(taken, "=", 1), body)]
+        return *pieces, *_guarded(Compare(still_open, "=", 1), otherwise)
+
+    def _decided(self, flag: str, event: Event, holds: int = 1) -> Block:
+        """Statements that set a flag to `holds` where the event holds, and to the other of 0 and 1 elsewhere."""
+        if isinstance(event, syntax.Not):
+            return self._decided(flag, event.event, 1 - holds)
+        if not isinstance(event, syntax.And | syntax.Or):
+            return (Branch(((event, (Assign(flag, (), holds),)),), (Assign(flag, (), 1 - holds),)),)
+        settling = int(isinstance(event, syntax.Or))
+        settled = holds if settling else 1 - holds
+        part = next(self._flags)
+        pieces: list[Statement] = [Assign(flag, (), 1 - settled)]
+        for inner in event.events:
+            pieces += [
+                *self._decided(part, inner),
+                *_guarded(Compare(part, "=", settling), (Assign(flag, (), settled),)),
+            ]
+        return tuple(pieces)
+
+
+def _guarded(guard: Event, block: Block) -> Block:
+    return tuple(Branch(((guard, (statement,)),), ()) for statement in block)

@@ -1,0 +1,180 @@
+"""The state of a program, as a table.
+
+A row has a key, with one entry for each variable, and a weight. A variable with few values is written in the key. A
+*wide* one, with many or infinitely many, is marked there and lives in the weight's generating function. A variable
+that no longer matters is 0, so that rows merge. The key's last entry belongs to the caller and is carried along.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from enum import Enum
+from typing import Any
+
+from gmpy2 import mpq
+
+from exactprob.exact.domain import Domain
+from exactprob.exact.errors import InputError, LimitError
+from exactprob.exact.forms import Scalar
+from exactprob.programs.engine import laws, rules
+from exactprob.programs.engine.graph import Extent, Node, Request, evaluate
+from exactprob.programs.engine.nodes import Coefficient, Leaf
+from exactprob.programs.engine.weights import Term, Weight, assembled, extent_of
+from exactprob.programs.limits import MAX_TABLE_ROWS
+
+Key = tuple[Any, ...]
+Row = tuple[Key, Weight]
+Rows = dict[Key, Weight]
+
+_MOST_LISTED_VALUES = 16
+_CHEAP = 8
+
+
+class Wide(Enum):
+    DISCRETE = "discrete"
+    CONTINUOUS = "continuous"
+
+    __hash__ = object.__hash__
+
+
+def merged(rows: Iterable[Row], into: Rows | None = None) -> Rows:
+    """Rows with equal keys added up."""
+    result = {} if into is None else into
+    for key, weight in rows:
+        if key not in result:
+            result[key] = weight
+        elif (total := result[key] + weight) == 0:
+            del result[key]
+        else:
+            result[key] = total
+    check_rows(len(result))
+    return result
+
+
+def check_rows(count: int) -> None:
+    if count > MAX_TABLE_ROWS:
+        raise LimitError(f"the joint values of the variables need a table of over {MAX_TABLE_ROWS:,} rows")
+
+
+def plain(value: Scalar) -> Scalar:
+    """A value as keys hold it: an int if it is whole."""
+    return int(value) if isinstance(value, mpq) and value.denominator == 1 else value
+
+
+class Table:
+    """The operations on rows that statements are made of. Numbers in weights belong to `scalars`."""
+
+    def __init__(self, names: Iterable[str], scalars: Domain, is_final_domain: bool = True) -> None:
+        self.slots = {name: slot for slot, name in enumerate(names)}
+        self.scalars = scalars
+        self._is_final_domain = is_final_domain
+
+    def put(self, key: Key, name: str, value: Any) -> Key:
+        slot = self.slots[name]
+        return (*key[:slot], value, *key[slot + 1 :])
+
+    def plus(self, key: Key, weight: Weight, name: str, amount: Scalar = 0) -> Row:
+        """Add a constant to a variable, and bring the key up to date with whether the weight now holds it."""
+        value = key[self.slots[name]]
+        amount = plain(amount if isinstance(value, Wide) else value + amount)
+        if not isinstance(weight, Term) or extent_of(weight, name) is None:
+            return self.put(key, name, amount), weight
+        weight = rules.plus_constant(weight, name, amount)
+        extent = extent_of(weight, name)
+        return self.put(key, name, Wide.CONTINUOUS if extent and extent.continuous else Wide.DISCRETE), weight
+
+    def widened(self, key: Key, weight: Weight, name: str) -> Row:
+        """Move a variable from the key into the generating function."""
+        value = key[self.slots[name]]
+        if isinstance(value, Wide):
+            return key, weight
+        leaf = laws.constant(name, value, not isinstance(value, int))
+        return self.plus(self.put(key, name, 0), rules.plus_prior(weight, name, leaf), name)
+
+    def forget(self, key: Key, weight: Weight, name: str) -> Row:
+        if isinstance(key[self.slots[name]], Wide) and (extent := extent_of(weight, name)) is not None:
+            (weight,) = self._coefficients(weight, name, extent.neutral, [0])
+        return self.put(key, name, 0), weight
+
+    def dropped(self, rows: Rows, names: Iterable[str]) -> Rows:
+        for name in names:
+            slot = self.slots[name]
+            if any(key[slot] for key in rows):
+                rows = merged(self.forget(key, weight, name) for key, weight in rows.items())
+        return rows
+
+    def _coefficients(self, weight: Term, name: str, point: Scalar, orders: Sequence[int]) -> list[Weight]:
+        """Taylor coefficients in one variable. Cheap ones become numbers at once, which keeps tables numeric."""
+        (part,) = (part for part in weight.parts if name in part.extents)
+        others = [other for other in weight.parts if other is not part]
+        if isinstance(part, Leaf) and orders == [0]:
+            numbers = [self.scalars.convert(part.function.at(point))]
+        elif self._is_cheap(part, others) and max(orders) < 64 + 2 * len(orders):
+            (series,) = evaluate(self.scalars, [(part, Request({name: point}, {name: max(orders) + 1}))])
+            numbers = [series[{name: order}] for order in orders]
+        else:
+            return [assembled(weight.coefficient, [*others, Coefficient(part, name, point, k)]) for k in orders]
+        return [number if number == 0 else assembled(weight.coefficient * number, others) for number in numbers]
+
+    def _is_cheap(self, part: Node, others: list[Node]) -> bool:
+        # Exact numbers serve another mode only where they let the likelihoods of other variables merge.
+        return len(part.extents) == 1 and part.cost <= _CHEAP and (self._is_final_domain or bool(others))
+
+    def listed(self, key: Key, weight: Term, name: str, values: Sequence[int]) -> Iterator[Row]:
+        """The rows in which a wide variable has each of some values."""
+        check_rows(len(values))
+        weights = self._coefficients(weight, name, mpq(0), values) if values else []
+        return (
+            (self.put(key, name, v), part) for v, part in zip(values, weights, strict=True) if not laws.vanishes(part)
+        )
+
+    def enumerated(self, key: Key, weight: Weight, name: str) -> Iterable[Row]:
+        """The row with a bounded variable written in the key."""
+        if not isinstance(key[self.slots[name]], Wide):
+            return [(key, weight)]
+        extent = _extent(weight, name)
+        if extent.high is None:
+            raise InputError(f"{name} must be bounded here, but it can be arbitrarily large")
+        return self.listed(key, weight, name, range(extent.low, extent.high + 1))
+
+    def selected(self, key: Key, weight: Term, name: str, values: range | frozenset[int], inside: bool) -> list[Row]:
+        """The rows in which a wide discrete variable is inside a finite set, or outside it."""
+        extent = _extent(weight, name)
+        low, stop = extent.low, None if extent.high is None else extent.high + 1
+        if isinstance(values, range):
+            values = range(max(values.start, low), values.stop if stop is None else min(values.stop, stop))
+        else:
+            values = frozenset(value for value in values if low <= value and (stop is None or value < stop))
+        if not values:
+            return [] if inside else [(key, weight)]
+        ends = (values[0], values[-1]) if isinstance(values, range) else (min(values), max(values))
+        check_rows(ends[1])
+        if inside and len(values) <= _MOST_LISTED_VALUES:
+            return list(self.listed(key, weight, name, sorted(values)))
+        if inside:
+            whole = stop is not None and len(values) == stop - low
+            return [(key, weight if whole else rules.restricted(weight, name, values, True, Extent(False, *ends)))]
+        if stop is not None and stop - low - len(values) <= _MOST_LISTED_VALUES:
+            return list(self.listed(key, weight, name, [value for value in range(low, stop) if value not in values]))
+        while low in values:
+            low += 1
+        return [(key, rules.restricted(weight, name, values, False, extent._replace(low=low)))]
+
+    def capped(self, key: Key, weight: Weight, name: str, cap: int) -> tuple[list[Row], list[Row]]:
+        """The rows in which a discrete variable is below a cap, and the others, with the cap subtracted from it."""
+        value = key[self.slots[name]]
+        if not isinstance(value, Wide):
+            return ([(key, weight)], []) if value < cap else ([], [(self.put(key, name, value - cap), weight)])
+        above = [
+            (own_key, rules.lowered(own, name, cap))
+            if isinstance(own_key[self.slots[name]], Wide)
+            else (self.put(own_key, name, own_key[self.slots[name]] - cap), own)
+            for own_key, own in self.selected(key, weight, name, range(cap), inside=False)
+        ]
+        return self.selected(key, weight, name, range(cap), inside=True), above
+
+
+def _extent(weight: Weight, name: str) -> Extent:
+    extent = extent_of(weight, name)
+    assert extent is not None and not extent.continuous
+    return extent

@@ -1,0 +1,318 @@
+"""Applying a likelihood polynomial to independent priors.
+
+Multiplying by the value of X is θ = x·∂/∂x on a discrete variable and ∂/∂s on a continuous one, and multiplying by
+exp(−rX) moves the point. When each prior has one variable, a term of the likelihood is a product of tilted moments,
+one from each prior, so no joint series is needed. Otherwise θ is applied to the joint series.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+import operator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from flint import fmpz_mat
+from gmpy2 import mpq
+
+from exactprob.exact.domain import Domain, Number
+from exactprob.exact.forms import Scalar, exp
+from exactprob.exact.normal import is_zero
+from exactprob.exact.progress import report
+from exactprob.exact.series import Layout, Series
+from exactprob.programs.engine.functions import IDENTITY, Powers
+from exactprob.programs.engine.graph import Needs, Node, Request
+from exactprob.programs.engine.likelihoods import Generator, Likelihood
+from exactprob.programs.engine.nodes import Leaf, Product, expansion
+
+# Moments become Taylor coefficients through alternating sums, which is harmless only for a few of them.
+_MOST_CONVERTED_MOMENTS = 8
+_HIGHEST_STIRLING_ORDER = 2_000
+
+
+class _Axis(NamedTuple):
+    """One variable of a likelihood: its distinct rates, and each term's rate index and powers."""
+
+    name: str
+    continuous: bool
+    rates: list[Scalar]
+    tilts: list[int]
+    powers: list[Powers]
+
+    def point(self, request: Request, tilt: int) -> Scalar:
+        point = request.points[self.name]
+        return point - self.rates[tilt] if self.continuous else point * exp(-self.rates[tilt])
+
+    def counts_values(self, request: Request) -> bool:
+        """Whether the Taylor coefficients asked for are masses, on which a likelihood acts one by one."""
+        return not self.continuous and is_zero(request.points[self.name])
+
+    def terms_by_tilt(self) -> list[list[int]]:
+        groups: list[list[int]] = [[] for _ in self.rates]
+        for term, tilt in enumerate(self.tilts):
+            groups[tilt].append(term)
+        return groups
+
+
+class Weigh(Node):
+    """The product of independent priors, reweighted by a likelihood."""
+
+    def __init__(self, priors: Sequence[Node], likelihood: Likelihood) -> None:
+        extents = {name: extent for prior in priors for name, extent in prior.extents.items()}
+        super().__init__(extents, priors, 1 + len(likelihood.polynomial) // 4)
+        self.priors = priors
+        self.likelihood = likelihood
+
+    @cached_property
+    def _method(self) -> tuple[_ByMoments | None, _ByOperators]:
+        by_operators = _ByOperators(self.priors, self.likelihood)
+        if any(len(prior.extents) != 1 for prior in self.priors):
+            return None, by_operators
+        return _ByMoments(self.priors, self.likelihood), by_operators
+
+    def _chosen(self, request: Request) -> _ByMoments | _ByOperators:
+        by_moments, by_operators = self._method
+        return by_moments if by_moments is not None and by_moments.suits(request) else by_operators
+
+    def needs(self, request: Request) -> Needs:
+        return self._chosen(request).needs(request) if len(self.likelihood.polynomial) else ()
+
+    def combine(self, domain: Domain, request: Request, layout: Layout, inputs: Iterable[Series]) -> Series:
+        if not len(self.likelihood.polynomial):
+            return Series(domain, layout)
+        return self._chosen(request).combine(domain, request, layout, iter(inputs))
+
+
+def _axis(likelihood: Likelihood, name: str, continuous: bool) -> _Axis:
+    values, complements = (likelihood.exponents(Generator(kind, name)) for kind in ("value", "complement"))
+    return _Axis(name, continuous, *likelihood.rates(name), list(zip(values, complements, strict=True)))
+
+
+def _coefficients(domain: Domain, likelihood: Likelihood) -> list[Number]:
+    """Each term's coefficient, with its irrational constants."""
+    coefficients = list(map(domain.convert, likelihood.coefficients))
+    for generator in likelihood.generators:
+        if generator.kind == "constant":
+            exponents, unit = likelihood.exponents(generator), domain.convert(generator.unit)
+            powers = {exponent: domain.power(unit, exponent) for exponent in set(exponents)}
+            coefficients = [c * powers[exponent] for c, exponent in zip(coefficients, exponents, strict=True)]
+    return coefficients
+
+
+class _ByMoments:
+    def __init__(self, priors: Sequence[Node], likelihood: Likelihood) -> None:
+        self.priors = {name: prior for prior in priors for name in prior.extents}
+        self.has_formula = {}
+        for name, prior in self.priors.items():
+            complemented = Generator("complement", name) in likelihood.generators
+            known = isinstance(prior, Leaf) and prior.function.knows_moments(
+                prior.extents[name].continuous, complemented
+            )
+            self.has_formula[name] = known
+            if complemented and not known:
+                likelihood = likelihood.without_complement(name)
+        self.likelihood = likelihood
+        self.axes = [_axis(likelihood, name, prior.extents[name].continuous) for name, prior in self.priors.items()]
+
+    def suits(self, request: Request) -> bool:
+        def suits(axis: _Axis) -> bool:
+            if axis.continuous or axis.counts_values(request):
+                return True
+            affordable = self.has_formula[axis.name] or max(axis.powers)[0] <= _HIGHEST_STIRLING_ORDER
+            return affordable and request.lengths[axis.name] <= max(_MOST_CONVERTED_MOMENTS, len(axis.tilts) // 4)
+
+        return bool(self.likelihood.coefficients) and all(map(suits, self.axes))
+
+    def needs(self, request: Request) -> Needs:
+        needs = []
+        for axis in self.axes:
+            prior, length = self.priors[axis.name], request.lengths[axis.name]
+            if axis.counts_values(request):
+                needs.append((prior, Request({axis.name: mpq(0)}, {axis.name: length})))
+            elif not self.has_formula[axis.name]:
+                for tilt, terms in enumerate(axis.terms_by_tilt()):
+                    highest = max(axis.powers[term][0] for term in terms)
+                    needs.append(
+                        (prior, Request({}, {}).asking(axis.name, axis.point(request, tilt), highest + length))
+                    )
+        return needs
+
+    def combine(self, domain: Domain, request: Request, layout: Layout, inputs: Iterator[Series]) -> Series:
+        tables = [self._table(domain, request, axis, inputs) for axis in self.axes]
+        *others, bulk = sorted(tables, key=lambda table: table.length)
+        coefficients, entries = _coefficients(domain, self.likelihood), []
+        for orders in itertools.product(*(range(table.length) for table in others)):
+            report("applying the likelihood")
+            weights = coefficients
+            for table, order in zip(others, orders, strict=True):
+                weights = list(map(operator.mul, weights, table.column(order)))
+            powers = {table.axis.name: order for table, order in zip(others, orders, strict=True)}
+            entries += [({**powers, bulk.axis.name: k}, total) for k, total in enumerate(bulk.contracted(weights))]
+        series = Series.of(domain, layout, entries)
+        for axis in self.axes:
+            if request.lengths[axis.name] > 1 and not axis.counts_values(request):
+                series = _from_moments(series, axis, request)
+        return series
+
+    def _table(self, domain: Domain, request: Request, axis: _Axis, inputs: Iterator[Series]) -> _Masses | _Moments:
+        length = request.lengths[axis.name]
+        if axis.counts_values(request):
+            return _Masses(domain, axis, _listed(next(inputs), axis.name, length))
+        prior, moments = self.priors[axis.name], []
+        for tilt, terms in enumerate(axis.terms_by_tilt()):
+            report("finding tilted moments", tilt, len(axis.rates))
+            wanted = list({(s + k, u) for s, u in map(axis.powers.__getitem__, terms) for k in range(length)})
+            point = axis.point(request, tilt)
+            if isinstance(prior, Leaf) and self.has_formula[axis.name]:
+                values = prior.function.moments(domain, axis.continuous, point, wanted)
+            else:
+                values = _moments_from_taylor(domain, next(inputs), axis, point, [s for s, _ in wanted])
+            moments.append(dict(zip(wanted, values, strict=True)))
+        return _Moments(domain, axis, length, moments)
+
+
+def _listed(series: Series, name: str, length: int) -> list[Number]:
+    return [series[{name: order}] for order in range(length)]
+
+
+def _moments_from_taylor(domain: Domain, series: Series, axis: _Axis, point: Scalar, orders: list[int]) -> list[Number]:
+    count = max(orders) + 1
+    if axis.continuous:
+        return [series[{axis.name: order}] * domain.rising(1, order) for order in orders]
+    # θˢ = Σⱼ S(s, j)·xʲ·∂ʲ, with the Stirling numbers of the second kind.
+    factorials = list(itertools.accumulate(range(1, count), operator.mul, initial=1))
+    falling = series.stretched(axis.name, domain.convert(point)).reweighed(axis.name, factorials)
+    stirling = fmpz_mat.stirling(count, count, 2)
+    columns = [[int(stirling[order, j]) for j in range(count)] for order in orders]
+    return domain.dot_products([_listed(falling, axis.name, count)], columns)[0]
+
+
+def _from_moments(series: Series, axis: _Axis, request: Request) -> Series:
+    """Taylor coefficients from the values of θᵏ, which are the derivatives in log x."""
+    domain, name, length = series.domain, axis.name, request.lengths[axis.name]
+    scale = domain.convert(mpq(1, math.factorial(length - 1)))
+    series = series.reweighed(name, [math.perm(length - 1, length - 1 - k) for k in range(length)]).scaled(scale)
+    if axis.continuous:
+        return series
+    logarithm = domain.polynomial([domain.convert(mpq((-1) ** (k + 1), k) if k else mpq(0)) for k in range(length)])
+    series = series.composed(name, Series.along(domain, name, logarithm, length), series.layout)
+    return series.stretched(name, domain.one / domain.convert(request.points[name]))
+
+
+class _Moments:
+    """For each term and order k, the prior's moment with k more factors of X."""
+
+    def __init__(self, domain: Domain, axis: _Axis, length: int, moments: list[dict[Powers, Number]]) -> None:
+        self.domain, self.axis, self.length, self.moments = domain, axis, length, moments
+
+    def column(self, order: int) -> list[Number]:
+        return [
+            self.moments[tilt][s + order, u] for tilt, (s, u) in zip(self.axis.tilts, self.axis.powers, strict=True)
+        ]
+
+    def contracted(self, weights: list[Number]) -> list[Number]:
+        return self.domain.dot_products([weights], [self.column(order) for order in range(self.length)])[0]
+
+
+class _Masses:
+    """For each term and value k, the prior's mass at k times the term's factor kˢ·exp(−rk)."""
+
+    def __init__(self, domain: Domain, axis: _Axis, masses: list[Number]) -> None:
+        self.domain, self.axis, self.length, self.masses = domain, axis, len(masses), masses
+        steps = [domain.convert(exp(-rate)) for rate in axis.rates]
+        self.decays = [[domain.power(step, value) for step in steps] for value in range(self.length)]
+
+    def _powers(self, value: int, orders: Iterable[int]) -> list[Number]:
+        base = self.domain.convert(value)
+        return [self.domain.power(base, order) for order in orders]
+
+    def column(self, value: int) -> list[Number]:
+        powers = self._powers(value, (s for s, _ in self.axis.powers))
+        return [self.masses[value] * self.decays[value][t] * x for t, x in zip(self.axis.tilts, powers, strict=True)]
+
+    def contracted(self, weights: list[Number]) -> list[Number]:
+        domain = self.domain
+        orders = {s: index for index, (s, _) in enumerate(set(self.axis.powers))}
+        rows: list[list[Number]] = [[domain.zero] * len(orders) for _ in self.axis.rates]
+        for weight, tilt, (s, _) in zip(weights, self.axis.tilts, self.axis.powers, strict=True):
+            rows[tilt][orders[s]] += weight
+        by_tilt = domain.dot_products(rows, [self._powers(value, orders) for value in range(self.length)])
+        return [
+            mass * domain.dot_products([sums], [decays])[0][0]
+            for mass, sums, decays in zip(self.masses, zip(*by_tilt, strict=True), self.decays, strict=True)
+        ]
+
+
+class _ByOperators:
+    def __init__(self, priors: Sequence[Node], likelihood: Likelihood) -> None:
+        self.prior = priors[0] if len(priors) == 1 else Product(priors)
+        self._given = likelihood
+
+    @cached_property
+    def likelihood(self) -> Likelihood:
+        likelihood = self._given
+        for generator in self._given.generators:
+            if generator.kind == "complement":
+                likelihood = likelihood.without_complement(generator.variable)
+        return likelihood
+
+    @cached_property
+    def axes(self) -> list[_Axis]:
+        names = dict.fromkeys(generator.variable for generator in self.likelihood.generators if generator.variable)
+        return [_axis(self.likelihood, name, self.prior.extents[name].continuous) for name in names]
+
+    @cached_property
+    def groups(self) -> dict[tuple[int, ...], list[int]]:
+        """The terms that share a point."""
+        groups = defaultdict(list)
+        for term in range(len(self.likelihood.polynomial)):
+            groups[tuple(axis.tilts[term] for axis in self.axes)].append(term)
+        return groups
+
+    def needs(self, request: Request) -> Needs:
+        needs = []
+        for tilts, terms in self.groups.items():
+            asked = request
+            for axis, tilt in zip(self.axes, tilts, strict=True):
+                extra = 0 if axis.counts_values(request) else max(axis.powers[term][0] for term in terms)
+                asked = asked.asking(axis.name, axis.point(request, tilt), request.lengths[axis.name] + extra)
+            needs.append((self.prior, asked))
+        return needs
+
+    def combine(self, domain: Domain, request: Request, layout: Layout, inputs: Iterator[Series]) -> Series:
+        coefficients = _coefficients(domain, self.likelihood)
+
+        def applied(series: Series, terms: list[int], axes: list[_Axis]) -> Series:
+            if not axes:
+                return series.fitted(layout).scaled(domain.total(coefficients[term] for term in terms))
+            axis, result, done = axes[0], Series(domain, layout), 0
+            for order, sharing in itertools.groupby(
+                sorted(terms, key=axis.powers.__getitem__), axis.powers.__getitem__
+            ):
+                series, done = _theta(series, axis, request, order[0] - done), order[0]
+                result += applied(series.lowered(axis.name, 0, request.lengths[axis.name]), list(sharing), axes[1:])
+            return result
+
+        result = Series(domain, layout)
+        for (tilts, terms), series in zip(self.groups.items(), inputs, strict=True):
+            for axis, tilt in zip(self.axes, tilts, strict=True):
+                if axis.rates[tilt] and not axis.continuous:
+                    series = series.stretched(axis.name, domain.convert(exp(-axis.rates[tilt])))
+            result += applied(series, terms, self.axes)
+        return result
+
+
+def _theta(series: Series, axis: _Axis, request: Request, times: int) -> Series:
+    name, length = axis.name, series.layout.lengths.get(axis.name, 1)
+    if axis.counts_values(request):
+        return series.reweighed(name, [value**times for value in range(length)])
+    if axis.continuous:
+        return series.derivative(name, times, length - times).scaled(series.domain.rising(1, times))
+    variable = expansion(series.domain, IDENTITY, name, request.asking(name, request.points[name], 2))
+    for remaining in range(length - 1, length - 1 - times, -1):
+        series = series.derivative(name, 1, remaining)
+        series *= variable.fitted(series.layout)
+    return series

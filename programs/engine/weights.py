@@ -1,0 +1,155 @@
+"""The weight of a row: a number times independent generating functions of the variables that are not in the table."""
+
+from __future__ import annotations
+
+import functools
+import operator
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from gmpy2 import mpq
+
+from exactprob.exact.domain import Domain, Number
+from exactprob.exact.forms import Form
+from exactprob.exact.ratios import Ratio
+from exactprob.exact.series import Layout, Series
+from exactprob.programs.engine.graph import Extent, Node, Request, evaluate
+from exactprob.programs.engine.likelihoods import CERTAIN, Likelihood
+from exactprob.programs.engine.nodes import Product, Sum
+from exactprob.programs.engine.weighing import Weigh
+
+# A Term, or a plain number when there is no generating function.
+Weight = Any
+
+
+class Term:
+    """coefficient·Π parts. No two parts share a variable, and at most one has none.
+
+    Sums keep what both sides share as a factor, and add likelihoods as polynomials when the priors are the same.
+    """
+
+    __slots__ = ("coefficient", "parts")
+
+    def __init__(self, coefficient: Number, parts: tuple[Node, ...]) -> None:
+        self.coefficient = coefficient
+        self.parts = parts
+
+    def __mul__(self, other: Weight) -> Term:
+        if not isinstance(other, Term):
+            return Term(self.coefficient * other, self.parts)
+        return Term(self.coefficient * other.coefficient, functools.reduce(_joined, other.parts, self.parts))
+
+    def __add__(self, other: Weight) -> Weight:
+        coefficient, parts = split(other)
+        shared = tuple(part for part in self.parts if part in parts)
+        sides = [(c, [part for part in own if part not in shared]) for c, own in (split(self), (coefficient, parts))]
+        if not sides[0][1] and not sides[1][1]:
+            total = self.coefficient + coefficient
+            return total if total == 0 else Term(total, shared)
+        return Term(self.coefficient**0, _joined(shared, _added_likelihoods(sides) or _added(sides)))
+
+    __radd__ = __add__
+    __rmul__ = __mul__
+
+    def __neg__(self) -> Term:
+        return Term(-self.coefficient, self.parts)
+
+    def __sub__(self, other: Weight) -> Weight:
+        return self + -other
+
+    def __rsub__(self, other: Weight) -> Weight:
+        return -self + other
+
+
+def split(weight: Weight) -> tuple[Number, tuple[Node, ...]]:
+    return (weight.coefficient, weight.parts) if isinstance(weight, Term) else (weight, ())
+
+
+def assembled(coefficient: Number, parts: Iterable[Node]) -> Weight:
+    joined: tuple[Node, ...] = functools.reduce(_joined, parts, ())
+    return Term(coefficient, joined) if joined else coefficient
+
+
+def _joined(parts: tuple[Node, ...], new: Node) -> tuple[Node, ...]:
+    apart, meeting = [], []
+    for part in parts:
+        meets = not part.extents.keys().isdisjoint(new.extents) if new.extents else not part.extents
+        (meeting if meets else apart).append(part)
+    return (*apart, Product([*meeting, new]) if meeting else new)
+
+
+def product_of(parts: Sequence[Node]) -> Node:
+    return parts[0] if len(parts) == 1 else Product(parts)
+
+
+def _added(sides: list[tuple[Number, list[Node]]]) -> Node:
+    constant = next((coefficient for coefficient, parts in sides if not parts), None)
+    return Sum([(coefficient, product_of(parts)) for coefficient, parts in sides if parts], constant)
+
+
+def _added_likelihoods(sides: list[tuple[Number, list[Node]]]) -> Node | None:
+    priors = [[prior for part in parts for prior in _priors(part)] for _, parts in sides]
+    if set(priors[0]) != set(priors[1]) or not all(isinstance(c, mpq | Ratio | Form) for c, _ in sides):
+        return None
+    left, right = (_likelihood(parts).scaled(coefficient) for coefficient, parts in sides)
+    return Weigh(priors[0], left + right)
+
+
+def _priors(part: Node) -> Sequence[Node]:
+    return part.priors if isinstance(part, Weigh) else (part,)
+
+
+def _likelihood(parts: Sequence[Node]) -> Likelihood:
+    likelihoods = [part.likelihood for part in parts if isinstance(part, Weigh)]
+    return functools.reduce(operator.mul, likelihoods) if likelihoods else CERTAIN
+
+
+def weighed(weight: Weight, name: str, likelihood: Likelihood) -> Weight:
+    def reweighed(part: Node) -> Node:
+        return Weigh(_priors(part), part.likelihood * likelihood if isinstance(part, Weigh) else likelihood)
+
+    return changed(weight, name, reweighed)
+
+
+def part_with(weight: Weight, name: str) -> Node | None:
+    return next((part for part in split(weight)[1] if name in part.extents), None)
+
+
+def extent_of(weight: Weight, name: str) -> Extent | None:
+    part = part_with(weight, name)
+    return None if part is None else part.extents[name]
+
+
+def extents_of(weight: Weight) -> dict[str, Extent]:
+    return {name: extent for part in split(weight)[1] for name, extent in part.extents.items()}
+
+
+def changed(weight: Term, name: str, change: Callable[[Node], Node]) -> Weight:
+    """The weight with the part that holds a variable changed."""
+    others = tuple(part for part in weight.parts if name not in part.extents)
+    (own,) = (part for part in weight.parts if name in part.extents)
+    return Term(weight.coefficient, _joined(others, change(own)))
+
+
+def expansions(domain: Domain, asked: Sequence[tuple[Weight, Request]]) -> list[Series]:
+    """The series of several weights, evaluated together so that they share work. Variables not named are summed out."""
+    needs = []
+    for weight, request in asked:
+        if isinstance(weight, Term):
+            neutral = {name: extent.neutral for name, extent in extents_of(weight).items()}
+            whole = Request({**neutral, **request.points}, {**dict.fromkeys(neutral, 1), **request.lengths})
+            needs.append((product_of(weight.parts), whole))
+    answers = iter(evaluate(domain, needs))
+    return [
+        next(answers).scaled(domain.convert(weight.coefficient))
+        if isinstance(weight, Term)
+        else Series.constant(domain, domain.convert(weight), Layout(request.lengths))
+        for weight, request in asked
+    ]
+
+
+def totals(domain: Domain, weights: Iterable[Weight]) -> list[Number]:
+    """Each weight with all its variables summed out."""
+    weights = list(weights)
+    series = iter(expansions(domain, [(weight, Request({}, {})) for weight in weights if isinstance(weight, Term)]))
+    return [next(series)[{}] if isinstance(weight, Term) else domain.convert(weight) for weight in weights]

@@ -1,0 +1,83 @@
+"""From a program's text to its posterior."""
+
+from __future__ import annotations
+
+import math
+import numbers
+import os
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from exactprob.exact.decimals import DEFAULT_DIGITS
+from exactprob.exact.errors import InputError, Place, suggestion
+from exactprob.exact.files import PathLike, read_text
+from exactprob.exact.limits import MAX_DIGITS
+from exactprob.exact.progress import time_limited
+from exactprob.exact.values import MODES, Mode
+from exactprob.programs.language.checks import check
+from exactprob.programs.language.parser import parse_program
+from exactprob.programs.limits import MAX_LOOP_PASSES, MAX_TABLE_ROWS
+from exactprob.programs.results.posterior import Posterior
+from exactprob.programs.results.solving import Options
+from exactprob.programs.results.values import PosteriorValues, natural
+
+DEFAULT_TIME_LIMIT = 600
+
+
+def infer(
+    source: PathLike,
+    *,
+    mode: Mode = "exact",
+    digits: int = DEFAULT_DIGITS,
+    limit: int | None = None,
+    unroll: int | None = None,
+    settings: Mapping[str, Any] | None = None,
+    data: Mapping[str, Any] | None = None,
+    time_limit: float | None = DEFAULT_TIME_LIMIT,
+) -> Posterior:
+    """The posterior of an SGCL program, given as text or as a Path.
+
+    `limit` is how many masses to list. `unroll` fixes the passes of a loop that has no exact solution. `settings` gives
+    numbers for parameters, and `data` gives lists. `time_limit` holds for this call and for each later answer.
+
+    >>> infer("X ~ Poisson(20); Y ~ Binomial(X, 0.1); observe Y = 2; return X").mass(10)
+    9565938*exp(-18)/35
+    """
+    _check_options(mode, digits, time_limit)
+    limit = None if limit is None else natural(limit, "limit", MAX_TABLE_ROWS)
+    unroll = None if unroll is None else natural(unroll, "unroll", MAX_LOOP_PASSES)
+    started = time.perf_counter()
+    with time_limited(time_limit):
+        program = parse_program(*_text_and_file(source), settings=settings, data=data)
+        supports = check(program)
+        parse_seconds, notes = time.perf_counter() - started, tuple[str, ...]()
+        if program.parameters and mode != "exact":
+            names = ", ".join(declared.name for declared in program.parameters)
+            if mode == "float":
+                raise InputError(f"float mode needs a number for {names}; give one with --set", Place(program.file))
+            mode, notes = "exact", (f"the answers depend on {names}, so they are exact formulas",)
+        values = PosteriorValues(program, supports, Options(mode, digits, limit, unroll, time_limit))
+    return Posterior(values, parse_seconds, notes)
+
+
+def _text_and_file(source: PathLike) -> tuple[str, str | None]:
+    if isinstance(source, os.PathLike):
+        return read_text(source), os.fspath(source)
+    if not isinstance(source, str):
+        raise TypeError(f"a program is text or a Path, not {type(source).__name__}")
+    if source.lower().endswith(".sgcl") and "\n" not in source and "#" not in source:
+        # No program ends in this way, so it can only be a file's name.
+        return read_text(source), source
+    return source, None
+
+
+def _check_options(mode: Any, digits: Any, time_limit: Any) -> None:
+    if mode not in MODES:
+        raise InputError(f"there is no mode {mode!r}{suggestion(str(mode), MODES) or '; use ' + ', '.join(MODES)}")
+    if not natural(digits, "digits", MAX_DIGITS):
+        raise InputError("digits must be at least 1")
+    if time_limit is not None and (isinstance(time_limit, bool) or not isinstance(time_limit, numbers.Real)):
+        raise TypeError(f"time_limit must be a number of seconds, not {type(time_limit).__name__}")
+    if time_limit is not None and (time_limit < 0 or math.isnan(time_limit)):
+        raise InputError("time_limit must not be negative")

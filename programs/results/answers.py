@@ -1,0 +1,112 @@
+"""Turning a computation on a measure into values of the mode that the user chose."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from flint import arb
+from gmpy2 import mpq
+
+from exactprob.exact.ball_domain import BallDomain
+from exactprob.exact.balls import ball_decimal, ball_ends, ball_of, bits_for, precisions
+from exactprob.exact.closed_values import ClosedValue, exact_value
+from exactprob.exact.domain import Domain, Number
+from exactprob.exact.exact_domain import EXACT
+from exactprob.exact.forms import Form, Scalar
+from exactprob.exact.normal import UndecidedError
+from exactprob.exact.values import Enclosure, FloatValue, Mode, Value
+from exactprob.programs.engine.running import Compiled, Outcome
+from exactprob.programs.results.measure import Measure
+
+Computation = Callable[[Measure], Sequence[Number | None]]
+
+_SPARE_BITS = 30
+_TRIES_BEFORE_EXACT = 3
+
+
+class Answers:
+    """A program's measure in each domain that is asked for. `outcome`, if given, is exact and serves them all."""
+
+    def __init__(self, compiled: Compiled, mode: Mode, digits: int, depth: int, outcome: Outcome | None = None) -> None:
+        self.compiled, self.mode, self.digits, self.depth = compiled, mode, digits, depth
+        self._outcome = outcome
+        self._measures: dict[Any, Measure] = {}
+        self._bits = bits_for(digits) + _SPARE_BITS
+
+    def _measure(self, key: Any, make: Callable[[], Domain]) -> Measure:
+        if key not in self._measures:
+            domain = make()
+            with domain.working():
+                outcome = self._outcome or self.compiled.run(domain, self.depth)
+            self._outcome = outcome if self.compiled.stays_exact else None
+            self._measures[key] = Measure(domain, outcome, self.compiled.names)
+        return self._measures[key]
+
+    @property
+    def exact(self) -> Measure:
+        return self._measure("exact", lambda: EXACT)
+
+    def in_balls(self, bits: int) -> Measure:
+        return self._measure(bits, lambda: BallDomain(bits))
+
+    def numbers(self, compute: Callable[[Measure], Any], suffices: Callable[[Any, int], bool] | None = None) -> Any:
+        """What a computation gives in the chosen mode, and the domain. Balls that do not suffice are refined."""
+        if self.mode == "float":
+            from exactprob.exact.float_domain import FloatDomain
+
+            return _computed(self._measure("float", FloatDomain), compute)
+        if self.mode == "certified":
+            for attempt, bits in enumerate(precisions(self._bits), 1):
+                try:
+                    result, domain = _computed(self.in_balls(bits), compute)
+                except UndecidedError:
+                    # A weight that is 0, or a point mass, stays undecided at every precision.
+                    if attempt >= _TRIES_BEFORE_EXACT:
+                        break
+                    continue
+                if suffices is None or suffices(result, 0):
+                    self._bits = bits
+                    return result, domain
+                if attempt >= _TRIES_BEFORE_EXACT and suffices(result, bits // 2):
+                    break
+        return _computed(self.exact, compute)
+
+    def values(self, compute: Computation) -> list[Value | None]:
+        numbers, domain = self.numbers(compute, self._are_proved)
+        return [None if number is None else self._value(number, domain) for number in numbers]
+
+    def _are_proved(self, balls: Sequence[arb | None], pinned_bits: int) -> bool:
+        """Whether each ball gives all digits, or else is so narrow that it must sit on 0 or on a rounding boundary."""
+        return all(
+            ball is None
+            or ball_decimal(ball, self.digits) is not None
+            or (pinned_bits and ball.rad() < max(abs(ball.mid()), arb(1)) * arb(2) ** -pinned_bits)
+            for ball in balls
+        )
+
+    def _value(self, number: Number, domain: Domain) -> Value:
+        if self.mode == "float":
+            from exactprob.exact.float_domain import to_float
+
+            return FloatValue(to_float(number))
+        if self.mode == "exact":
+            return exact_value(number)
+        return enclosure_of(number, self.digits) if domain.is_exact else Enclosure(*ball_ends(number))
+
+
+def _computed(measure: Measure, compute: Callable[[Measure], Any]) -> tuple[Any, Domain]:
+    with measure.domain.working():
+        return compute(measure), measure.domain
+
+
+def enclosure_of(scalar: Scalar, digits: int) -> Enclosure:
+    """An interval around an exact number that proves its digits."""
+    if isinstance(scalar, Form):
+        scalar = ClosedValue(scalar).form
+    if not isinstance(scalar, Form):
+        return Enclosure(mpq(scalar), mpq(scalar))
+    for bits in precisions(bits_for(digits)):
+        if ball_decimal(ball := ball_of(scalar, bits), digits) is not None:
+            break
+    return Enclosure(*ball_ends(ball))

@@ -1,0 +1,68 @@
+"""Normalised summaries of a measure, in its own domain. None is an undefined value, and math.inf an infinite one."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from gmpy2 import mpq
+
+from exactprob.exact.domain import Domain, Number
+from exactprob.exact.normal import simplified
+from exactprob.exact.printing import form_size
+from exactprob.programs.results.measure import Measure
+
+_LONGEST_TIDIED = 3_000
+
+
+def normalised(domain: Domain, weights: Sequence[Number], evidence: Number) -> list[Number]:
+    evidence = _tidied(domain, evidence)
+    return [weight / evidence for weight in weights]
+
+
+def _tidied(domain: Domain, value: Number) -> Number:
+    return simplified(value) if domain.is_exact and form_size(value) <= _LONGEST_TIDIED else value
+
+
+def _about(moments: Sequence[Number], shift: Number, order: int) -> Number:
+    """E[(Y + shift)ᵏ] from the moments of Y, by Horner's rule."""
+    result = moments[0]
+    for j in range(1, order + 1):
+        result = result * shift + moments[j] * math.comb(order, j)
+    return result
+
+
+def _own_moments(measure: Measure, count: int) -> list[Number]:
+    evidence, *others = measure.moments(count)
+    domain = measure.domain
+    return [domain.one, *(_tidied(domain, moment) for moment in normalised(domain, others, evidence))]
+
+
+def moment(measure: Measure, order: int, central: bool) -> Number:
+    if central and order == 1:
+        return measure.domain.zero
+    moments = _own_moments(measure, max(order + 1, 2))
+    return _about(moments, -moments[1] if central else measure.domain.convert(measure.origin), order)
+
+
+def standardised(measure: Measure, order: int) -> Number | None:
+    """Skewness for order 3, and kurtosis (not the excess) for order 4."""
+    domain = measure.domain
+    variance = _tidied(domain, moment(measure, 2, central=True))
+    if domain.is_zero(variance) or (not domain.is_exact and variance < 0):
+        return None
+    return moment(measure, order, central=True) * domain.power(variance, mpq(-order, 2))
+
+
+def masses(measure: Measure, count: int) -> list[Number]:
+    return normalised(measure.domain, measure.masses(count), measure.evidence)
+
+
+def tail(measure: Measure, count: int) -> Number:
+    """P(X ≥ count)."""
+    domain, (high,) = measure.domain, measure.highs
+    if high is not None and high < 2 * count + 100:
+        above = domain.total(measure.masses(max(high + 1, count))[count:])
+    else:
+        above = measure.evidence - domain.total(measure.masses(count))
+    return normalised(domain, [above], measure.evidence)[0]
