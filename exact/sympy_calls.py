@@ -10,11 +10,12 @@ from gmpy2 import mpq
 
 from exactprob.exact.errors import LimitError
 from exactprob.exact.grammar import Fault
-from exactprob.exact.limits import MAX_EXPRESSION_DEGREE
 from exactprob.exact.symbolic import ExpressionFold, to_sympy
 
 _CONSTANTS = {"E": sympy.E, "I": sympy.I, "pi": sympy.pi, "oo": sympy.oo, "True": sympy.true, "False": sympy.false}
 _LARGEST_INNER_EXPONENT = 1000
+_HIGHEST_ROOT_DEGREE = 1000
+_LONGEST_ROOT_BITS = 20_000
 _NOTATION = ExpressionFold()
 
 
@@ -59,7 +60,11 @@ def _exp(argument: sympy.Expr) -> sympy.Expr:
 
 
 def _root(polynomial: sympy.Expr, index: sympy.Expr) -> sympy.Expr:
-    if any(not power.exp.is_Integer or power.exp > MAX_EXPRESSION_DEGREE for power in polynomial.atoms(sympy.Pow)):
+    """SymPy factors the polynomial at once."""
+    degrees = [power.exp if power.base.is_Symbol else sympy.oo for power in polynomial.atoms(sympy.Pow)]
+    if not all(degree.is_Integer and degree <= _HIGHEST_ROOT_DEGREE for degree in degrees):
+        raise OverflowError
+    if any(max(abs(r.p), r.q).bit_length() > _LONGEST_ROOT_BITS for r in polynomial.atoms(sympy.Rational)):
         raise OverflowError
     return sympy.CRootOf(polynomial, index)
 

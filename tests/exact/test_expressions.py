@@ -90,7 +90,17 @@ def test_text_is_never_run_as_code(text):
         read_value(text)
 
 
-@pytest.mark.parametrize("text", ["2**10**10", "(2*p)**10**10", "sqrt(2)**10**10", "exp(exp(exp(exp(10)))) - 1"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "2**10**10",
+        "(2*p)**10**10",
+        "sqrt(2)**10**10",
+        "CRootOf(x**3 - 1e99999, 0)",
+        "2" + "**(1/3)" * 40,
+        "exp(exp(exp(exp(10)))) - 1",
+    ],
+)
 def test_huge_powers_are_refused(text):
     with pytest.raises(LimitError):
         read_value(text)
