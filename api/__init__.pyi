@@ -42,6 +42,7 @@ from exactprob.exact.errors import MissingExtraError as MissingExtraError
 from exactprob.exact.progress import TimeLimitError as TimeLimitError
 from exactprob.exact.values import Enclosure as Enclosure
 from exactprob.exact.values import Value as Value
+from exactprob.programs.language.data import read_column as read_column
 
 __version__: str
 from exactprob.programs.inference import infer as infer

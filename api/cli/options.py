@@ -110,6 +110,9 @@ digits_option = click.option(
 full_option = click.option("--full", is_flag=True, help="Write out exact forms of any length.")
 compare_option = click.option("--compare", is_flag=True, help="Show float64 beside exact, with its relative error.")
 plot_option = click.option("--plot", type=PictureFile(), help="Save a picture of the result (.png, .svg or .pdf).")
+span_option = click.option(
+    "--plot-span", "span", nargs=2, metavar="LOW HIGH", help="What the picture's horizontal axis covers."
+)
 evidence_option = assignments("--evidence", "evidence", "X=STATE", "An observed state. May be repeated.")
 upper_option = click.option(
     "--upper", metavar="MAX.bif", help="The upper probabilities, when NET is a BIF file of lower ones."

@@ -47,6 +47,7 @@ class Request(NamedTuple):
     witness: str | None
     witness_format: str
     plot: str | None
+    span: tuple[str, str] | None
 
 
 @click.command(short_help="Lower and upper posteriors in a network.")
@@ -78,6 +79,7 @@ class Request(NamedTuple):
 @options.format_option
 @options.full_option
 @options.plot_option
+@options.span_option
 @options.limit_options(DEFAULT_TIME_LIMIT)
 def command(format: str, digits: int, full: bool, **given: Any) -> None:
     """Lower and upper posterior probabilities in the credal or Bayesian network NET."""
@@ -123,7 +125,7 @@ def _answer(request: Request, style: Style, seconds: float) -> Outcome:
         try:
             floats = _document(solve("float", _FLOAT_SHARE))
         except ExactProbError as error:
-            notes.append(f"there is nothing to compare with: in float mode, {error}")
+            notes.append(f"there is nothing to compare: in float mode, {error}")
     answer = solve("exact" if request.compare and request.mode == "float" else request.mode)
     stop_the_clock()
     document = compared(_document(answer), floats)
@@ -176,7 +178,7 @@ def _save_files(request: Request, answer: QueryResult | Bounds, document: dict[s
 
             save_witnesses(answer, document, request.witness, request.witness_format)
         if request.plot is not None:
-            answer.plot(request.plot)
+            answer.plot(request.plot, span=request.span)
     except ExactProbError as error:
         return error
     return None

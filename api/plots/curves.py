@@ -31,11 +31,11 @@ def parameters_of(curves: Sequence[Curve]) -> list[str]:
     return sorted({name for curve in curves for end in {curve.lower, curve.upper} for name in symbols_in(end)})
 
 
-def steps(span: Span) -> list[mpq]:
+def steps(span: Span, count: int = POINTS) -> list[mpq]:
     low, high = map(to_rational, span)
     if low >= high:
         raise InputError("the span of a picture must run from a lower number to a higher one")
-    return [low + (high - low) * step / (POINTS - 1) for step in range(POINTS)]
+    return [low + (high - low) * step / (count - 1) for step in range(count)]
 
 
 def draw_curves(

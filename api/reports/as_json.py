@@ -11,7 +11,7 @@ from gmpy2 import mpq, mpz
 
 from exactprob.exact.values import Value
 from exactprob.reports.comparison import Compared
-from exactprob.reports.tables import Report, Style, Table
+from exactprob.reports.tables import Annotated, Formula, Report, Style, Table
 
 
 def write(report: Report, style: Style) -> str:
@@ -41,6 +41,11 @@ def _encoded(item: Any, style: Style, indent: str) -> str:
     inner = indent + "  "
     if isinstance(item, Value):
         return json.dumps(value_document(item, style))
+    if isinstance(item, Formula):
+        return json.dumps(item.value.text(style.longest))
+    if isinstance(item, Annotated):
+        fields = value_document(item.value, style) | dict(item.fields)
+        return json.dumps(fields, default=lambda value: value_document(value, style))
     if isinstance(item, Compared):
         error = item.relative_error()
         beside = {"float": item.approximation.decimal(), "relative_error": "oo" if error == math.inf else error}

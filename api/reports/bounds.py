@@ -3,12 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
 
 from exactprob.credal.inference.results import Bounds, QueryResult
-from exactprob.reports.tables import RESULT_FORMAT, Cell, Report, Style, Table
-
-Document = dict[str, Any]
+from exactprob.reports.tables import RESULT_FORMAT, Cell, Document, Report, Style, Table
 
 _GUARANTEES = {
     "tight": "These are the true lower and upper {}, computed exactly.",

@@ -10,8 +10,8 @@ from gmpy2 import mpq
 from exactprob.exact.values import RationalValue, Value
 from exactprob.reports.tables import Cell, Style, Table, as_value
 
-# A table stays readable with forms up to this long. One that has no digits is all there is, and may be longer.
-LONGEST_BESIDE_DIGITS = 60
+# A row stays readable with this many characters of exact forms. A form that has no digits may be longer.
+LONGEST_BESIDE_DIGITS = 64
 
 
 class Markup(NamedTuple):
@@ -30,12 +30,14 @@ class Grid(NamedTuple):
 def grid(table: Table, style: Style, markup: Markup) -> Grid:
     """A table's cells in a format's markup. A column of exact forms that would add nothing is left out."""
     columns: list[list[str]] = []
-    for index, (name, is_wide) in enumerate(zip(table.columns, table.value_columns(), strict=True)):
+    wide = table.value_columns()
+    room = LONGEST_BESIDE_DIGITS // max(sum(wide), 1)
+    for index, (name, is_wide) in enumerate(zip(table.columns, wide, strict=True)):
         cells = [row[index] for row in table.rows]
         if not is_wide:
             columns.append([markup.text(name), *(_plain(cell, style, markup) for cell in cells)])
             continue
-        pairs = [_digits_and_form(as_value(cell), style, markup) for cell in cells]
+        pairs = [_digits_and_form(as_value(cell), style, markup, room) for cell in cells]
         columns.append([markup.text(name), *(digits for digits, _ in pairs)])
         if any(form not in ("", digits) for digits, form in pairs):
             columns.append([markup.text("exact"), *(form for _, form in pairs)])
@@ -45,14 +47,14 @@ def grid(table: Table, style: Style, markup: Markup) -> Grid:
 
 def _plain(cell: Cell, style: Style, markup: Markup) -> str:
     if isinstance(cell, mpq):
-        digits, form = _digits_and_form(value := RationalValue(cell), style, markup)
+        digits, form = _digits_and_form(value := RationalValue(cell), style, markup, LONGEST_BESIDE_DIGITS)
         return form if style.full or value.text(LONGEST_BESIDE_DIGITS) else f"{digits} {form}"
     if isinstance(cell, float):
         return markup.decimal(f"{cell:.{min(style.digits, 17)}g}" if style.digits < 17 else repr(cell))
     return markup.text("" if cell is None else str(cell))
 
 
-def _digits_and_form(cell: Cell, style: Style, markup: Markup) -> tuple[str, str]:
+def _digits_and_form(cell: Cell, style: Style, markup: Markup, room: int) -> tuple[str, str]:
     if not isinstance(cell, Value):
         return _plain(cell, style, markup), ""
     decimal = cell.decimal(style.digits)
@@ -60,7 +62,7 @@ def _digits_and_form(cell: Cell, style: Style, markup: Markup) -> tuple[str, str
         return markup.decimal(decimal if decimal and _is_narrow(cell, decimal, style) else _interval(cell, style)), ""
     if cell.status == "float":
         return markup.decimal(decimal or ""), ""
-    text = cell.text(LONGEST_BESIDE_DIGITS if decimal and not style.full else style.longest)
+    text = cell.text(room if decimal and not style.full else style.longest)
     if text is None:
         form = markup.text(f"(about {cell.size():,} characters)")
     else:

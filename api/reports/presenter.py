@@ -39,7 +39,11 @@ def _maker(makers: dict[str, str], subject: Any) -> Callable[..., Any]:
 def written(subject: Any, format: str, *, digits: int | None = None, full: bool = False, **options: Any) -> str:
     digits = getattr(subject, "digits", DEFAULT_DIGITS) if digits is None else checked_digits(digits)
     style = Style(format, digits, full)
-    text = render(_maker(_REPORTS, subject)(subject, style, **options), style)
+    report = _maker(_REPORTS, subject)(subject, style, **options)
+    if format in ("text", "html") and report.document:
+        # The command line has standard error for these.
+        report = report._replace(parts=[*report.parts, *(f"Note: {note}" for note in report.document["notes"])])
+    text = render(report, style)
     return text + _inline_picture(subject) if format == "html" else text
 
 

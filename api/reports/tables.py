@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from gmpy2 import mpq
@@ -17,6 +18,24 @@ FORMATS = ("text", "json", "csv", "latex")
 
 # Text is shown as it is, and never evaluated. An mpq is a bare fraction. A Value comes with its digits and its status.
 Cell = str | int | float | mpq | Value | Compared | None
+
+
+Document = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Formula:
+    """In a document, a Value that JSON gives as its bare exact form."""
+
+    value: Value
+
+
+@dataclass(frozen=True)
+class Annotated:
+    """In a document, a Value to which JSON adds more fields."""
+
+    value: Value
+    fields: Mapping[str, Any]
 
 
 class Table(NamedTuple):
