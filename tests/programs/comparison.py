@@ -1,0 +1,123 @@
+"""Compares the engine with the reference interpreter on one program. Each check raises AssertionError."""
+
+import math
+from collections import defaultdict
+
+from gmpy2 import mpq
+
+import exactprob as ep
+from exactprob.exact.closed_values import exact_value
+from exactprob.exact.folding import substitute
+from exactprob.exact.rationals import parse_rational
+from exactprob.programs.generator import LOOP_FREE_SWITCHES, LOOP_KINDS
+from exactprob.programs.language.parser import parse_program
+from exactprob.programs.reference import enumerate_program
+
+MASSES = 5
+SETTINGS = {"p": mpq(3, 7), "r": mpq(5, 4)}
+FAMILIES = {
+    "finite": {"normalize", "loop", "extremes", "extensions"},
+    "discrete": {"unbounded", "normalize", "loop", "extremes", "extensions"},
+    "loop-free": LOOP_FREE_SWITCHES,
+    "joint": LOOP_FREE_SWITCHES | {"joint"},
+    "parameters": LOOP_FREE_SWITCHES | {"parameters"},
+    **{kind: {kind, "unbounded", "extensions", "extremes"} for kind in LOOP_KINDS},
+    "while-anything": LOOP_FREE_SWITCHES | {*LOOP_KINDS},
+    "while-parameters": {*LOOP_KINDS[:4], "extensions", "parameters"},
+}
+
+
+class Inconclusive(Exception):
+    """The reference cannot judge this program."""
+
+
+def answers(posterior):
+    values = posterior.values
+    found = {"evidence": values.evidence, **{f"mass {k}": mass for k, mass in values.masses.items()}}
+    if values.has_masses:
+        found["tail"] = values.tail
+    if values.is_joint:
+        return found | {"covariance": values.covariance()}
+    return found | {"mean": values.mean, "variance": values.variance, "third moment": values.moment(3)}
+
+
+def reference_answers(truth, posterior):
+    listed = {f"mass {k}": truth.mass(k) for k in posterior.values.masses}
+    found = {"evidence": truth.evidence, **listed, "tail": 1 - sum(listed.values())}
+    if not posterior.values.is_joint:
+        return found | {"mean": truth.mean, "variance": truth.variance, "third moment": truth.moment(3)}
+    sums = defaultdict(mpq)
+    for (x, y), weight in truth.weights.items():
+        for name, term in ("x", x), ("y", y), ("xy", x * y):
+            sums[name] += term * weight / truth.evidence
+    return found | {"covariance": sums["xy"] - sums["x"] * sums["y"]}
+
+
+def ends(value):
+    """Bounds on an exact or enclosed value, or a float twice."""
+    if value.status == "enclosed":
+        return value.lower, value.upper
+    if (text := value.decimal(40)) in ("oo", "nan"):
+        return (math.inf if text == "oo" else math.nan,) * 2
+    return (parse_rational(text),) * 2
+
+
+def assert_near(what, value, truth, tolerance):
+    low, high = ends(value)
+    slack = mpq(tolerance) * (truth if what.endswith("evidence") else 1 + abs(truth)) if truth != math.inf else 0
+    assert low - slack <= truth <= high + slack, f"{what} is {value.decimal() or value}, not {float(truth)}"
+
+
+def infer(program, **options):
+    """The posterior, or None if the evidence is impossible."""
+    try:
+        return ep.infer(program.source, limit=MASSES, time_limit=10, **options)
+    except ep.ImpossibleEvidenceError:
+        return None
+
+
+def compare(program, steps=100_000):
+    """Check a program in every mode, and say what kind of answer it had."""
+    settings = {declared.name: SETTINGS[declared.name] for declared in program.parameters}
+    options = {"settings": settings, "unroll": 6}
+    exact = infer(program, **options)
+    found = answers(exact) if exact else {}
+    for mode, tolerance in ("certified", 1e-38), ("float", 1e-7):
+        other = infer(program, mode=mode, **options)
+        assert bool(other) == bool(exact), f"{mode} mode differs on whether the evidence is possible"
+        if exact and not exact.values.is_cut_off:
+            for name, value in answers(other).items():
+                assert_near(f"the {mode} {name}", value, ends(found[name])[0], tolerance)
+    if settings and exact and not exact.values.is_cut_off:
+        compare_formulas(infer(program, unroll=6), settings, found)
+    compare_with_reference(parse_program(program.source, settings=settings), exact, found, steps)
+    return "impossible" if not exact else "enclosed" if exact.values.is_cut_off else "exact"
+
+
+def compare_formulas(symbolic, settings, found):
+    assert symbolic, "the evidence is impossible with parameters, but possible with numbers"
+    for name, value in answers(symbolic).items():
+        if hasattr(value, "form"):
+            value = exact_value(substitute(value.form, settings))
+        assert_near(f"the substituted {name}", value, ends(found[name])[0], 1e-38)
+
+
+def compare_with_reference(program, posterior, found, steps):
+    try:
+        truth = enumerate_program(program, cutoff=1e-19, nodes=26, steps=steps, passes=400)
+    except ep.LimitError:
+        raise Inconclusive from None
+    if not posterior:
+        assert truth.evidence <= truth.error, f"the evidence is called impossible, but is {float(truth.evidence)}"
+        return
+    if truth.error > 1e-12 * truth.evidence:
+        low, high = ends(found["evidence"])
+        assert truth.uses_quadrature or (low <= truth.evidence_bounds()[1] and truth.evidence_bounds()[0] <= high), (
+            f"the evidence is {found['evidence'].decimal()}, not {float(truth.evidence)}"
+        )
+        raise Inconclusive
+    expected = reference_answers(truth, posterior)
+    for name, value in found.items():
+        # The reference leaves its tail out of the moments, and its quadrature has an error of its own.
+        is_moment = not name.startswith(("evidence", "mass", "tail"))
+        assert_near(f"the {name}", value, expected[name], 1e-5 if truth.uses_quadrature or is_moment else 1e-11)
