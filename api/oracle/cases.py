@@ -125,9 +125,9 @@ class Case:
     def truths(self) -> dict[tuple[str, ...], Truth]:
         """Each quantity that a reply must give, by its place: ("mean",), ("masses", "3") or ("states", "yes")."""
         if self.kind == "programs":
-            values = {(part,): value for part, value in self.expected.items() if part != "masses"}
-            values |= {("masses", count): value for count, value in self.expected["masses"].items()}
-            return {place: _truth(value, value) for place, value in values.items()}
+            values = [((part,), value) for part, value in self.expected.items() if part != "masses"]
+            masses = [(("masses", count), value) for count, value in self.expected["masses"].items()]
+            return {place: _truth(value, value) for place, value in values + masses}
         if self.kind == "bayes":
             points = self.expected["probabilities"]
             return {("states", state): _truth(points[state], points[state]) for state in self.query["states"]}

@@ -10,6 +10,7 @@ from flint import fmpq_mat
 from exactprob.credal.formats.files import network_text, parse_network
 from exactprob.credal.inference.query import probability, query
 from exactprob.credal.network import Network
+from exactprob.credal.nodes import Node
 from exactprob.credal.sets import CredalSet
 from exactprob.exact.errors import LimitError
 from exactprob.exact.rationals import to_fmpq
@@ -102,10 +103,21 @@ def _query_features(network: Network, target: str, evidence: Mapping[str, str]) 
     if not evidence:
         return
     yield "evidence"
-    chance, away = probability(network, evidence, time_limit=0), distances(network, target)
-    if chance.upper < TINY_EVIDENCE:
+    observed = network.state_indices(evidence)
+    central = Network.trusted(map(_central, network.nodes))
+    if probability(central, evidence, time_limit=0).lower < TINY_EVIDENCE:
         yield "tiny-evidence"
-    if chance.lower == 0:
+    # Bounding the evidence costs more than the query, so it is done only where a zero could make it vanish.
+    may_vanish = any(not vertex[at] for name, at in observed.items() for vertex in network[name].distributions())
+    if may_vanish and probability(network, evidence, time_limit=0).lower == 0:
         yield "zero-lower-evidence"
+    away = distances(network, target)
     if any(away.get(name, 0) >= DISTANT_ARCS for name in evidence):
         yield "distant-evidence"
+
+
+def _central(node: Node) -> Node:
+    """The precise node whose every row is the mean of its vertices."""
+    rows = zip(*node.tables, strict=True) if node.tables else (row.vertices for row in node.rows)
+    means = (tuple(sum(column) / len(row) for column in zip(*row, strict=True)) for row in rows)
+    return replace(node, rows=tuple(CredalSet.trusted([mean]) for mean in means), tables=())

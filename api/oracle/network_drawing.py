@@ -64,7 +64,8 @@ def _network(rng: random.Random, kind: str, aim: str, size: int) -> Network:
         **_AIMED_OPTIONS.get(aim, {}),
     }
     if aim == "distant-evidence":
-        return random_network(size, seed=rng, **options | {"shape": rng.choice(("chain", "polytree"))})
+        options["shape"] = rng.choice(("chain", "polytree"))
+        return random_network(size, seed=rng, **options)
     return random_network(rng.randint(max(size // 2, 2), size), seed=rng, **options)
 
 

@@ -11,7 +11,7 @@ from gmpy2 import mpq
 
 from exactprob.exact.errors import InputError, suggestion
 from exactprob.exact.rationals import to_rational
-from exactprob.exact.values import Value
+from exactprob.exact.values import FloatValue, Value
 from exactprob.oracle.cases import DIGITS, Case
 from exactprob.oracle.documents import parse_json
 
@@ -119,7 +119,9 @@ def ends(entry: Any, name: str) -> tuple[mpq, mpq]:
 
 
 def _number(entry: Any, name: str) -> mpq:
-    if isinstance(entry, Value):
+    if isinstance(entry, FloatValue):
+        entry = entry.number
+    elif isinstance(entry, Value):
         entry = {"exact": entry.text(), "decimal": entry.decimal(2 * DIGITS)}
     if isinstance(entry, Mapping) and "decimal" in entry:
         is_fraction = re.fullmatch(r"-?[0-9]+(/[0-9]+)?", str(entry.get("exact")))

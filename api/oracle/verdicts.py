@@ -118,7 +118,8 @@ def judge(case: Case, reply: Any, standard: Standard) -> Verdict:
     except NoAnswer as lack:
         return Verdict(lack.outcome, lack.message)
     claim = standard.claim or reply.get("claim", "tight")
-    differences, gap = [], ZERO
+    differences: list[Difference] = []
+    gap = ZERO
     for place, truth in truths.items():
         lower, upper = answers[place]
         differences += _differences(place, truth, lower, upper, claim, standard.tolerance)
@@ -167,9 +168,9 @@ def _difference(quantity: str, got: mpq, least: mpq, most: mpq, doubt: mpq, tole
         excess = min(excess, ulps / tolerance.ulps)
     relation = "" if least == most or not error else "at least" if got < least else "at most"
     is_close = error and error * 10 ** (_SHOWN_DIGITS - 1) < scale and excess > 1
-    shown = (decimal_text(number, DIGITS if is_close else _SHOWN_DIGITS) for number in (nearest, got))
-    sizes = map(_to_float, (error, _ratio(error, scale), ulps, excess))
-    return Difference(quantity, relation, *shown, *sizes, excess <= 1)  # type: ignore[call-arg]
+    expected, given = (decimal_text(number, DIGITS if is_close else _SHOWN_DIGITS) for number in (nearest, got))
+    absolute, relative, in_ulps, multiple = map(_to_float, (error, _ratio(error, scale), ulps, excess))
+    return Difference(quantity, relation, expected, given, absolute, relative, in_ulps, multiple, excess <= 1)
 
 
 def _ratio(error: mpq, allowed: mpq) -> Any:

@@ -17,8 +17,8 @@ from exactprob.exact.workers.serving import SIGNALLED, receive, send
 
 # On a cluster, nothing else would end the workers of a pool whose own process was killed.
 IDLE_SECONDS = 120
-_LAST_WORDS_BYTES = 2000
-_LAST_WORDS_CHARACTERS = 300
+_LAST_WORDS_BYTES = 2**16
+_LAST_WORDS_CHARACTERS = 120
 # A fresh interpreter needs no `if __name__ == "__main__"` in the user's script, and is safe beside threads.
 _START = "import sys; sys.path[:] = sys.argv[2:]; import exactprob.exact.workers.serving as s; s.main(int(sys.argv[1]))"
 
@@ -33,11 +33,14 @@ class Lost:
 
 
 def ending(status: int, errors: IO[bytes], since: int = 0) -> str:
-    """How a process ended, with the last line that it wrote to `errors`."""
+    """How a process ended, with the start and the end of what it wrote to `errors`."""
     signals = {-number.value: number.name for number in signal.Signals}
     name = signals.get(SIGNALLED - status if status > SIGNALLED else status)
     errors.seek(max(since, errors.seek(0, os.SEEK_END) - _LAST_WORDS_BYTES))
-    words = errors.read().decode(errors="replace").strip().rpartition("\n")[2].strip()[:_LAST_WORDS_CHARACTERS]
+    words = " ".join(errors.read().decode(errors="replace").split())
+    if len(words) > 2 * _LAST_WORDS_CHARACTERS:
+        # Python gives the cause last, and Rust and Java give it first.
+        words = f"{words[:_LAST_WORDS_CHARACTERS]} … {words[-_LAST_WORDS_CHARACTERS:]}"
     return (f"was killed by {name}" if name else f"exited with status {status}") + (f": {words}" if words else "")
 
 

@@ -1,0 +1,103 @@
+"""Making a case of a program, and drawing random ones in the plain language that Genfer reads."""
+
+from __future__ import annotations
+
+import itertools
+import random
+from collections.abc import Iterator
+from typing import Any
+
+from exactprob.exact.errors import ImpossibleEvidenceError, InputError, Place
+from exactprob.exact.values import Value
+from exactprob.oracle.cases import Case, value_entry
+from exactprob.oracle.features import CANCELLING, TINY_EVIDENCE
+from exactprob.programs.features import features
+from exactprob.programs.generator import GENFER_SWITCHES, random_program
+from exactprob.programs.inference import infer
+from exactprob.programs.language import syntax, walks
+from exactprob.programs.language.checks import check
+from exactprob.programs.language.parser import parse_program
+from exactprob.programs.language.printer import program_text
+from exactprob.programs.language.syntax import Program
+
+_MASSES = 8
+_AIMS = ("finite", "plain", "tiny-evidence", "plain", "cancellation", "plain")
+# A loop with no exact solution is refused, so there is no use in unrolling it far.
+_UNROLL = 8
+
+
+def program_case(name: str, text: str, limit: int | None = None, file: str | None = None) -> Case:
+    """The case of a program, written again as plainly as it can be: no data, no `for`, and sums of exactly 1."""
+    program = parse_program(text, file)
+    check(program)
+    if program.parameters or len(program.returned) > 1:
+        raise InputError("the program of a case must return one variable and have no parameters", Place(file))
+    plain = program_text(program)
+    try:
+        values = infer(plain, limit=limit, unroll=_UNROLL, time_limit=0).values
+    except ImpossibleEvidenceError:
+        raise ImpossibleEvidenceError("the evidence has probability 0, so there is no answer", Place(file)) from None
+    if values.is_cut_off:
+        raise InputError("a loop of this program has no exact solution, and a case needs one", Place(file))
+    moments = {"evidence": values.evidence, "mean": values.mean, "variance": values.variance}
+    finite = {part: value for part, value in moments.items() if value is not None and value.decimal() != "oo"}
+    expected: dict[str, Any] = {part: value_entry(value) for part, value in finite.items()}
+    expected["masses"] = {str(count): value_entry(mass) for count, mass in values.masses.items()}
+    tags = tuple(sorted({*features(program), *_numeric_features(program, values.evidence)}))
+    query = {"variable": program.returned[0], "limit": values.limit}
+    notes = (
+        *program.notes,
+        *(f"The {part} is infinite, so it is not asked for." for part in moments if part not in finite),
+    )
+    return Case(name, "programs", tags, query, expected, {"sgcl": plain}, notes=notes)
+
+
+def _numeric_features(program: Program, evidence: Value) -> Iterator[str]:
+    if float(evidence) < TINY_EVIDENCE:
+        yield "tiny-evidence"
+    for statement in walks.statements(program.body):
+        for law in walks.distributions(statement):
+            if isinstance(law, syntax.Binomial | syntax.NegBinomial):
+                yield from ["cancellation"] * (0 < min(law.chance, 1 - law.chance) < CANCELLING)
+            elif isinstance(law, syntax.Poisson):
+                yield from ["cancellation"] * (0 < law.rate < CANCELLING)
+
+
+def draw_program_case(name: str, index: int, size: int) -> Case:
+    """The case depends on its name alone, which holds the seed."""
+    aim = _AIMS[index % len(_AIMS)]
+    switches = GENFER_SWITCHES - {"unbounded", "continuous"} if aim == "finite" else GENFER_SWITCHES
+    for attempt in itertools.count():
+        rng = random.Random(seed := f"{name} {attempt}")
+        program = random_program(seed, rng.randint(max(size // 2, 2), size), switches)
+        body, _, ending = program.source.rpartition("return")
+        try:
+            case = program_case(name, f"{body}{_sting(rng, aim, program)}\nreturn{ending}", _MASSES)
+        except ImpossibleEvidenceError:
+            continue
+        # A point mass is worth asking for now and then, but most random programs would give one.
+        if case.expected["variance"]["decimal"] != "0" or rng.random() < 0.2:
+            break
+    return case
+
+
+def _sting(rng: random.Random, aim: str, program: Program) -> str:
+    """Last statements that make the evidence tiny, or the complement of something nearly certain."""
+    [result] = program.returned
+    is_count = not check(program)[result].continuous
+    if aim == "tiny-evidence":
+        rare = f"observe 1 ~ Bernoulli({rng.randint(1, 9)}e-{rng.randint(8, 15)});"
+        other = rare.replace("e-", ".5e-")
+        step = f"if {result} > 0 {{ {rare} }} else {{ {other} }}" if is_count else rare
+        return f"loop {rng.randint(2, 4)} {{ {step} }}"
+    if aim == "cancellation":
+        tiny = f"{rng.randint(1, 9)}e-{rng.randint(6, 10)}"
+        # Float64 holds the small number well, so any digits that are lost are lost by the engine's method.
+        law = rng.choice((f"Poisson({tiny})", f"Binomial(3, {tiny})"))
+        return f"E ~ {law}; observe E != 0; " + (f"{result} += E;" if is_count else "")
+    return ""
+
+
+def float_reply(case: Case) -> dict[str, Any]:
+    values = infer(case.model, mode="float", limit=case.query["limit"], time_limit=0).values
+    return {"evidence": values.evidence, "mean": values.mean, "variance": values.variance, "masses": values.masses}
