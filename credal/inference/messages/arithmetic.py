@@ -9,11 +9,15 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from itertools import chain
+from operator import attrgetter
 from typing import Any
 
 import gmpy2
 import numpy as np
 from gmpy2 import mpq, mpz
+
+from exactprob.credal.sets import CredalSet
 
 Array = np.ndarray
 
@@ -21,11 +25,13 @@ EXACT_MESSAGE_BITS = 1024
 GRID_BITS = 64
 # Around a loop the exponent of odds can grow exponentially too.
 GRID_EXPONENT = 4096
-_CHEAP_GCD_BITS = 4096
+# Past this length, products and common divisors cost more than the Python around them.
+_SHORT_BITS = 4096
+_LEADING_BITS = 62
 
 
 class Arithmetic(ABC):
-    """A semiring on arrays, which also holds the rows of a network: intervals for the probability of state 1."""
+    """A semiring on arrays, which also holds the rows of a network, each as the two ends of its interval."""
 
     zero: Any
     one: Any
@@ -60,10 +66,8 @@ class Floats(Arithmetic):
     zero, one, dtype = 0.0, 1.0, float
     add, multiply, divide = np.add, np.multiply, np.divide
 
-    def __init__(self, intervals: Sequence[tuple[mpq, mpq]]) -> None:
-        # Complements are taken before rounding, so that no rule has to subtract.
-        ends = [(float(1 - low), float(low), float(1 - high), float(high)) for low, high in intervals]
-        self._rows = np.array(ends).reshape(-1, 2, 2).transpose(1, 2, 0).copy()
+    def __init__(self, sets: Sequence[CredalSet]) -> None:
+        self._rows = _ends(sets, float).transpose(1, 2, 0).copy()
 
     def tables(self, rows: Array) -> Array:
         return np.ascontiguousarray(self._rows.take(rows, axis=2).transpose(2, 0, 1, 3))
@@ -92,8 +96,8 @@ class Logarithms(Floats):
     zero, one = -math.inf, 0.0
     add, multiply, divide = np.logaddexp, np.add, np.subtract
 
-    def __init__(self, intervals: Sequence[tuple[mpq, mpq]]) -> None:
-        super().__init__(intervals)
+    def __init__(self, sets: Sequence[CredalSet]) -> None:
+        super().__init__(sets)
         self._rows = np.log(self._rows)
 
     def shortened(self, messages: Array) -> Array:
@@ -109,13 +113,10 @@ class Integers(Arithmetic):
     zero, one, dtype = mpz(0), mpz(1), object
     add, multiply, divide = np.add, np.multiply, np.frompyfunc(gmpy2.divexact, 2, 1)
 
-    def __init__(self, intervals: Sequence[tuple[mpq, mpq]]) -> None:
-        scales = [gmpy2.lcm(low.denominator, high.denominator) for low, high in intervals]
-        self._scales = np.array(scales, dtype=object)
-        self._rows = np.empty((len(scales), 2, 2), dtype=object)
-        for end in (0, 1):
-            self._rows[:, end, 1] = [mpz(ends[end] * scale) for ends, scale in zip(intervals, scales, strict=True)]
-            self._rows[:, end, 0] = self._scales - self._rows[:, end, 1]
+    def __init__(self, sets: Sequence[CredalSet]) -> None:
+        entries = _ends(sets, object)
+        self._scales = _lcm.reduce(_denominator(entries[:, :, 0]), axis=1)
+        self._rows = _integer(entries * self._scales[:, None, None])
 
     def tables(self, rows: Array) -> Array:
         scales = self._scales[rows]
@@ -125,9 +126,10 @@ class Integers(Arithmetic):
         # A knock-out between halves, whose number is a power of 2. The greatest odds are the least of the inverses.
         top = np.stack([ones, zeros], axis=1)
         bottom = top[:, ::-1]
+        less = _products_less if max(zeros[0, 0], ones[0, 0]).bit_length() > _SHORT_BITS else _multiplied_less
         while half := len(top) // 2:
             undefined = (top[:half] == 0) & (bottom[:half] == 0)
-            second = undefined | (top[half:] * bottom[:half] < top[:half] * bottom[half:])
+            second = undefined | less(top[half:], bottom[:half], top[:half], bottom[half:]).astype(bool)
             top, bottom = np.where(second, top[half:], top[:half]), np.where(second, bottom[half:], bottom[:half])
         return self.normalised(np.array([[bottom[0, 0], top[0, 0]], [top[0, 1], bottom[0, 1]]]))
 
@@ -143,8 +145,34 @@ class Integers(Arithmetic):
         return np.stack([1 - ones, ones], axis=1)
 
 
+def _ends(sets: Sequence[CredalSet], dtype: type) -> Array:
+    """The array [set, end, state], with the end that gives state 1 less probability first."""
+    entries = chain.from_iterable([(vertices := row.vertices)[0] + vertices[-1] for row in sets])
+    ends = np.fromiter(entries, dtype).reshape(-1, 2, 2)
+    falling = (ends[:, 0, 1] > ends[:, 1, 1]) | (ends[:, 0, 0] < ends[:, 1, 0])
+    return np.where(falling[:, None, None], ends[:, ::-1], ends)
+
+
+def _multiplied_less(a: Any, b: Any, c: Any, d: Any) -> Any:
+    return a * b < c * d
+
+
+def _less_by_leading_bits(*factors: mpz) -> bool:
+    """Whether a·b < c·d. The long products are formed only if the factors' leading bits do not prove the answer."""
+    shifts = [factor.bit_length() - _LEADING_BITS for factor in factors]
+    if min(shifts) > 0:
+        a, b, c, d = (factor >> shift for factor, shift in zip(factors, shifts, strict=True))
+        lead = shifts[0] + shifts[1] - shifts[2] - shifts[3]
+        left, right = max(lead, 0), max(-lead, 0)
+        if (a + 1) * (b + 1) << left <= c * d << right:
+            return True
+        if a * b << left >= (c + 1) * (d + 1) << right:
+            return False
+    return _multiplied_less(*factors)
+
+
 def _reduce(first: mpz, second: mpz) -> tuple[mpz, mpz]:
-    if min(first.bit_length(), second.bit_length()) > _CHEAP_GCD_BITS:
+    if min(first.bit_length(), second.bit_length()) > _SHORT_BITS:
         return (Integers.one, Integers.one) if first == second else (first, second)
     divisor = gmpy2.gcd(first, second)
     return (first // divisor, second // divisor) if divisor > 1 else (first, second)
@@ -164,6 +192,9 @@ def _round(first: mpz, second: mpz) -> tuple[mpz, mpz]:
 
 
 _lcm = np.frompyfunc(gmpy2.lcm, 2, 1)
+_denominator = np.frompyfunc(attrgetter("denominator"), 1, 1)
+_integer = np.frompyfunc(mpz, 1, 1)
+_products_less = np.frompyfunc(_less_by_leading_bits, 4, 1)
 _fraction = np.frompyfunc(mpq, 2, 1)
 _reduced = np.frompyfunc(_reduce, 2, 2)
 _on_grid = np.frompyfunc(_round, 2, 2)

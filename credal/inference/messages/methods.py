@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from gmpy2 import mpq
-
 from exactprob.credal.inference.messages import schedule
 from exactprob.credal.inference.messages.support import confirm_evidence
 from exactprob.credal.network import Network
@@ -121,16 +119,8 @@ def _model(network: Network) -> tuple[dict[str, int], BinaryModel]:
         ends.append(len(sets))
     # A binarization has millions of rows but shares few objects among them.
     _, first, rows = np.unique(np.fromiter(map(id, sets), np.intp), return_index=True, return_inverse=True)
-    intervals = [_interval(sets[row]) for row in first.tolist()]
-    return numbers, BinaryModel(parents, [rows[a:b] for a, b in zip([0, *ends], ends, strict=False)], intervals)
-
-
-def _interval(row: CredalSet) -> tuple[mpq, mpq]:
-    (against, first), (last_against, last) = row.vertices[0], row.vertices[-1]
-    if isinstance(first, float):
-        # The smaller of two floats may hold digits that the larger has lost.
-        first, last = mpq(first) / (mpq(first) + mpq(against)), mpq(last) / (mpq(last) + mpq(last_against))
-    return (first, last) if first <= last else (last, first)
+    distinct = [sets[row] for row in first.tolist()]
+    return numbers, BinaryModel(parents, [rows[a:b] for a, b in zip([0, *ends], ends, strict=False)], distinct)
 
 
 def _notes(found: Beliefs, possible: bool) -> tuple[str, ...]:

@@ -5,15 +5,16 @@ from __future__ import annotations
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import wraps
 from itertools import accumulate
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-from gmpy2 import mpq
 
 from exactprob.credal.inference.messages import rules, schedule
 from exactprob.credal.inference.messages.arithmetic import Arithmetic, Array, Floats, Integers, Logarithms
 from exactprob.credal.inference.messages.rules import Product
+from exactprob.credal.sets import CredalSet
 from exactprob.exact import progress
 
 SETTLED = 1e-10
@@ -21,14 +22,15 @@ SETTLED = 1e-10
 _ROWS_PER_BATCH = 8192
 
 Interval = tuple[Any, Any]
+Result = TypeVar("Result")
 
 
 class BinaryModel(NamedTuple):
-    """Nodes with parents first. `rows[node]` points into `intervals`, the bounds on the probability of state 1."""
+    """Nodes with parents first. `rows[node]` holds the position in `sets` of each of its rows."""
 
     parents: schedule.Parents
     rows: Sequence[Sequence[int]]
-    intervals: Sequence[tuple[mpq, mpq]]
+    sets: Sequence[CredalSet]
 
 
 class Beliefs(NamedTuple):
@@ -53,14 +55,24 @@ def beliefs(
     Only the ancestors of the evidence send to their parents, so only they are iterated; if they form a forest, two
     passes settle them. All other nodes then need one pass in order. `exact_iterations` is None if nothing was rounded.
     """
-    if not floats:
-        return _Run(model, targets, evidence, Integers(model.intervals)).finish(max_iterations)
-    try:
-        with np.errstate(divide="ignore", invalid="ignore", under="raise", over="raise"):
-            return _Run(model, targets, evidence, Floats(model.intervals)).finish(max_iterations)
-    except FloatingPointError:
-        with np.errstate(all="ignore"):
-            return _Run(model, targets, evidence, Logarithms(model.intervals)).finish(max_iterations)
+    with np.errstate(divide="ignore", invalid="ignore", under="raise", over="raise"):
+        return _Run(model, targets, evidence, (Floats if floats else Integers)(model.sets)).finish(max_iterations)
+
+
+def _safe_from_underflow(step: Callable[..., Result]) -> Callable[..., Result]:
+    """Where a step of a run leaves the range of floats, take it again, and all later ones, in logarithms."""
+
+    @wraps(step)
+    def guarded(run: _Run, *arguments: Any) -> Result:
+        try:
+            return step(run, *arguments)
+        except FloatingPointError:
+            np.seterr(all="ignore")
+            run.K = Logarithms(run.model.sets)
+            run.down, run.up, run.belief = np.log(run.down), np.log(run.up), np.log(run.belief)
+            return step(run, *arguments)
+
+    return guarded
 
 
 class _Batch(NamedTuple):
@@ -148,6 +160,7 @@ class _Run:
             before = after
         return max_iterations, False
 
+    @_safe_from_underflow
     def _snapshot(self) -> Array:
         messages = np.concatenate([self.down, self.up[:, :, : self.arc_count]], axis=2)
         return self.K.probabilities(messages)[:, 1].astype(float)
@@ -190,12 +203,14 @@ class _Run:
     def _shortened(self, messages: Array) -> Array:
         return self.K.shortened(messages) if self.loopy else messages
 
+    @_safe_from_underflow
     def _send_up(self, batch: _Batch) -> None:
         if len(batch.from_parents):
             likelihood = self._shortened(self._likelihood(batch).messages(self.K))
             messages = rules.to_parents(*self._family(batch), likelihood, self.K)
             self.up[:, :, batch.from_parents] = self._shortened(messages)
 
+    @_safe_from_underflow
     def _send_down(self, batch: _Batch) -> None:
         K = self.K
         belief = self._likelihood(batch).times(Product.of(rules.prior(*self._family(batch), K), K), K)
@@ -203,11 +218,13 @@ class _Run:
         own = Product.of(self.up.take(batch.to_children, axis=2), K)
         self.down[:, :, batch.to_children] = self._shortened(belief.without(batch.senders, own, K).messages(K))
 
+    @_safe_from_underflow
     def _predict(self, batch: _Batch) -> None:
         """`_send_down` where no evidence lies below, so that Λ = 1."""
         self.belief[:, :, batch.nodes] = belief = rules.prior(*self._family(batch), self.K)
         self.down[:, :, batch.to_children] = self._shortened(belief).take(batch.senders, axis=2)
 
+    @_safe_from_underflow
     def _read_targets(self) -> list[list[Interval]]:
         by_bits = defaultdict(list)
         for node, lower_bits in self.targets:

@@ -10,8 +10,9 @@ Parents = Sequence[Sequence[int]]
 Stage = list[int]
 
 # A batch costs about as much overhead as this many table entries cost arithmetic.
-_ENTRIES_PER_BATCH = 5000
+_ENTRIES_PER_BATCH = 20_000
 _FREE_BATCHES = 24
+_MOST_STAGES = 64
 
 
 def ancestry(parents: Parents, nodes: Iterable[int]) -> list[int]:
@@ -52,7 +53,7 @@ def sweep(parents: Parents, nodes: Sequence[int]) -> list[Stage]:
     stages = levels(parents, nodes)
     degrees = [len(parents[node]) for node in nodes]
     batches = _FREE_BATCHES + sum(degree**2 << degree for degree in degrees) // _ENTRIES_PER_BATCH
-    period = min(len(stages), max(2, batches // len(set(degrees))))
+    period = min(len(stages), _MOST_STAGES, max(2, batches // len(set(degrees))))
     return [[node for stage in stages[start::period] for node in stage] for start in range(period)]
 
 
