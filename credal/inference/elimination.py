@@ -73,7 +73,7 @@ class EliminationTree:
             raise TreewidthError(
                 f"the network's treewidth is too large: variable elimination needs about "
                 f"10^{round(math.log10(self.entries))} table entries, which is past the limit, so no bound can be "
-                "proved; the method 'gl2u' in float mode gives an approximation"
+                "proved; method gl2u in float mode gives an approximation"
             )
 
     def _size(self, scope: Iterable[int]) -> int:

@@ -99,4 +99,4 @@ def _check_size(question: Question, nodes: Sequence[Node]) -> None:
 
 
 def _too_large(cause: str) -> LimitError:
-    return LimitError(f"the network is too large to enumerate: {cause}; the method 'auto' gives the same bounds")
+    return LimitError(f"the network is too large to enumerate: {cause}; method auto gives the same bounds")

@@ -10,21 +10,25 @@ level is parked until the next, so that there is a proved outer bound whenever t
 from __future__ import annotations
 
 import math
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from gmpy2 import mpq
 
-from exactprob.credal.inference.limits import MAX_PARKED_BYTES
 from exactprob.credal.inference.search.climbing import climb
 from exactprob.credal.inference.search.incumbent import Incumbent
 from exactprob.credal.inference.search.relaxation import Diagnosis, Evaluation, Relaxation
 
 _ENTRIES_AT_ONCE = 2**20
 _LARGEST_BATCH = 1024
-_BATCHES_BEFORE_LEVELS = 12
+_FIRST_EFFORT = 2_000_000
+_FIRST_STRIDE = 0.7
+_LEVEL_SHARE = 0.35
+_NEGLIGIBLE_GAP = 1e-6
 _BATCHES_BETWEEN_CLIMBS = 16
 _CLIMBS_AT_ONCE = 8
+_DIAGNOSIS_SLOWDOWN = 3
 _EXACT_SLOWDOWN = 30
 
 
@@ -43,20 +47,22 @@ def _joined(groups: list[_Nodes]) -> _Nodes:
 
 
 class Search:
-    """It may be interrupted anywhere: `floor` stays proved."""
+    """It may be interrupted anywhere: `floor` stays proved. Past `room` bytes of nodes it parks no more."""
 
-    def __init__(self, relaxation: Relaxation, incumbent: Incumbent, floor: float = 0.0) -> None:
+    def __init__(self, relaxation: Relaxation, incumbent: Incumbent, floor: float, room: int) -> None:
         self.relaxation = relaxation
         self.model = model = relaxation.model
         self.incumbent = incumbent
         self.floor = floor
         self.effort = 0
+        self._room = room
         self._batches = 0
         everything = model.option_of < model.counts[model.choice_of]
         self._open = [_Nodes(np.packbits(everything[None], axis=1), np.array([floor]))]
         self._parked: list[_Nodes] = []
         self._level = math.inf
-        self._stride = 0.0
+        self._passed = floor
+        self._stride = math.inf
         self._effort_before_level = 0
 
     @property
@@ -65,8 +71,7 @@ class Search:
 
     def advance(self) -> None:
         """Bound one batch of nodes, and branch on those that fail."""
-        if self._batches == _BATCHES_BEFORE_LEVELS or not self._open:
-            self._next_level()
+        self._pace()
         self._batches += 1
         if len((nodes := self._pop()).floors):
             self._expand(nodes)
@@ -78,25 +83,31 @@ class Search:
         """A float that is no less than the incumbent."""
         return math.nextafter(float(self.incumbent.value), math.inf)
 
-    def _next_level(self) -> None:
-        """Raise the level by a stride that is tuned so that each level takes about as long as all before it."""
+    def _set_level(self) -> None:
+        """Aim at the level that leaves e^−stride of the gap, and sort the nodes into those below it and the others."""
         nodes = _joined(self._open + self._parked)
-        self.floor = max(self.floor, float(nodes.floors.min()))
-        gap = self._ceiling() - self.floor
-        if not self._stride:
-            self._level, self._stride = self.floor, gap / 4
-        elif self.effort < 1.5 * self._effort_before_level:
-            self._stride *= 1.5
-        elif self.effort > 2.5 * self._effort_before_level:
-            self._stride /= 2
-        self._effort_before_level = self.effort
-        self._level = max(self._level, self.floor) + self._stride
-        if nodes.masks.nbytes > MAX_PARKED_BYTES:
+        self._passed = max(self._passed, float(nodes.floors.min()))
+        ceiling = self._ceiling()
+        self._level = ceiling - (ceiling - self._passed) * math.exp(-self._stride)
+        if self._level >= ceiling * (1 - _NEGLIGIBLE_GAP) or nodes.masks.nbytes + nodes.floors.nbytes > self._room:
             self._level = math.inf
+        self._effort_before_level = self.effort
         nodes = nodes.taken(np.argsort(-nodes.floors))
         self._open, self._parked = [], []
         _push(self._open, nodes.taken(nodes.floors < self._level))
-        _push(self._parked, nodes.taken((nodes.floors >= self._level) & (nodes.floors < self._ceiling())))
+        _push(self._parked, nodes.taken((nodes.floors >= self._level) & (nodes.floors < ceiling)))
+
+    def _pace(self) -> None:
+        """Keep each level a fraction of the work before it, so that little is lost when the search is stopped."""
+        share = (self.effort - self._effort_before_level) / max(self._effort_before_level, _FIRST_EFFORT)
+        if not self._open:
+            self._passed = max(self._passed, self._level)
+            self._stride *= min(2, _LEVEL_SHARE / max(share, 1e-9)) ** 0.7
+        elif share > 2 * _LEVEL_SHARE:
+            self._stride = min(self._stride / 2, _FIRST_STRIDE)
+        else:
+            return
+        self._set_level()
 
     def _pop(self) -> _Nodes:
         room = max(1, min(_LARGEST_BATCH, _ENTRIES_AT_ONCE // self.relaxation.entries))
@@ -118,14 +129,17 @@ class Search:
         self.effort += self.relaxation.effort(len(nodes.floors))
         nodes = _Nodes(nodes.masks, np.maximum(nodes.floors, self.relaxation.floors(level, evaluation.values)))
         failed = evaluation.values < self.relaxation.underflow
-        unsure = np.zeros_like(failed)
-        if failed.any():
-            diagnosis = evaluation.diagnose()
-            unsure = failed & (evaluation.values >= -self.relaxation.noise(objective, diagnosis.masses))
-            failed &= ~unsure
-            self._branch(nodes, allowed, evaluation.values, diagnosis, failed)
         if not final:
             _push(self._parked, nodes.taken(~failed & (nodes.floors < self._ceiling())))
+        if not failed.any():
+            return
+        nodes, allowed, values = nodes.taken(failed), allowed.compress(failed, axis=1), evaluation.values[failed]
+        diagnosis = evaluation.diagnose(failed)
+        self.effort += self.relaxation.effort(len(values) * _DIAGNOSIS_SLOWDOWN)
+        unsure = values >= -self.relaxation.noise(objective, diagnosis.masses)
+        self._branch(nodes, allowed, values, diagnosis, ~unsure)
+        if not final:
+            _push(self._parked, nodes.taken(unsure))
         elif self.model.exact and unsure.any():
             self._decide_exactly(nodes.taken(unsure))
 
@@ -142,7 +156,8 @@ class Search:
             evaluation = Evaluation(self.relaxation, objective, allowed)
             self.effort += self.relaxation.effort(len(some.floors) * _EXACT_SLOWDOWN)
             if (failed := evaluation.values < 0).any():
-                self._branch(some, allowed, evaluation.values, evaluation.diagnose(), failed)
+                values, diagnosis = evaluation.values[failed], evaluation.diagnose(failed)
+                self._branch(some.taken(failed), allowed[:, failed], values, diagnosis, failed[failed])
 
     def _branch(
         self, nodes: _Nodes, allowed: np.ndarray, values: np.ndarray, diagnosis: Diagnosis, failed: np.ndarray
@@ -151,18 +166,17 @@ class Search:
         if not failed.any():
             return
         model = self.model
-        nodes, allowed, values = nodes.taken(failed), allowed[:, failed], values[failed]
-        regret = np.where(allowed, diagnosis.regret[:, failed], np.inf)
-        least = np.minimum.reduceat(regret, model.starts)
+        regret = np.where(allowed, diagnosis.regret, np.inf)
+        least = model.by_choice(np.min, regret)
         self._look_for_incumbents(regret, least, values)
-        free = np.add.reduceat(allowed, model.starts, dtype=int) > 1
+        free = model.by_choice(partial(np.sum, dtype=np.int32), allowed) > 1
         choices = np.where(free, least, -1).argmax(axis=0)
         # A node with nothing free is a single policy.
-        splittable = free.any(axis=0)
-        for column in np.flatnonzero(~splittable):
+        splittable = failed & free.any(axis=0)
+        for column in np.flatnonzero(failed & ~splittable):
             self.incumbent.offer(model, model.option_of[allowed[:, column]])
-        halves = model.halves(allowed[:, splittable], diagnosis.usage[:, failed][:, splittable], choices[splittable])
-        children = _Nodes(np.packbits(halves.T, axis=1), np.tile(nodes.floors[splittable], 2))
+        halves = model.halves(allowed, diagnosis.usage, choices, np.flatnonzero(splittable))
+        children = _Nodes(np.packbits(halves, axis=1), np.tile(nodes.floors[splittable], 2))
         _push(self._open, children.taken(np.argsort(-np.tile(values[splittable], 2), kind="stable")))
 
     def _look_for_incumbents(self, regret: np.ndarray, least: np.ndarray, values: Any) -> None:

@@ -15,10 +15,12 @@ from exactprob.credal.inference.factors import Factor, holders_of
 from exactprob.credal.inference.search.model import Model
 from exactprob.credal.inference.search.vectors import Budget, Part, TooManyError, Vectors
 
+_MOST_ALTERNATIVES = 20_000
 
-def collapsed(model: Model, budget: int) -> Model:
-    """A model with the same bounds, in which no step has looked at much more than `budget` vectors."""
-    collapse = _Collapse(model, budget)
+
+def collapsed(model: Model, effort: int) -> Model:
+    """A model with the same bounds, found with at most about so much effort."""
+    collapse = _Collapse(model, effort)
     collapse.run()
     return (
         model if list(collapse.factors) == model.factors else Model(model.target, list(collapse.factors), model.sizes)
@@ -26,9 +28,10 @@ def collapsed(model: Model, budget: int) -> Model:
 
 
 class _Collapse:
-    def __init__(self, model: Model, budget: int) -> None:
+    def __init__(self, model: Model, effort: int) -> None:
         self.model = model
-        self.budget = Budget(budget)
+        self.effort = effort
+        self.budget = Budget(0)
         self.factors = dict.fromkeys(model.factors)
         self.holders = {variable: dict.fromkeys(held) for variable, held in holders_of(model.factors).items()}
         self.links = {variable: sum(len(f.scope) > 1 for f in held) for variable, held in self.holders.items()}
@@ -46,8 +49,15 @@ class _Collapse:
         if not self.links[self.model.target] and len(self.factors) > 1:
             self._merge_at_target()
 
+    def _renew_budget(self) -> None:
+        """A step gets half of what is left, so that a hopeless one does not starve the others."""
+        self.effort += self.budget.left
+        self.budget = Budget(self.effort // 2)
+        self.effort -= self.budget.left
+
     def _send(self, factor: Factor, to: int) -> bool:
         """Replace a factor, and all that hangs from its other variables, by a factor over `to` alone."""
+        self._renew_budget()
         try:
             beliefs = {variable: self._belief(variable) for variable in factor.scope if variable != to}
             parents = sorted((v for v in factor.given if v != to), key=lambda parent: len(beliefs[parent]))
@@ -63,11 +73,14 @@ class _Collapse:
             message = (tables if parents else self.budget.pruned(tables)).as_factor(to, own=to in factor.own)
         except TooManyError:
             return False
+        if message.shape[1] > _MOST_ALTERNATIVES:
+            return False
         self.links[to] -= 1
         self._replace([held for variable in beliefs for held in self.holders[variable]], message)
         return True
 
     def _merge_at_target(self) -> None:
+        self._renew_budget()
         try:
             merged = self._belief(self.model.target).as_factor(self.model.target, own=True)
         except TooManyError:
@@ -103,7 +116,7 @@ class _Collapse:
         likelihood = likelihood or Vectors(np.ones((1, 1), dtype=factor.table.dtype), [])
         rows, width, _ = factor.shape
         corners = width if factor.tied or width == 1 else 2 ** self.model.sizes[to]
-        self.budget.check(len(likelihood) * rows * max(corners, factor.table[0].size))
+        self.budget.spend_on_products(len(likelihood) * rows * max(corners, factor.table[0].size))
         outcomes = (factor.table @ likelihood.rows.T).transpose(2, 0, 1)
         if factor.tied or width == 1:
             options = np.broadcast_to(np.arange(width)[:, None], (len(outcomes), width, rows))
@@ -126,12 +139,13 @@ class _Collapse:
         if not factor.tied:
             sums, options = np.zeros_like(factor.table[:1, 0]), np.zeros((1, 0), dtype=int)
             for vertices, count in zip(factor.table, factor.counts, strict=True):
-                self.budget.check(len(sums) * count * factor.table[:, 0].size)
+                self.budget.spend_on_products(len(sums) * count * factor.shape[2])
                 earlier, option = np.divmod(np.arange(len(sums) * count), count)
                 sums, options = sums[earlier] + vertices[option], np.column_stack([options[earlier], option])
                 if count > 1:
                     kept = self.budget.needed(sums)
                     sums, options = sums[kept], options[kept]
+        self.budget.spend_on_products(len(options) * factor.table[:, 0].size // 4)
         tables = factor.chosen(factor.table, options).reshape(len(options), -1)
         return Vectors(tables, [Part(factor, options, np.arange(len(options)))])
 

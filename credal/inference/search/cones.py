@@ -13,6 +13,11 @@ from flint import fmpz_mat
 
 from exactprob.exact.progress import report
 
+# It is told of work to come, in about the time that one table entry of a relaxation takes, and may raise to stop it.
+Spend = Callable[[int], None]
+
+_EFFORT_OF_EXACT_CHECK = 3000
+_EFFORT_OF_PIVOT = 10_000
 _TOLERANCE = 1e-11
 _SPREAD_ERROR = 2.0**-48
 _CHUNK = 1024
@@ -22,53 +27,45 @@ _CANDIDATES = 2**15
 _MOST_PIVOTS = 400
 
 
-def spanning_rays(vectors: np.ndarray, most: int) -> np.ndarray | None:
-    """The indices of few rows whose cone holds all the rows, or None if that takes more than `most`.
-
-    The rows are non-negative, none is zero, and they hold integers or floats.
-    """
-
-    def confirm(index: int, basis: np.ndarray) -> bool:
-        return vectors.dtype != object or _exactly_inside(vectors[index], vectors[basis[basis >= 0]])
-
-    return _survivors(_spread(vectors), _SPREAD_ERROR, most, confirm)
+def spanning_rays(vectors: np.ndarray, spend: Spend) -> np.ndarray:
+    """The indices of few rows whose cone holds all the rows. They are non-negative, not zero, and integers or floats."""
+    rays, doubtful = _sifted(_spread(vectors), _SPREAD_ERROR, spend)
+    if vectors.dtype == object:
+        spend(len(doubtful) * _EFFORT_OF_EXACT_CHECK)
+        rays += (index for index, basis in doubtful if not _exactly_inside(vectors[index], vectors[basis[basis >= 0]]))
+    return np.unique(rays)
 
 
-def unsure_rays(approximations: np.ndarray, roundings: int, most: int) -> np.ndarray | None:
-    """The indices of the rows that floats cannot show to be redundant, or None if over `most` seem to be needed.
+def sifted_rays(approximations: np.ndarray, roundings: int, spend: Spend) -> tuple[np.ndarray, int]:
+    """The indices of the rows that floats cannot show to be redundant, and how many of them seem to be needed.
 
     Each entry is a non-negative sum of products that has been rounded at most so many times.
     """
     totals = approximations.sum(axis=1)
-    normal = np.flatnonzero(totals > 1e-200)
+    normal, tiny = np.flatnonzero(totals > 1e-200), np.flatnonzero(totals <= 1e-200)
     if not len(normal):
-        return np.arange(len(totals))
+        return tiny, 0
     error = 2.0**-51 * (roundings + approximations.shape[1])
-    kept = _survivors(approximations[normal] / totals[normal, None], error, most, None)
-    return None if kept is None else np.union1d(normal[kept], np.flatnonzero(totals <= 1e-200))
+    rays, doubtful = _sifted(approximations[normal] / totals[normal, None], error, spend)
+    return np.union1d(normal[rays + [index for index, _ in doubtful]], tiny), len(rays)
 
 
-def _survivors(
-    points: np.ndarray, error: float, most: int, confirm: Callable[[int, np.ndarray], bool] | None
-) -> np.ndarray | None:
-    """The points that are not shown to be inside, by their floats, known to within `error`, or else by `confirm`."""
+def _sifted(points: np.ndarray, error: float, spend: Spend) -> tuple[list[int], list[tuple[int, np.ndarray]]]:
+    """The points that seem extreme, and those that only seem inside, given their `error`, each with its basis."""
     rays = list(dict.fromkeys([*points.argmax(axis=0), *points.argmin(axis=0)]))
-    unconfirmed: list[int] = []
+    doubtful: list[tuple[int, np.ndarray]] = []
     remaining = np.random.default_rng(0).permutation(len(points))
     while len(remaining):
         report("pruning sets of potentials", len(points) - len(remaining), len(points))
         chunk, remaining = remaining[:_CHUNK], remaining[_CHUNK:]
-        bases = _propose(points, chunk, remaining, rays)
+        bases = _propose(points, chunk, remaining, rays, spend)
         inside = _surely_inside(points, bases, points[chunk][:, :, None], error)[:, 0]
-        doubtful = ~inside & ~np.isin(chunk, rays)
-        for index, basis in zip(chunk[doubtful], bases[doubtful], strict=True):
-            if confirm is None or not confirm(index, basis):
-                unconfirmed.append(index)
-        if len(rays) + (len(unconfirmed) if confirm else 0) > most:
-            return None
+        unproved = ~inside & ~np.isin(chunk, rays)
+        doubtful += zip(chunk[unproved], bases[unproved], strict=True)
         if len(remaining) > _CHUNK:
+            spend(len(remaining) * points.shape[1])
             remaining = _outside_common(points, np.sort(bases[inside], axis=1), remaining, error)
-    return np.unique(rays + unconfirmed)
+    return rays, doubtful
 
 
 def _outside_common(points: np.ndarray, bases: np.ndarray, remaining: np.ndarray, error: float) -> np.ndarray:
@@ -97,7 +94,7 @@ def _spread(vectors: np.ndarray) -> np.ndarray:
     return np.column_stack([offsets, 1 - offsets.sum(axis=1)])
 
 
-def _propose(points: np.ndarray, chunk: np.ndarray, remaining: np.ndarray, rays: list[int]) -> np.ndarray:
+def _propose(points: np.ndarray, chunk: np.ndarray, remaining: np.ndarray, rays: list[int], spend: Spend) -> np.ndarray:
     """For each point of the chunk, the rays that seem to combine to it, padded with −1.
 
     It solves max Σx subject to Σ x·ray ≤ point, whose value is 1 inside the cone. For a point outside, the dual
@@ -113,14 +110,16 @@ def _propose(points: np.ndarray, chunk: np.ndarray, remaining: np.ndarray, rays:
     candidate_points = points[candidates].T
     for _ in range(_MOST_PIVOTS):
         names = np.array([-1] * dimension + rays)
-        columns = np.vstack([np.eye(dimension), points[rays]])
+        spend(_EFFORT_OF_PIVOT + len(active) * (len(names) // 10 + 3 * dimension**2))
+        columns = np.vstack([np.eye(dimension), points[names[dimension:]]])
         duals = np.einsum("ni,nij->nj", (bases >= 0).astype(float), inverse)
-        gains = (names >= 0) - duals @ columns.T
+        gains = np.column_stack([-duals, np.ones(len(duals))]) @ np.vstack([columns.T, names >= 0])
         entering = gains.argmax(axis=1)
         rows = np.arange(len(active))
         stuck = gains[rows, entering] <= _TOLERANCE
         finished = (weights * (bases < 0)).sum(axis=1) <= _TOLERANCE
         if len(outside := np.flatnonzero(stuck & ~finished)[:_NEW_RAYS_AT_ONCE]):
+            spend(len(outside) * len(candidates) // 10)
             furthest = candidates[(duals[outside] @ candidate_points).argmin(axis=1)]
             finished[outside] = np.isin(furthest, rays)
             rays += set(furthest.tolist()).difference(rays)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
 import numpy as np
@@ -10,35 +9,32 @@ import numpy as np
 from exactprob.credal.inference.question import Question
 from exactprob.credal.inference.search.model import Model
 
+Masses = list[Any]
+
 
 class Incumbent:
     """`event` is an indicator of the target's states. `value` is in the question's arithmetic."""
 
-    def __init__(self, question: Question, event: np.ndarray) -> None:
+    def __init__(self, question: Question, event: np.ndarray, model: Model, policy: np.ndarray, masses: Masses) -> None:
         self._question = question
         self.event = event
-        self.value: Any = math.inf
-        self._attained: tuple[Model, np.ndarray] | None = None
+        self.value, self._model, self._policy = self._posterior(masses), model, policy
 
-    @property
-    def found(self) -> bool:
-        return self._attained is not None
+    def _posterior(self, masses: Masses) -> Any:
+        inside = sum(mass for mass, counts in zip(masses, self.event, strict=True) if counts)
+        return self._question.ratio(inside, sum(masses))
 
     def selection(self) -> dict[str, tuple[int, ...]]:
-        assert self._attained is not None
-        model, policy = self._attained
-        return model.selection(policy)
+        return self._model.selection(self._policy)
 
     def offer(self, model: Model, policy: np.ndarray) -> None:
         """Evaluate a policy, and keep it if it is better."""
         masses = model.exact_masses(policy)
-        if total := sum(masses):
-            value = self._question.ratio(sum(m for m, inside in zip(masses, self.event, strict=True) if inside), total)
-            if value < self.value:
-                self.value, self._attained = value, (model, policy.copy())
+        if any(masses) and (value := self._posterior(masses)) < self.value:
+            self.value, self._model, self._policy = value, model, policy.copy()
 
     def offer_best(self, model: Model, policies: np.ndarray, estimates: np.ndarray) -> None:
         """Offer the policy whose float posterior is least, if that promises an improvement."""
         best = estimates.argmin()
-        if estimates[best] < min(float(self.value) * (1 - 1e-14), 1.5):
+        if estimates[best] < float(self.value) * (1 - 1e-14):
             self.offer(model, policies[best])

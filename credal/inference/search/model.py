@@ -5,7 +5,7 @@ A *policy* is a vector with the option taken in every choice of the model. Polic
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -87,12 +87,17 @@ class Model:
             for index, factor in enumerate(self.factors)
         )
 
-    def halves(self, allowed: np.ndarray, usage: np.ndarray, choices: np.ndarray) -> np.ndarray:
-        """Split one choice in each column of `allowed`: all first halves, and then all second halves.
+    def by_choice(self, reduction: Callable[..., np.ndarray], array: np.ndarray) -> np.ndarray:
+        """Reduce an array with a row for each alternative to one with a row for each choice."""
+        blocks = (array[span].reshape(-1, self.factors[i].shape[1], array.shape[1]) for i, span in self.spans.items())
+        return np.concatenate([reduction(block, axis=1) for block in blocks])
+
+    def halves(self, allowed: np.ndarray, usage: np.ndarray, choices: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+        """Split one choice in each wanted column of `allowed`: rows for all first halves, and then for all second.
 
         The two most used alternatives are parted, and each of the others goes with the nearer of the two.
         """
-        first, second = allowed.copy(), allowed.copy()
+        first, second = allowed.T.copy(), allowed.T.copy()
         for index, slot in self.slots.items():
             if not len(columns := np.flatnonzero((slot.start <= choices) & (choices < slot.stop))):
                 continue
@@ -106,6 +111,6 @@ class Model:
             one, other = (points[members % len(points), ranking[:, rank], None] for rank in (0, 1))
             nearer = ((points - (one + other) / 2) * (one - other)).sum(axis=2) >= 0
             nearer[members, ranking[:, 0]], nearer[members, ranking[:, 1]] = True, False
-            first[place] &= nearer
-            second[place] &= ~nearer
-        return np.hstack([first, second])
+            first.T[place] &= nearer
+            second.T[place] &= ~nearer
+        return np.vstack([first[wanted], second[wanted]])

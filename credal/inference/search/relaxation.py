@@ -199,10 +199,11 @@ class Evaluation:
 
     def __init__(self, relaxation: Relaxation, objective: np.ndarray, allowed: np.ndarray) -> None:
         self._relaxation = relaxation
+        self._allowed = allowed
         self._batch = allowed.shape[1]
         self._exact = objective.dtype == object
         self._potentials = [objective.reshape(1, -1, 1), np.array([[1], [-1]], dtype=objective.dtype)]
-        self._outcomes: dict[int, tuple[np.ndarray, np.ndarray]] = {}
+        self._outcomes: dict[int, np.ndarray] = {}
         for step in relaxation.steps:
             report("bounding")
             is_product = isinstance(step, _Product)
@@ -218,16 +219,21 @@ class Evaluation:
         if (span := self._relaxation.model.spans.get(step.index)) is not None:
             if not (mask := allowed[span]).all():
                 permitted = np.where(mask.reshape(-1, outcomes.shape[2], 1, self._batch), outcomes, np.inf)
-            self._outcomes[step.index] = outcomes, permitted
+            self._outcomes[step.index] = outcomes
         least = permitted.min(axis=2)
         return least.reshape(len(least), *step.shape, -1)
 
-    def diagnose(self) -> Diagnosis:
-        """Push the relaxed solution's probabilities forward, to see where a choice disagrees with itself."""
-        model, potentials = self._relaxation.model, self._potentials
-        dtype = potentials[_OBJECTIVE].dtype
-        regret, usage = np.zeros((2, model.alternatives, self._batch), dtype=dtype)
-        weights = {len(potentials) - 1: np.ones((1, self._batch), dtype=dtype)}
+    def diagnose(self, wanted: np.ndarray) -> Diagnosis:
+        """For the wanted members of the batch, push the relaxed solution's probabilities forward."""
+        model, batch = self._relaxation.model, int(wanted.sum())
+
+        def narrowed(array: np.ndarray) -> np.ndarray:
+            return array if array.shape[-1] in (1, batch) else array.compress(wanted, axis=-1)
+
+        potentials = list(map(narrowed, self._potentials))
+        dtype, allowed = potentials[_OBJECTIVE].dtype, narrowed(self._allowed)
+        regret, usage = np.empty((2, model.alternatives, batch), dtype=dtype)
+        weights = {len(potentials) - 1: np.ones((1, batch), dtype=dtype)}
         for potential, step in reversed(list(enumerate(self._relaxation.steps, _UNIT + 1))):
             report("bounding")
             weight = weights.pop(potential)
@@ -236,15 +242,15 @@ class Evaluation:
                 continue
             table = self._table(step)
             sides, rows = len(weight), len(table)
-            flow = weight.reshape(sides, rows, 1, -1, self._batch)
-            if step.index in self._outcomes:
-                outcomes, permitted = self._outcomes[step.index]
+            flow = weight.reshape(sides, rows, 1, -1, batch)
+            if step.index in model.spans:
+                outcomes = narrowed(self._outcomes[step.index])
                 least = potentials[potential].reshape(*flow.shape[:-1], -1)
                 kept = "kb" if model.factors[step.index].tied else "rkb"
                 span = model.spans[step.index]
-                regret[span] = np.einsum(f"srkcb,srkcb->{kept}", flow, outcomes - least).reshape(-1, self._batch)
-                flow = flow * _first(permitted == least)
-                usage[span] = np.einsum(f"srkcb->{kept}", flow).reshape(-1, self._batch)
+                regret[span] = np.einsum(f"srkcb,srkcb->{kept}", flow, outcomes - least).reshape(-1, batch)
+                flow = flow * _first((outcomes == least) & allowed[span].reshape(-1, table.shape[1], 1, batch))
+                usage[span] = np.einsum(f"srkcb->{kept}", flow).reshape(-1, batch)
             if step.operand.potential != _UNIT:
                 onward = table.transpose(0, 2, 1) @ flow.reshape(sides, rows, table.shape[1], -1)
                 weights[step.operand.potential] = step.operand.gathered(onward.reshape(sides, *step.full_shape, -1))

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 
 from gmpy2 import mpq
 
+from exactprob.credal.inference.elimination import TreewidthError
 from exactprob.credal.inference.factors import Factors, selection_of
 from exactprob.credal.inference.feasibility import allowing_evidence
 from exactprob.credal.inference.question import Question
@@ -26,6 +27,24 @@ class _Solver:
         self.feasible = allowing_evidence(self.factors)
         self.unknown = [name for name in question.targets if self.factors.known_state(name) is None]
         self.targets: dict[str, Target] = {}
+
+    def begin(self) -> None:
+        """Give each target its first bracket. One whose treewidth is too large keeps the vacuous one."""
+        refusal = None
+        for name in self.unknown:
+            try:
+                self.targets[name] = target = Target(self.factors, name, self.feasible)
+            except TreewidthError as error:
+                refusal = error
+                continue
+            target.climb_from_start(_RANDOM_STARTS)
+            target.begin_searches()
+        if refusal and not self.may_leave_out_targets():
+            raise refusal
+
+    def may_leave_out_targets(self) -> bool:
+        """Vacuous brackets alone are no answer, and a float cannot say that it is vacuous."""
+        return len(self.targets) == len(self.unknown) or (bool(self.targets) and not self.question.floats)
 
     def extremes(self, proved: bool) -> dict[str, list[tuple[Extreme, Extreme]]]:
         elsewhere = selection_of(self.feasible.items())
@@ -54,25 +73,22 @@ def local_search_bounds(question: Question, most_sweeps: int | None) -> Answer:
 def searched_bounds(question: Question) -> Answer:
     """Tight bounds, or at the deadline brackets around those that are not yet proved."""
     solver = _Solver(question)
-    notes = []
+    cause = "the treewidth is too large"
     try:
-        for name in solver.unknown:
-            target = Target(solver.factors, name, solver.feasible)
-            target.climb_from_start(_RANDOM_STARTS)
-            solver.targets[name] = target
+        solver.begin()
         _prove(solver.targets.values())
-        cause = "the treewidth is too large for an outer bound"
     except TimeLimitError:
-        if not solver.targets or (question.floats and len(solver.targets) < len(solver.unknown)):
+        if not solver.may_leave_out_targets():
             raise
-        cause = "the time limit was reached"
+        cause = "the time limit was reached, and a longer one narrows the brackets"
     extremes = solver.extremes(proved=True)
-    if gaps := _gaps(extremes):
-        notes.append(
-            f"{cause} with {len(gaps):,} bounds unproved, the least certain to within {float(max(gaps)):.2g}; "
-            "a longer time limit narrows them, and the method 'gl2u' gives a quick approximation"
-        )
-    return Answer(extremes, "bracket" if gaps else "tight", notes=notes)
+    if not (gaps := _gaps(extremes)):
+        return Answer(extremes)
+    note = (
+        f"{len(gaps):,} of the bounds are only known to within {float(max(gaps)):.2g}: {cause}; "
+        "method gl2u in float mode gives a quick approximation"
+    )
+    return Answer(extremes, "bracket", notes=[note])
 
 
 def proved_selection(question: Question, state: int, end: int) -> Selection:
@@ -94,7 +110,6 @@ def _prove(targets: Iterable[Target]) -> None:
     queue = []
     turn = itertools.count()
     for target in targets:
-        target.begin_searches()
         queue += [(-float("inf"), next(turn), 0, target, incumbent) for incumbent in target.searches]
     total = len(queue)
     while queue:

@@ -10,7 +10,7 @@ import numpy as np
 from gmpy2 import mpq
 
 from exactprob.credal.inference.factors import Factor, Factors, connected_to
-from exactprob.credal.inference.limits import MAX_RELAXATION_ENTRIES
+from exactprob.credal.inference.limits import MAX_PARKED_BYTES, MAX_RELAXATION_ENTRIES
 from exactprob.credal.inference.ordering import elimination_order, table_size
 from exactprob.credal.inference.results import Extreme, Selection
 from exactprob.credal.inference.search.branching import Search
@@ -22,8 +22,6 @@ from exactprob.credal.inference.search.relaxation import Evaluation, Relaxation
 
 _FIRST_REVIEW = 4_000_000
 _REVIEW_GROWTH = 4
-_EFFORT_PER_VECTOR = 40
-_LARGEST_COLLAPSE = 4_000_000
 
 
 class Target:
@@ -35,25 +33,21 @@ class Target:
         self.model = Model(number, connected_to(number, factors.of_ancestors([name])), factors.sizes)
         states = np.eye(factors.sizes[number])
         self.events = states if len(states) == 2 else np.vstack([states, 1 - states])
-        self.incumbents = [Incumbent(self.question, event) for event in self.events]
+        self._start = self.model.policy(feasible)
+        masses = self.model.exact_masses(self._start)
+        if not any(masses):
+            raise self.question.underflow()
+        self.incumbents = [Incumbent(self.question, event, self.model, self._start, masses) for event in self.events]
         self.searches: dict[Incumbent, Search] = {}
         self._floors = dict.fromkeys(self.incumbents, 0.0)
-        self._start = self.model.policy(feasible)
         self._random = np.random.default_rng(0)
         self._relaxations: list[Relaxation] = []
         self.effort = 0
         self._next_review = _FIRST_REVIEW
 
     def climb_from_start(self, random_starts: int, most_sweeps: int = PAPER_SWEEPS) -> Climb:
-        """Give every event an incumbent."""
         starts = np.vstack([self._start, self.model.random_policies(random_starts, self._random)])
-        reached = self._climb(self.incumbents, starts, most_sweeps)
-        for incumbent in self.incumbents:
-            if not incumbent.found:
-                incumbent.offer(self.model, self._start)
-            if not incumbent.found:
-                raise self.question.underflow()
-        return reached
+        return self._climb(self.incumbents, starts, most_sweeps)
 
     def _climb(self, incumbents: list[Incumbent], starts: np.ndarray, most_sweeps: int = PAPER_SWEEPS) -> Climb:
         events = np.repeat([incumbent.event for incumbent in incumbents], len(starts), axis=0)
@@ -68,9 +62,11 @@ class Target:
             self._floors = dict.fromkeys(self.incumbents, math.inf)
             return
         self._add_orders(1)
-        for incumbent in self.unproved():
-            if self._relaxations:
-                self.searches[incumbent] = Search(self._best_relaxation(incumbent), incumbent, self.floor(incumbent))
+        room = MAX_PARKED_BYTES // (len(self.question.targets) * len(self.incumbents))
+        for incumbent in self.unproved() if self._relaxations else ():
+            search = Search(self._best_relaxation(incumbent), incumbent, self.floor(incumbent), room)
+            self.searches[incumbent] = search
+            search.advance()
 
     def floor(self, incumbent: Incumbent) -> float:
         search = self.searches.get(incumbent)
@@ -93,13 +89,13 @@ class Target:
     def _review(self) -> None:
         """Branching has not been enough: spend a like effort on a smaller model, better orders and incumbents."""
         self._next_review = self.effort * _REVIEW_GROWTH
-        smaller = collapsed(self.model, min(self.effort // _EFFORT_PER_VECTOR, _LARGEST_COLLAPSE))
+        unproved = self.unproved()
+        starts = min(64, 1 + self.effort // (len(unproved) * 20 * (self.model.tree.cost + 1000)))
+        self._climb(unproved, self.model.random_policies(starts, self._random))
+        smaller = collapsed(self.model, 3 * self.effort)
         restart = smaller is not self.model
         if restart:
             self.model, self._relaxations = smaller, []
-        unproved = self.unproved()
-        starts = min(64, 1 + self.effort // (len(unproved) * 50 * (self.model.tree.cost + 1000)))
-        self._climb(unproved, self.model.random_policies(starts, self._random))
         self._add_orders(min(32, 2 + self.effort // (len(unproved) * 1_000_000)))
         if restart:
             self._floors = {incumbent: self.floor(incumbent) for incumbent in self.incumbents}
@@ -132,7 +128,7 @@ class Target:
 
         def weakness(relaxation: Relaxation) -> float:
             shortfall = max(-Evaluation(relaxation, objective, everything).values[0], 1e-200)
-            return shortfall * relaxation.entries**0.15
+            return shortfall * relaxation.entries**0.3
 
         return min((r for r in self._relaxations if r.entries <= 30 * cheapest), key=weakness)
 

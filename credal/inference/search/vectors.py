@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -10,11 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from exactprob.credal.inference.factors import Factor
-from exactprob.credal.inference.search.cones import spanning_rays, unsure_rays
+from exactprob.credal.inference.search.cones import sifted_rays, spanning_rays
 
 _NORMALISATION_BITS = 30
 _PAIRS_WORTH_FLOATS = 2000
 _MOST_STATES = 12
+_MOST_PRODUCTS = 2**23
+_EFFORT_OF_PRODUCT = 8
 
 
 class TooManyError(Exception):
@@ -72,25 +73,29 @@ class Vectors:
 
 
 class Budget:
-    """Operations on sets of vectors, which raise TooManyError rather than go through more than `size` of them."""
+    """Operations on sets of vectors, which raise TooManyError rather than take more than so much effort."""
 
-    def __init__(self, size: int) -> None:
-        self.size = size
-        self._most_rays = 3 * math.isqrt(size)
+    def __init__(self, effort: int) -> None:
+        self.left = effort
 
-    def check(self, count: float) -> None:
-        if count > self.size:
+    def spend(self, effort: int) -> None:
+        if effort > self.left:
             raise TooManyError
+        self.left -= effort
+
+    def spend_on_products(self, count: int) -> None:
+        """Pay for so many products of integers."""
+        if count > _MOST_PRODUCTS:
+            raise TooManyError
+        self.spend(count * _EFFORT_OF_PRODUCT)
 
     def needed(self, rows: np.ndarray) -> np.ndarray:
         """The indices of rows that span the cone of all. A zero row makes the evidence impossible, and is dropped."""
         nonzero = np.flatnonzero(rows.astype(bool).any(axis=1))
-        if 0 < len(nonzero) <= 2:
-            return nonzero
-        self.check(len(nonzero) * rows.shape[1] or math.inf)
-        if rows.shape[1] > _MOST_STATES:
-            return self._granted(nonzero if len(nonzero) <= self._most_rays else None)
-        return nonzero[self._granted(spanning_rays(rows[nonzero], self._most_rays))]
+        if len(nonzero) <= 2 or rows.shape[1] > _MOST_STATES:
+            return nonzero if len(nonzero) else np.zeros(1, dtype=int)
+        self.spend_on_products(4 * rows.size)
+        return nonzero[spanning_rays(rows[nonzero], self.spend)]
 
     def pruned(self, vectors: Vectors) -> Vectors:
         kept = self.needed(vectors.rows)
@@ -100,22 +105,17 @@ class Budget:
         self, left: Vectors, right: Vectors, product: Callable[[np.ndarray, np.ndarray], np.ndarray], prune: bool
     ) -> Vectors:
         """A bilinear product of each left vector with each right one. Floats weed most out before integers see them."""
-        count = len(left) * len(right)
-        self.check(count)
-        pairs = np.arange(count)
-        if prune and count > _PAIRS_WORTH_FLOATS:
-            self.check(count * product(left.rows[:1], right.rows[:1]).size // 4)
+        count, states = len(left) * len(right), product(left.rows[:1], right.rows[:1]).size
+        if prune and count > _PAIRS_WORTH_FLOATS and states <= _MOST_STATES:
+            self.spend_on_products(count * states // 2)
             approximations = product(left.floats()[:, None], right.floats()[None]).reshape(count, -1)
-            if approximations.shape[1] <= _MOST_STATES:
-                pairs = self._granted(unsure_rays(approximations, right.rows.shape[1] + 3, 2 * self._most_rays))
-        self.check(len(pairs) * left.rows.shape[1] // 4)
+            pairs, seem_needed = sifted_rays(approximations, right.rows.shape[1] + 3, self.spend)
+            prune = len(pairs) > 1.1 * seem_needed
+            self.spend_on_products(len(pairs) * left.rows.shape[1])
+        else:
+            self.spend_on_products(count * left.rows.shape[1])
+            pairs = np.arange(count)
         first, second = np.divmod(pairs, len(right))
         parts = [*(part.taken(first) for part in left.parts), *(part.taken(second) for part in right.parts)]
         vectors = Vectors(product(left.rows[first], right.rows[second]), parts)
         return self.pruned(vectors) if prune else vectors
-
-    @staticmethod
-    def _granted(indices: np.ndarray | None) -> np.ndarray:
-        if indices is None:
-            raise TooManyError
-        return indices
