@@ -10,7 +10,10 @@ from pathlib import Path
 
 PARTS = [
     "example_network",
+    "accuracy",
+    "scaling",
     "theorems",
+    "crepo",
 ]
 
 

@@ -51,15 +51,15 @@ def _lemma_1(network: Network) -> str | None:
     return None
 
 
-def _vacuous_sets(node: Node) -> dict[tuple[tuple[str, ...], tuple[int, ...]], None]:
+def _vacuous_sets(node: Node) -> list[tuple[tuple[str, ...], tuple[int, ...]]]:
     """(states, subset) for what each row allows, and for each row of the variable's control node."""
-    found = {}
+    found = []
     rows = controlled_vertices(node)
     controls = tuple(dict.fromkeys(control for row in rows for control, _ in row))
     for row in rows:
-        found[node.states, tuple(s for s in range(node.size) if any(vertex[s] for _, vertex in row))] = None
-        found[controls, tuple(controls.index(control) for control, _ in row)] = None
-    return found
+        found.append((node.states, tuple(s for s in range(node.size) if any(vertex[s] for _, vertex in row))))
+        found.append((controls, tuple(controls.index(control) for control, _ in row)))
+    return list(dict.fromkeys(found))
 
 
 def _binarization_outer(network: Network) -> str | None:

@@ -89,7 +89,8 @@ def verify(
     build = partial(_network, seed, {**defaults, **options})
     cases: Sequence[Network | int] = [*given, *range(count)] if given else range(count)
 
-    passed, unchecked = 0, {}
+    passed = 0
+    unchecked: dict[int, str] = {}
     for position, outcome in enumerate(_outcomes(partial(_outcome, check, build), cases, jobs, scheduler)):
         if outcome is None:
             passed += 1

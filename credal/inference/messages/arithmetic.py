@@ -41,6 +41,9 @@ class Arithmetic(ABC):
     divide: np.ufunc
     rounded = False
 
+    def ones(self, *shape: int) -> Array:
+        return np.full(shape, self.one, dtype=self.dtype)
+
     @abstractmethod
     def tables(self, rows: Array) -> Array:
         """Tables [row, end, state, node], each up to a factor, from the numbers [row, node] of their rows."""
@@ -64,7 +67,9 @@ class Arithmetic(ABC):
 
 class Floats(Arithmetic):
     zero, one, dtype = 0.0, 1.0, float
-    add, multiply, divide = np.add, np.multiply, np.divide
+    add: np.ufunc = np.add
+    multiply: np.ufunc = np.multiply
+    divide: np.ufunc = np.divide
 
     def __init__(self, sets: Sequence[CredalSet]) -> None:
         self._rows = _ends(sets, float).transpose(1, 2, 0).copy()
@@ -148,7 +153,7 @@ class Integers(Arithmetic):
 def _ends(sets: Sequence[CredalSet], dtype: type) -> Array:
     """The array [set, end, state], with the end that gives state 1 less probability first."""
     entries = chain.from_iterable([(vertices := row.vertices)[0] + vertices[-1] for row in sets])
-    ends = np.fromiter(entries, dtype).reshape(-1, 2, 2)
+    ends: Array = np.fromiter(entries, dtype).reshape(-1, 2, 2)
     falling = (ends[:, 0, 1] > ends[:, 1, 1]) | (ends[:, 0, 0] < ends[:, 1, 0])
     return np.where(falling[:, None, None], ends[:, ::-1], ends)
 

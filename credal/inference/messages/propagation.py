@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from functools import wraps
 from itertools import accumulate
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from exactprob.credal.inference.limits import MAX_MESSAGE_BYTES
 from exactprob.credal.inference.messages import rules, schedule
 from exactprob.credal.inference.messages.arithmetic import Arithmetic, Array, Floats, Integers, Logarithms
 from exactprob.credal.inference.messages.rules import Product
 from exactprob.credal.sets import CredalSet
 from exactprob.exact import progress
+from exactprob.exact.errors import LimitError
 
 SETTLED = 1e-10
 # Batches of about this many table rows stay in the processor's cache.
@@ -29,7 +31,7 @@ class BinaryModel(NamedTuple):
     """Nodes with parents first. `rows[node]` holds the position in `sets` of each of its rows."""
 
     parents: schedule.Parents
-    rows: Sequence[Sequence[int]]
+    rows: Sequence[Array]
     sets: Sequence[CredalSet]
 
 
@@ -75,6 +77,10 @@ def _safe_from_underflow(step: Callable[..., Result]) -> Callable[..., Result]:
     return guarded
 
 
+def _bits(messages: Array) -> int:
+    return sum(weight.bit_length() for weight in messages.flat)
+
+
 class _Batch(NamedTuple):
     """Nodes of one in-degree, with the numbers of their rows and arcs."""
 
@@ -107,12 +113,16 @@ class _Run:
         for node in relevant:
             for arc, parent in enumerate(parents[node], self.first_arc[node]):
                 self.children[parent].append((node, arc))
-        self.down = np.full((2, 2, self.arc_count), K.one, dtype=K.dtype)
-        self.up = np.full((2, 2, self.arc_count + len(parents)), K.one, dtype=K.dtype)
+        self.down = K.ones(2, 2, self.arc_count)
+        self.up = K.ones(2, 2, self.arc_count + len(parents))
         for node, state in evidence.items():
             self.up[:, 1 - state, self.arc_count + node] = K.zero
-        self.belief = np.full((2, 2, len(parents)), K.one, dtype=K.dtype)
+        self.belief = K.ones(2, 2, len(parents))
         self.exact_iterations = 0
+        # Without loops exact messages are never rounded, and grow with the size of the network.
+        self.growing = isinstance(K, Integers) and not self.loopy
+        self.held_bits = 0
+        self.wanted = {node for node, _ in targets}
 
     def finish(self, max_iterations: int) -> Beliefs:
         iterations, converged = 1, True
@@ -123,20 +133,24 @@ class _Run:
         for stage in schedule.levels(self.model.parents, self.barren):
             for batch in self._batches(stage):
                 self._predict(batch)
+                self._release(batch, self.wanted)
         return Beliefs(self._read_targets(), iterations, converged, self.exact_iterations if self.K.rounded else None)
 
     def _pass_through_forest(self) -> None:
         parents = self.model.parents
         exits = {(parent, node) for node in self.barren for parent in parents[node] if parent in self.is_informed}
-        wanted = {parent for parent, _ in exits} | self.is_informed.intersection(node for node, _ in self.targets)
+        wanted = {parent for parent, _ in exits} | (self.is_informed & self.wanted)
         inward, outward = schedule.tree_passes(parents, self.informed, wanted)
         outward.downward_arcs.update(exits)
-        for stages, arcs in (inward, outward):
+        revisited = {node for _, downward in outward.stages for node in downward}
+        for (stages, arcs), needed in ((inward, revisited), (outward, self.wanted)):
             for upward, downward in stages:
                 for batch in self._batches(upward):
                     self._send_up(batch)
+                    self._release(batch, revisited)
                 for batch in self._batches(downward, arcs.__contains__):
                     self._send_down(batch)
+                    self._release(batch, needed)
 
     def _iterate(self, max_iterations: int) -> tuple[int, bool]:
         """Sweep up and down until no message moves, or the iterations or the time run out."""
@@ -162,7 +176,7 @@ class _Run:
 
     @_safe_from_underflow
     def _snapshot(self) -> Array:
-        messages = np.concatenate([self.down, self.up[:, :, : self.arc_count]], axis=2)
+        messages = np.concatenate([self.down, self.up[:, :, : self.arc_count], self.belief], axis=2)
         return self.K.probabilities(messages)[:, 1].astype(float)
 
     def _batches(
@@ -203,26 +217,49 @@ class _Run:
     def _shortened(self, messages: Array) -> Array:
         return self.K.shortened(messages) if self.loopy else messages
 
+    def _store(self, array: Array, index: Array, messages: Array) -> None:
+        if self.growing:
+            self.held_bits += _bits(messages) - _bits(array[:, :, index])
+            if self.held_bits > 8 * MAX_MESSAGE_BYTES:
+                raise LimitError(
+                    f"the exact messages pass the limit of {MAX_MESSAGE_BYTES // 2**30} GiB; "
+                    "ask for fewer targets, or use float mode"
+                )
+        array[:, :, index] = messages
+
+    def _release(self, batch: _Batch, needed: Container[int]) -> None:
+        """Forget the long numbers that a batch has received, at the nodes that will not be read again."""
+        if self.growing:
+            done = np.array([node not in needed for node in batch.nodes.tolist()])
+            below = batch.factors[np.repeat(done, np.diff(batch.starts, append=len(batch.factors)))]
+            for array, index in (
+                (self.down, batch.from_parents[:, done]),
+                (self.up, below),
+                (self.belief, batch.nodes[done]),
+            ):
+                self._store(array, index, self.K.ones(2, 2, *index.shape))
+
     @_safe_from_underflow
     def _send_up(self, batch: _Batch) -> None:
         if len(batch.from_parents):
             likelihood = self._shortened(self._likelihood(batch).messages(self.K))
             messages = rules.to_parents(*self._family(batch), likelihood, self.K)
-            self.up[:, :, batch.from_parents] = self._shortened(messages)
+            self._store(self.up, batch.from_parents, self._shortened(messages))
 
     @_safe_from_underflow
     def _send_down(self, batch: _Batch) -> None:
         K = self.K
         belief = self._likelihood(batch).times(Product.of(rules.prior(*self._family(batch), K), K), K)
-        self.belief[:, :, batch.nodes] = belief.messages(K)
+        self._store(self.belief, batch.nodes, belief.messages(K))
         own = Product.of(self.up.take(batch.to_children, axis=2), K)
-        self.down[:, :, batch.to_children] = self._shortened(belief.without(batch.senders, own, K).messages(K))
+        self._store(self.down, batch.to_children, self._shortened(belief.without(batch.senders, own, K).messages(K)))
 
     @_safe_from_underflow
     def _predict(self, batch: _Batch) -> None:
         """`_send_down` where no evidence lies below, so that Λ = 1."""
-        self.belief[:, :, batch.nodes] = belief = rules.prior(*self._family(batch), self.K)
-        self.down[:, :, batch.to_children] = self._shortened(belief).take(batch.senders, axis=2)
+        belief = rules.prior(*self._family(batch), self.K)
+        self._store(self.belief, batch.nodes, belief)
+        self._store(self.down, batch.to_children, self._shortened(belief).take(batch.senders, axis=2))
 
     @_safe_from_underflow
     def _read_targets(self) -> list[list[Interval]]:

@@ -111,7 +111,7 @@ def joint_states(tables: Array, from_parents: Array, likelihood: Array, lower_bi
     sums = corner_sums(tables, from_parents, range(others), K).reshape(-1, contexts, 2, 2, count)
     # [context, corner, 1, end of Λ, end of P, state, node]
     sums = K.multiply(sums.transpose(1, 0, 2, 3, 4)[:, :, None, None], likelihood[:, None])
-    weights = np.full((1, 1, count), K.one, dtype=K.dtype)
+    weights = K.ones(1, 1, count)
     for bit in range(others, others + lower_bits):
         ends = from_parents[:, :, bit].transpose(1, 0, 2)
         weights = K.multiply(weights[:, None, :, None], ends[:, None]).reshape(2 * len(weights), -1, count)

@@ -1,11 +1,12 @@
 import random
 
 import pytest
-from gmpy2 import mpq
+from gmpy2 import mpq, mpz
 
 import exactprob as ep
 from exactprob import CredalSet, Network, Variable
 from exactprob.credal.inference.messages import propagation
+from exactprob.credal.inference.messages.arithmetic import _less_by_leading_bits
 from papers.standard_networks import credal_version
 from tests.credal.inference.plain_l2u import plain_l2u
 
@@ -115,6 +116,22 @@ def test_a_deep_chain_is_exact_and_needs_no_recursion():
     question = Network(chain), [str(length - 2)], {str(length - 1): "0", "0": "1"}
     exact = table(*question, method="2u")
     assert table(*question, method="2u", mode="float") == pytest.approx(list(map(float, exact)), rel=1e-12)
+
+
+def test_exact_messages_are_let_go_and_limited(monkeypatch):
+    monkeypatch.setattr(propagation, "MAX_MESSAGE_BYTES", 20_000)
+    network = ep.random_network(300, shape="chain", seed=0)
+    assert ep.query(network, "X150", {"X299": "0", "X0": "1"}, method="2u").guarantee == "tight"
+    with pytest.raises(ep.LimitError, match="fewer targets"):
+        ep.query(network, method="2u")
+
+
+def test_long_products_are_compared_correctly_by_their_leading_bits():
+    rng = random.Random(6)
+    for _ in range(2000):
+        a, b, c = (mpz(rng.getrandbits(rng.choice([1, 63, 64, 200, 201])) + 1) for _ in range(3))
+        d = max(0, a * b // c + rng.choice([-1, 0, 1]) * (a * b // c >> rng.choice([0, 59, 60, 61, 62, 63, 500])))
+        assert _less_by_leading_bits(a, b, c, mpz(d)) == (a * b < c * d)
 
 
 def test_overwhelming_evidence_on_both_sides_cancels_in_floats():
