@@ -99,8 +99,8 @@ def _pyagrum_l2u(case: Case) -> Reply:
     network.intervalToCredal()
     network.computeBinaryCPTMinMax()
     engine = gum.CNLoopyPropagation(network)
-    engine.setEpsilon(0)
-    engine.setMinEpsilonRate(0)
+    # Its test of convergence is made once a period, and would stop it after two steps whatever the thresholds.
+    engine.setPeriodSize(_L2U_ITERATIONS)
     engine.setMaxIter(_L2U_ITERATIONS)
     for variable, state in case.query["positions"]["evidence"]:
         engine.addEvidence(f"X{variable}", str(state))
