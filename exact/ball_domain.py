@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
 from flint import arb, arb_mat, arb_poly, ctx
 
-from exactprob.exact.balls import BallFold, ball_power, polylog_balls
+from exactprob.exact.balls import BallFold, ball_power, rational_ball
 from exactprob.exact.domain import Domain
 from exactprob.exact.forms import Scalar
 from exactprob.exact.normal import UndecidedError
+from exactprob.exact.polylogs import Polylogs
+from exactprob.exact.ratios import RATIONAL_TYPES
 
 
 class BallDomain(Domain):
@@ -22,6 +24,7 @@ class BallDomain(Domain):
 
     def __init__(self, bits: int) -> None:
         self.bits = bits
+        self._polylogs: dict[Scalar, Polylogs] = {}
         with self.working():
             self._fold = BallFold()
 
@@ -29,7 +32,9 @@ class BallDomain(Domain):
         return ctx.workprec(self.bits)
 
     def convert(self, value: Any) -> arb:
-        return value if isinstance(value, arb) else self._fold(value)
+        if isinstance(value, arb):
+            return value
+        return rational_ball(value) if isinstance(value, RATIONAL_TYPES) else self._fold(value)
 
     def is_zero(self, value: arb) -> bool:
         if 0 in value and not value.is_zero():
@@ -43,7 +48,9 @@ class BallDomain(Domain):
         return self.convert(start).rising(count)
 
     def polylogs(self, argument: Scalar, orders: Sequence[int]) -> list[arb]:
-        return polylog_balls(self.convert(argument), orders)
+        if argument not in self._polylogs:
+            self._polylogs[argument] = Polylogs(self.convert(argument))
+        return self._polylogs[argument](orders)
 
     def dot_products(self, rows: Sequence[Sequence[arb]], columns: Sequence[Sequence[Any]]) -> list[list[arb]]:
         return (arb_mat(rows) * arb_mat(columns).transpose()).tolist()
@@ -58,5 +65,7 @@ class BallDomain(Domain):
     def stretch(self, polynomial: arb_poly, factor: arb) -> arb_poly:
         return polynomial(arb_poly([0, factor]))
 
-    def reweigh(self, polynomial: arb_poly, weights: Sequence[int]) -> arb_poly:
-        return arb_poly(list(map(operator.mul, polynomial.coeffs(), weights)))
+    def reweigher(self, weights: Sequence[int], divisor: int) -> Callable[[arb_poly], arb_poly]:
+        scale = self.one / divisor
+        factors = [scale * weight for weight in weights]
+        return lambda polynomial: arb_poly(list(map(operator.mul, polynomial.coeffs(), factors)))

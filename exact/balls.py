@@ -7,7 +7,7 @@ import operator
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from flint import arb, arb_series, ctx
+from flint import arb, ctx
 from gmpy2 import mpq, mpz
 
 from exactprob.exact.decimals import common_decimal
@@ -15,10 +15,10 @@ from exactprob.exact.errors import LimitError
 from exactprob.exact.folding import Fold
 from exactprob.exact.forms import Atom, Form, Scalar
 from exactprob.exact.limits import MAX_NUMBER_BITS, MAX_PRECISION_BITS
+from exactprob.exact.polylogs import Polylogs
 from exactprob.exact.rationals import to_fmpq
 from exactprob.exact.ratios import Ratio, evaluated
 
-_LONGEST_POLYLOG_TABLE = 2048
 _LARGEST_PLAIN_EXPONENT = 10_000
 
 
@@ -39,52 +39,6 @@ def rational_ball(value: Any) -> arb:
     return arb(numerator) if denominator == 1 else arb(numerator) / denominator
 
 
-def polylog_balls(argument: arb, orders: Sequence[int]) -> list[arb]:
-    """Li₋ₛ(z) for each s in `orders`."""
-    if argument.is_zero():
-        return [arb(0)] * len(orders)
-    if max(orders) >= _LONGEST_POLYLOG_TABLE:
-        return [_summed_polylog(order, argument) for order in orders]
-    table = _polylog_table(argument, max(orders) + 1)
-    return [table[order] for order in orders]
-
-
-def _polylog_table(argument: arb, count: int) -> list[arb]:
-    """Li₋ₛ(z) for s < count, from Σ Li₋ₛ(z) tˢ/s! = 1/(1 − z·eᵗ) − 1."""
-    cap = ctx.cap
-    ctx.cap = count
-    try:
-        # Inverting a series loses a few bits for each doubling of its length, and more when z is small.
-        with ctx.workprec(ctx.prec + count):
-            weighted = arb_series([0, 1], prec=count).exp() * argument
-            coefficients = (weighted / (1 - weighted)).coeffs() if abs(argument) < 1 else [arb.nan()] * count
-    finally:
-        ctx.cap = cap
-    return [coefficient * arb.fac_ui(order) for order, coefficient in enumerate(coefficients)]
-
-
-def _summed_polylog(order: int, argument: arb) -> arb:
-    """Li₋ₛ(z) for one large s and 0 < z < 1, by summing the terms around the largest."""
-    if not 0 < argument < 1:
-        return argument.polylog(-order)
-    slope = argument.log()
-    peak = max(1, int(order / -float(slope.mid())))
-    result = arb(0)
-    for start, step in ((peak, 1), (peak - 1, -1)):
-        previous, k = None, start
-        while k > 0:
-            term = (order * arb(k).log() + k * slope).exp()
-            result += term
-            # The terms are log-concave, so once they fall, a geometric series bounds the rest.
-            if previous is not None and term < previous and term * 2**ctx.prec < result.upper():
-                result += arb(0).union(term * term / (previous - term))
-                break
-            if not result > 0:
-                return arb.nan()
-            previous, k = term, k + step
-    return result
-
-
 class BallFold(Fold):
     """Evaluates at FLINT's current precision. Parts without parameters keep their balls for later calls."""
 
@@ -92,7 +46,7 @@ class BallFold(Fold):
         super().__init__()
         self.values = values or {}
         self.bits = ctx.prec
-        self._polylogs: dict[int, tuple[arb, list[arb]]] = {}
+        self._polylogs: dict[int, Polylogs] = {}
 
     def recall(self, node: Form | Atom) -> Any:
         if node.ball is not None and node.ball[0] >= self.bits:
@@ -124,13 +78,10 @@ class BallFold(Fold):
         return ball_power(base, self.coefficient(exponent) if isinstance(exponent, Ratio) else exponent)
 
     def polylog(self, order: int, argument: arb) -> arb:
-        if order >= _LONGEST_POLYLOG_TABLE:
-            return polylog_balls(argument, [order])[0]
-        table = self._polylogs.get(id(argument), (argument, []))[1]
-        if order >= len(table):
-            table = polylog_balls(argument, range(min(max(order + 8, 2 * len(table)), _LONGEST_POLYLOG_TABLE)))
-            self._polylogs[id(argument)] = argument, table
-        return table[order]
+        # The entry keeps its argument alive, so the id cannot pass to another ball.
+        if id(argument) not in self._polylogs:
+            self._polylogs[id(argument)] = Polylogs(argument)
+        return self._polylogs[id(argument)]([order])[0]
 
     def kummer(self, a: arb, b: arb, argument: arb) -> arb:
         return argument.hypgeom_1f1(a, b)

@@ -95,7 +95,7 @@ class RationalPolynomial:
             weights.append(weights[-1] // bottom * top)
         return self.reweigh(weights, weights[0])
 
-    def reweigh(self, weights: Sequence[Any], divisor: Any = 1) -> RationalPolynomial:
+    def reweigh(self, weights: Sequence[Any], divisor: Any) -> RationalPolynomial:
         products = list(map(operator.mul, self.numerators.coeffs(), weights))
         return RationalPolynomial(fmpz_poly(products), self.denominator * divisor)._reduced()
 
@@ -155,8 +155,8 @@ class RatioPolynomial:
     def stretch(self, factor: Any) -> Any:
         return coefficient_polynomial({k: c * factor**k for k, c in enumerate(self._coefficients)})
 
-    def reweigh(self, weights: Sequence[int]) -> Any:
-        return coefficient_polynomial(dict(enumerate(map(operator.mul, self._coefficients, weights))))
+    def reweigh(self, weights: Sequence[int], divisor: int) -> Any:
+        return coefficient_polynomial(dict(enumerate(map(operator.mul, self._coefficients, weights)))) * mpq(1, divisor)
 
 
 def coefficient_polynomial(coefficients: Mapping[int, Any]) -> Any:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
@@ -77,8 +77,8 @@ class Domain(ABC):
         """p(factor·t)."""
 
     @abstractmethod
-    def reweigh(self, polynomial: Polynomial, weights: Sequence[int]) -> Polynomial:
-        """Multiply coefficient k by weights[k], and drop those past the last weight."""
+    def reweigher(self, weights: Sequence[int], divisor: int) -> Callable[[Polynomial], Polynomial]:
+        """The map that multiplies coefficient k by weights[k]/divisor, and drops those past the last weight."""
 
     def hypergeometric(self, above: Sequence[Scalar], below: Sequence[Scalar], length: int) -> Polynomial:
         """The series Σ Π(a)ₖ/Π(b)ₖ · tᵏ/k!: eᵗ with no arguments, and (1 − t)⁻ᵃ with one above."""

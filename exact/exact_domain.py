@@ -121,8 +121,8 @@ class ExactDomain(Domain):
             coefficients[index] *= power
         return self.polynomial(coefficients)
 
-    def reweigh(self, polynomial: FormPolynomial, weights: Sequence[int]) -> FormPolynomial:
-        return polynomial.mapped(lambda part: part.reweigh(weights))
+    def reweigher(self, weights: Sequence[int], divisor: int) -> Callable[[FormPolynomial], FormPolynomial]:
+        return lambda polynomial: polynomial.mapped(lambda part: part.reweigh(weights, divisor))
 
 
 @lru_cache(maxsize=4096)

@@ -18,5 +18,9 @@ def embedded(polynomial: fmpq_mpoly, names: Sequence[Hashable], new_names: Seque
     if names == new_names:
         return polynomial
     position = {name: index for index, name in enumerate(new_names)}
+    if len(names) == len(new_names):
+        # FLINT's projection ignores the mapping when the ring stays the same.
+        images = ring(len(names)).gens()
+        return polynomial.compose(*(images[position.get(name, 0)] for name in names))
     mapping = {index: position[name] for index, name in enumerate(names) if name in position}
     return polynomial.project_to_context(ring(len(new_names)), mapping)

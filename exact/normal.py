@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import random
 from collections import defaultdict
-from functools import lru_cache
 from typing import Any
 
 from flint import arb, fmpz_poly
@@ -27,6 +26,7 @@ from exactprob.exact.forms import (
     total,
 )
 from exactprob.exact.multivariate import ring
+from exactprob.exact.polylogs import surjections
 from exactprob.exact.printing import form_size
 from exactprob.exact.progress import report
 from exactprob.exact.rationals import to_fmpq
@@ -135,7 +135,7 @@ class _Opener:
         if atom.kind == "polylog":
             order, z = atom.operands
             self.spend(order * order // 4)
-            return z * _polynomial_at(_eulerian(order), z) * power(1 - z, -order - 1)
+            return (_polynomial_at(surjections([order])[order], z / (1 - z)) if order else z) / (1 - z)
         a, b, z = atom.operands
         self.spend(int(b) * 4)
         return _whole_kummer(int(a), int(b), z)
@@ -160,13 +160,6 @@ def _by_whole_power(terms: Terms, atom: Atom) -> dict[int, Terms]:
 
 def _polynomial_at(polynomial: fmpz_poly, point: Scalar) -> Scalar:
     return total(int(c) * power(point, k) for k, c in enumerate(polynomial.coeffs()))
-
-
-@lru_cache(maxsize=64)
-def _eulerian(order: int) -> fmpz_poly:
-    """A with Li₋ₛ(z) = z·A(z)/(1 − z)^(s+1)."""
-    powers = fmpz_poly([k**order for k in range(1, order + 2)])
-    return powers.mul_low(fmpz_poly([1, -1]) ** (order + 1), order + 1)
 
 
 def _whole_kummer(a: int, b: int, z: Scalar) -> Scalar:

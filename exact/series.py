@@ -147,11 +147,19 @@ class Series:
         count = self.layout.lengths.get(axis, 1) - 1
         return self._times(axis, [self.domain.one, *itertools.accumulate([factor] * count, operator.mul)])
 
-    def reweighed(self, axis: str, weights: Sequence[int]) -> Series:
-        """With the coefficient of tᵏ multiplied by weights[k], or dropped if there is none."""
+    def reweighed(self, axis: str, weights: Sequence[int], divisor: int = 1) -> Series:
+        """With the coefficient of tᵏ multiplied by weights[k]/divisor, or dropped if there is no such weight."""
         if axis == self.layout.main:
-            return self._mapped(lambda _, row: self.domain.reweigh(row, weights))
-        return self._times(axis, [self.domain.convert(weight) if weight else None for weight in weights])
+            reweigh = self.domain.reweigher(weights, divisor)
+            return self._mapped(lambda _, row: reweigh(row))
+        return self._times(axis, [self.domain.convert(mpq(weight, divisor)) if weight else None for weight in weights])
+
+    def used_length(self, axis: str) -> int:
+        """One more than the highest power of a variable that has a coefficient."""
+        if axis == self.layout.main:
+            return max((row.length() for row in self.rows.values()), default=1)
+        at = self.layout.others.index(axis)
+        return 1 + max((index[at] for index in self.rows), default=0)
 
     def _times(self, axis: str, factors: Sequence[Number | None]) -> Series:
         place = self.layout.others.index(axis) if axis in self.layout.lengths else None

@@ -224,7 +224,7 @@ def weighed_by_draws(table: Table, weight: Term, name: str, draws: Sequence[tupl
                     if (observed := rules.observed_count(part, name, event.value, event.distribution)) is None:
                         return scalars.zero
                     weight = changed(weight, name, lambda _, part=observed[1]: part)  # type: ignore[misc]
-                factor = scalars.power(scalars.convert(observed[0]), event.value)
+                factor = scalars.convert(observed[0])
         factors.append(scalars.power(factor, count))
     if (factor := scalars.product(factors)) == 0:
         return factor

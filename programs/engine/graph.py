@@ -19,6 +19,7 @@ from exactprob.exact.domain import Domain
 from exactprob.exact.forms import Scalar, named
 from exactprob.exact.progress import report
 from exactprob.exact.series import Layout, Series
+from exactprob.exact.tilted_series import Tilted
 
 
 class Extent(NamedTuple):
@@ -80,12 +81,24 @@ class Node(ABC):
         self.serial = next(self._serials)
 
     def needs(self, request: Request) -> Needs:
-        """What `combine` needs from the children. A request may name variables that a child lacks."""
+        """What `expand` needs from the children. A request may name variables that a child lacks."""
         return ()
 
     @abstractmethod
-    def combine(self, domain: Domain, request: Request, layout: Layout, inputs: Iterable[Series]) -> Series:
+    def expand(self, domain: Domain, request: Request, layout: Layout, inputs: Iterable[Tilted]) -> Tilted:
         """The series for a request, in its layout. Each input is in the layout of the need that it answers."""
+
+
+class PlainNode(Node):
+    """A node under which exponentials are not closed, so that it wants them multiplied out."""
+
+    __slots__ = ()
+
+    def expand(self, domain: Domain, request: Request, layout: Layout, inputs: Iterable[Tilted]) -> Tilted:
+        return Tilted(self.combine(domain, request, layout, map(Tilted.plain, inputs)))
+
+    @abstractmethod
+    def combine(self, domain: Domain, request: Request, layout: Layout, inputs: Iterable[Series]) -> Series: ...
 
 
 class _Task:
@@ -99,9 +112,9 @@ class _Task:
         self.lengths = dict.fromkeys(points, 1)
         self.inputs: list[tuple[_Task, Mapping[str, int]]] = []
         self.waiting = 0
-        self.result: Series
+        self.result: Tilted
 
-    def take(self, lengths: Mapping[str, int]) -> Series:
+    def take(self, lengths: Mapping[str, int]) -> Tilted:
         series = self.result.fitted(Layout(lengths))
         self.waiting -= 1
         if not self.waiting:
@@ -141,6 +154,6 @@ def evaluate(domain: Domain, needs: Needs) -> list[Series]:
         report("evaluating the generating function", total - len(order), total)
         task = order.pop()
         inputs = (source.take(lengths) for source, lengths in task.inputs)
-        task.result = task.node.combine(domain, Request(task.points, task.lengths), Layout(task.lengths), inputs)
+        task.result = task.node.expand(domain, Request(task.points, task.lengths), Layout(task.lengths), inputs)
         task.inputs = []
-    return [task.take(lengths) for task, lengths in answers]
+    return [task.take(lengths).plain() for task, lengths in answers]

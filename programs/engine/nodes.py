@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import functools
-import math
-import operator
 from collections.abc import Collection, Iterable, Sequence
 
 from gmpy2 import mpq
@@ -13,10 +11,9 @@ from exactprob.exact.domain import Domain, Number
 from exactprob.exact.forms import Form, Scalar
 from exactprob.exact.normal import is_zero
 from exactprob.exact.series import Layout, Series
-from exactprob.programs.engine.functions import IDENTITY, Affine, Function
-from exactprob.programs.engine.graph import ZERO, Extent, Needs, Node, Request
-
-_STORED_DERIVATIVES = 12
+from exactprob.exact.tilted_series import Tilted
+from exactprob.programs.engine.functions import IDENTITY, Affine, Exponential, Function
+from exactprob.programs.engine.graph import ZERO, Extent, Needs, Node, PlainNode, Request
 
 
 def expansion(domain: Domain, function: Function, name: str, request: Request) -> Series:
@@ -37,8 +34,11 @@ class Leaf(Node):
         self.name = name
         self.function = function
 
-    def combine(self, domain: Domain, request: Request, layout: Layout, inputs: Iterable[Series]) -> Series:
-        return expansion(domain, self.function, self.name, request)
+    def expand(self, domain: Domain, request: Request, layout: Layout, inputs: Iterable[Tilted]) -> Tilted:
+        if not isinstance(self.function, Exponential):
+            return Tilted(expansion(domain, self.function, self.name, request))
+        value = domain.convert(self.function.at(request.points[self.name]))
+        return Tilted(Series.constant(domain, value, layout), {self.name: self.function.slope})
 
 
 class Product(Node):
@@ -57,8 +57,8 @@ class Product(Node):
     def needs(self, request: Request) -> Needs:
         return [(child, request) for child in self.children]
 
-    def combine(self, domain: Domain, request: Request, layout: Layout, inputs: Iterable[Series]) -> Series:
-        return functools.reduce(operator.mul, inputs)
+    def expand(self, domain: Domain, request: Request, layout: Layout, inputs: Iterable[Tilted]) -> Tilted:
+        return functools.reduce(Tilted.times, inputs)
 
 
 class Sum(Node):
@@ -77,13 +77,14 @@ class Sum(Node):
     def needs(self, request: Request) -> Needs:
         return [(child, request) for _, child in self.terms]
 
-    def combine(self, domain: Domain, request: Request, layout: Layout, inputs: Iterable[Series]) -> Series:
-        result = Series(domain, layout)
-        for (coefficient, _), series in zip(self.terms, inputs, strict=True):
-            result += series if coefficient == 1 else series.scaled(domain.convert(coefficient))
+    def expand(self, domain: Domain, request: Request, layout: Layout, inputs: Iterable[Tilted]) -> Tilted:
+        terms: Iterable[Tilted] = (
+            term if coefficient == 1 else Tilted(term.series.scaled(domain.convert(coefficient)), term.slopes)
+            for (coefficient, _), term in zip(self.terms, inputs, strict=True)
+        )
         if self.constant is not None:
-            result += Series.constant(domain, domain.convert(self.constant), layout)
-        return result
+            terms = [*terms, Tilted(Series.constant(domain, domain.convert(self.constant), layout))]
+        return functools.reduce(Tilted.plus, terms)
 
 
 class Coefficient(Node):
@@ -95,12 +96,16 @@ class Coefficient(Node):
         super().__init__(_without(child.extents, name), [child], 1 + order // 16)
         self.child, self.name, self.point, self.order = child, name, point, order
 
+    @property
+    def sums_out(self) -> bool:
+        return not self.order and self.point == self.child.extents[self.name].neutral
+
     def needs(self, request: Request) -> Needs:
         return [(self.child, request.asking(self.name, self.point, self.order + 1))]
 
-    def combine(self, domain: Domain, request: Request, layout: Layout, inputs: Iterable[Series]) -> Series:
+    def expand(self, domain: Domain, request: Request, layout: Layout, inputs: Iterable[Tilted]) -> Tilted:
         (series,) = inputs
-        return series.lowered(self.name, self.order, 1)
+        return series.derivative(self.name, self.order, 1)
 
 
 class Derivative(Node):
@@ -116,7 +121,7 @@ class Derivative(Node):
         name = self.name
         return [(self.child, request.asking(name, request.points[name], request.lengths[name] + self.order))]
 
-    def combine(self, domain: Domain, request: Request, layout: Layout, inputs: Iterable[Series]) -> Series:
+    def expand(self, domain: Domain, request: Request, layout: Layout, inputs: Iterable[Tilted]) -> Tilted:
         (series,) = inputs
         return series.derivative(self.name, self.order, request.lengths[self.name])
 
@@ -138,14 +143,15 @@ class Compose(Node):
         point, length = self.function.at(request.points[self.target]), request.lengths[self.target]
         return [(self.child, request.without(self.target).asking(self.source, point, length))]
 
-    def combine(self, domain: Domain, request: Request, layout: Layout, inputs: Iterable[Series]) -> Series:
+    def expand(self, domain: Domain, request: Request, layout: Layout, inputs: Iterable[Tilted]) -> Tilted:
         series, function = next(iter(inputs)).renamed(self.source, self.target), self.function
         if request.lengths[self.target] == 1 or function == IDENTITY:
             return series
         if isinstance(function, Affine) and function.exponent == 1:
-            return series.stretched(self.target, domain.convert(function.slope))
+            return series.stretched(self.target, function.slope)
         inner = expansion(domain, function, self.target, request).without_constant()
-        return series.composed(self.target, inner, layout)
+        slopes = {name: slope for name, slope in series.slopes.items() if name != self.target}
+        return Tilted(series.with_slopes(slopes).composed(self.target, inner, layout), slopes)
 
 
 class Transfer(Node):
@@ -173,42 +179,37 @@ class Transfer(Node):
         point = point + start if self.extents[self.source].continuous else point * start
         return [(self.child, request.asking(self.source, point, length))]
 
-    def combine(self, domain: Domain, request: Request, layout: Layout, inputs: Iterable[Series]) -> Series:
-        (series,) = inputs
-        source, target, terms = self.source, self.target, self._terms(request)
+    def expand(self, domain: Domain, request: Request, layout: Layout, inputs: Iterable[Tilted]) -> Tilted:
+        (tilted,) = inputs
+        source, target, length = self.source, self.target, request.lengths[self.source]
         step = expansion(domain, self.function, target, request).without_constant().fitted(layout)
-        stretch = None
+        stretch = mpq(1)
         if not self.extents[source].continuous:
             step *= expansion(domain, IDENTITY, source, request).fitted(layout)
-            start = self.function.at(request.points[target])
-            stretch = domain.convert(start)
-            if not isinstance(stretch, Form) and not is_zero(start):
-                series, step, stretch = series.stretched(source, stretch), step.scaled(domain.one / stretch), None
-        result = Series(domain, layout)
-        # Horner's rule needs the derivatives last first, and all of them at once would fill the memory.
-        for first in reversed(range(0, terms, _STORED_DERIVATIVES)):
-            for order, derivative in reversed(self._derivatives(series, request, first, terms)):
-                term = derivative.truncated(source, request.lengths[source])
-                term = term if stretch is None else term.stretched(source, stretch)
-                # Within a run the factorials are still to be divided out; the next run has done that.
-                share = mpq(1, order + 1) if (order + 1) % _STORED_DERIVATIVES else mpq(math.perm(order, order - first))
-                carried = result * step.scaled(domain.convert(share)) if result.rows else result
-                result = (term.fitted(layout) + carried).truncated(target, request.lengths[target] - order)
+            stretch = self.function.at(request.points[target])
+            if not isinstance(stretch, Form) and stretch:
+                # Stretching once beats stretching every derivative, but divides by h₀.
+                tilted, step, stretch = (
+                    tilted.stretched(source, stretch),
+                    step.scaled(domain.convert(1 / stretch)),
+                    mpq(1),
+                )
+        terms, full = [], tilted.series.layout.lengths.get(source, 1)
+        for order in range(self._terms(request)):
+            if order:
+                cut = tilted.series.truncated(target, request.lengths[target] - order)
+                tilted = Tilted(cut, tilted.slopes).derivative(source, 1, full)
+            term = Tilted(tilted.series.truncated(source, length), tilted.slopes)
+            terms.append(term if stretch == 1 else term.stretched(source, stretch))
+        result = terms.pop().fitted(layout)
+        while terms:
+            carried = result.series * step.scaled(domain.convert(mpq(1, len(terms))))
+            total = terms.pop().series.fitted(layout) + carried
+            result = Tilted(total.truncated(target, request.lengths[target] - len(terms)), result.slopes)
         return result
 
-    def _derivatives(self, series: Series, request: Request, first: int, terms: int) -> list[tuple[int, Series]]:
-        """G⁽ʲ⁾/first! for a run of orders j, each cut to the powers of the target that still matter."""
-        source, target = self.source, self.target
-        length = request.lengths[source] + terms - 1 - first
-        series = series.truncated(target, request.lengths[target] - first).derivative(source, first, length)
-        run = [(first, series)]
-        for order in range(first + 1, min(first + _STORED_DERIVATIVES, terms)):
-            series = series.truncated(target, request.lengths[target] - order).derivative(source, 1, length)
-            run.append((order, series))
-        return run
 
-
-class Restrict(Node):
+class Restrict(PlainNode):
     """The part of the measure where a discrete variable is `inside` a finite set of values, or outside it."""
 
     __slots__ = ("child", "inside", "name", "values")
@@ -233,7 +234,7 @@ class Restrict(Node):
         return part if self.inside else whole[0] - part
 
 
-class Lower(Node):
+class Lower(PlainNode):
     """Subtract `count` from a discrete variable that is at least that large: divide by x^count."""
 
     __slots__ = ("child", "count", "name")

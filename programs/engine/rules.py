@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 from gmpy2 import mpq
 
-from exactprob.exact.forms import Scalar
+from exactprob.exact.forms import Scalar, power
 from exactprob.programs.engine import laws
 from exactprob.programs.engine.functions import IDENTITY, Affine, Exponential, Function, TimesVariable
 from exactprob.programs.engine.graph import REAL, Extent, Node
@@ -107,9 +107,10 @@ def observed_count(part: Node, name: str, value: int, distribution: Distribution
         part = Derivative(part, name, value)
     factor, slope = (chance, 1 - chance) if binomial else (1 - chance, chance)
     part = composed(part, name, name, Affine(mpq(0), slope), part.extents[name])
-    if value:
-        part = Product([part, laws.constant(name, value if binomial else 1, False)])
-    return factor, part
+    if not value:
+        return mpq(1), part
+    part = Product([part, laws.constant(name, value if binomial else 1, False)])
+    return power(factor, value) * (1 if binomial else chance), part
 
 
 def restricted(weight: Term, name: str, values: Collection[int], inside: bool, extent: Extent) -> Weight:

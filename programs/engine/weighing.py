@@ -15,16 +15,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from flint import fmpz_mat
 from gmpy2 import mpq
 
 from exactprob.exact.domain import Domain, Number
 from exactprob.exact.forms import Scalar, exp
 from exactprob.exact.normal import is_zero
+from exactprob.exact.polylogs import surjections
 from exactprob.exact.progress import report
 from exactprob.exact.series import Layout, Series
 from exactprob.programs.engine.functions import IDENTITY, Powers
-from exactprob.programs.engine.graph import Needs, Node, Request
+from exactprob.programs.engine.graph import Needs, Node, PlainNode, Request
 from exactprob.programs.engine.likelihoods import Generator, Likelihood
 from exactprob.programs.engine.nodes import Leaf, Product, expansion
 
@@ -57,7 +57,7 @@ class _Axis(NamedTuple):
         return groups
 
 
-class Weigh(Node):
+class Weigh(PlainNode):
     """The product of independent priors, reweighted by a likelihood."""
 
     def __init__(self, priors: Sequence[Node], likelihood: Likelihood) -> None:
@@ -182,19 +182,17 @@ def _moments_from_taylor(domain: Domain, series: Series, axis: _Axis, point: Sca
     count = max(orders) + 1
     if axis.continuous:
         return [series[{axis.name: order}] * domain.rising(1, order) for order in orders]
-    # θˢ = Σⱼ S(s, j)·xʲ·∂ʲ, with the Stirling numbers of the second kind.
-    factorials = list(itertools.accumulate(range(1, count), operator.mul, initial=1))
-    falling = series.stretched(axis.name, domain.convert(point)).reweighed(axis.name, factorials)
-    stirling = fmpz_mat.stirling(count, count, 2)
-    columns = [[int(stirling[order, j]) for j in range(count)] for order in orders]
-    return domain.dot_products([_listed(falling, axis.name, count)], columns)[0]
+    binomial_moments = _listed(series.stretched(axis.name, domain.convert(point)), axis.name, count)
+    rows = surjections(orders)
+    return domain.dot_products([binomial_moments], [[int(rows[s][j]) for j in range(count)] for s in orders])[0]
 
 
 def _from_moments(series: Series, axis: _Axis, request: Request) -> Series:
     """Taylor coefficients from the values of θᵏ, which are the derivatives in log x."""
     domain, name, length = series.domain, axis.name, request.lengths[axis.name]
-    scale = domain.convert(mpq(1, math.factorial(length - 1)))
-    series = series.reweighed(name, [math.perm(length - 1, length - 1 - k) for k in range(length)]).scaled(scale)
+    series = series.reweighed(
+        name, [math.perm(length - 1, length - 1 - k) for k in range(length)], math.factorial(length - 1)
+    )
     if axis.continuous:
         return series
     logarithm = domain.polynomial([domain.convert(mpq((-1) ** (k + 1), k) if k else mpq(0)) for k in range(length)])

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import operator
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from gmpy2 import mpq
 
@@ -15,7 +15,7 @@ from exactprob.exact.ratios import Ratio
 from exactprob.exact.series import Layout, Series
 from exactprob.programs.engine.graph import Extent, Node, Request, evaluate
 from exactprob.programs.engine.likelihoods import CERTAIN, Likelihood
-from exactprob.programs.engine.nodes import Product, Sum
+from exactprob.programs.engine.nodes import Coefficient, Product, Sum
 from exactprob.programs.engine.weighing import Weigh
 
 # A Term, or a plain number when there is no generating function.
@@ -87,26 +87,51 @@ def _added(sides: list[tuple[Number, list[Node]]]) -> Node:
     return Sum([(coefficient, product_of(parts)) for coefficient, parts in sides if parts], constant)
 
 
+class _Weighed(NamedTuple):
+    """Parts seen as priors times a likelihood, with some variables then summed out."""
+
+    priors: list[Node]
+    likelihood: Likelihood
+    hidden: frozenset[str]
+
+    @classmethod
+    def of(cls, parts: Sequence[Node]) -> _Weighed:
+        priors, likelihoods, hidden = list[Node](), [], set[str]()
+        for part in parts:
+            inner = part
+            while isinstance(inner, Coefficient) and inner.sums_out:
+                inner = inner.child
+            if isinstance(inner, Weigh) and part.extents:
+                priors += inner.priors
+                likelihoods.append(inner.likelihood)
+                hidden |= inner.extents.keys() - part.extents.keys()
+            else:
+                priors.append(part)
+        return cls(priors, functools.reduce(operator.mul, likelihoods) if likelihoods else CERTAIN, frozenset(hidden))
+
+    def node(self, likelihood: Likelihood) -> Node:
+        node: Node = Weigh(self.priors, likelihood)
+        for name in sorted(self.hidden):
+            node = Coefficient(node, name, node.extents[name].neutral)
+        return node
+
+
 def _added_likelihoods(sides: list[tuple[Number, list[Node]]]) -> Node | None:
-    priors = [[prior for part in parts for prior in _priors(part)] for _, parts in sides]
-    if set(priors[0]) != set(priors[1]) or not all(isinstance(c, mpq | Ratio | Form) for c, _ in sides):
+    (a, first), (b, second) = sides
+    if not all(isinstance(coefficient, mpq | Ratio | Form) for coefficient in (a, b)):
         return None
-    left, right = (_likelihood(parts).scaled(coefficient) for coefficient, parts in sides)
-    return Weigh(priors[0], left + right)
-
-
-def _priors(part: Node) -> Sequence[Node]:
-    return part.priors if isinstance(part, Weigh) else (part,)
-
-
-def _likelihood(parts: Sequence[Node]) -> Likelihood:
-    likelihoods = [part.likelihood for part in parts if isinstance(part, Weigh)]
-    return functools.reduce(operator.mul, likelihoods) if likelihoods else CERTAIN
+    left, right = _Weighed.of(first), _Weighed.of(second)
+    # A variable that was summed out may have been drawn again, under the same name.
+    names = [name for prior in left.priors for name in prior.extents]
+    if set(left.priors) != set(right.priors) or left.hidden != right.hidden or len(set(names)) < len(names):
+        return None
+    return left.node(left.likelihood.scaled(a) + right.likelihood.scaled(b))
 
 
 def weighed(weight: Weight, name: str, likelihood: Likelihood) -> Weight:
     def reweighed(part: Node) -> Node:
-        return Weigh(_priors(part), part.likelihood * likelihood if isinstance(part, Weigh) else likelihood)
+        seen = _Weighed.of([part])
+        return seen.node(seen.likelihood * likelihood)
 
     return changed(weight, name, reweighed)
 

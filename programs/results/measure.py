@@ -7,11 +7,11 @@ import math
 from collections.abc import Sequence
 from functools import cached_property
 
-from flint import fmpz
 from gmpy2 import mpq
 
 from exactprob.exact.domain import Domain, Number
 from exactprob.exact.forms import Scalar, exp, power
+from exactprob.exact.polylogs import surjections
 from exactprob.exact.series import Layout, Series
 from exactprob.programs.engine.graph import Request
 from exactprob.programs.engine.running import Outcome
@@ -71,9 +71,10 @@ class Measure:
                     weight = weight * step
             asked = [(w, Request({name: extents_of(w)[name].neutral}, {name: count})) for _, w in self._wide]
             for ((kind,), _), series in zip(self._wide, expansions(domain, asked), strict=True):
-                derivatives = [series[{name: k}] * math.factorial(k) for k in range(count)]
-                for order, own in enumerate(terms):
-                    own += [derivatives[order]] if kind is Wide.CONTINUOUS else _in_powers(derivatives, order)
+                taylor = [series[{name: k}] for k in range(count)]
+                for order, row in sorted(surjections(range(count)).items()):
+                    factors = [0] * order + [math.factorial(order)] if kind is Wide.CONTINUOUS else row.coeffs()
+                    terms[order] += [taylor[k] * int(factor) for k, factor in enumerate(factors) if factor]
             self._moments = [domain.total(own) for own in terms]
         return self._moments[:count]
 
@@ -150,8 +151,3 @@ class Measure:
                     weight *= exp(symbol * value) if is_continuous else power(symbol, value)
             terms.append(weight)
         return self.domain.total(terms)
-
-
-def _in_powers(factorial_moments: Sequence[Number], order: int) -> list[Number]:
-    """The terms of a moment, from Xᵏ = Σⱼ S(k, j)·X(X − 1)⋯(X − j + 1)."""
-    return [factorial_moments[j] * int(fmpz.stirling_s2(order, j)) for j in range(min(order, 1), order + 1)]

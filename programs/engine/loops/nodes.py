@@ -15,7 +15,7 @@ from exactprob.exact.normal import is_zero, sign
 from exactprob.exact.progress import report
 from exactprob.exact.ratios import Ratio, fraction_in, polynomials_of
 from exactprob.exact.series import Layout, Series
-from exactprob.programs.engine.graph import ZERO, BranchPointError, Extent, Needs, Node, Request
+from exactprob.programs.engine.graph import ZERO, BranchPointError, Extent, Needs, Node, PlainNode, Request
 from exactprob.programs.engine.weights import Term, Weight, expansions, extents_of
 
 
@@ -28,7 +28,7 @@ def _unbounded(nodes: Iterable[Node]) -> dict[str, Extent]:
     return {name: Extent(extent.continuous) for node in nodes for name, extent in node.extents.items()}
 
 
-class Rational(Node):
+class Rational(PlainNode):
     """A rational function of other nodes, and of constants. Its denominator is not 0 at any point asked for."""
 
     def __init__(self, ratio: Ratio, nodes: Mapping[str, Node], constants: Mapping[str, Scalar]) -> None:
@@ -62,7 +62,7 @@ class Rational(Node):
         return top * bottom.inverse_root(1)
 
 
-class SquareRoot(Node):
+class SquareRoot(PlainNode):
     def __init__(self, child: Node) -> None:
         super().__init__(_unbounded([child]), [child])
         self.child = child
@@ -79,7 +79,7 @@ class SquareRoot(Node):
         return Series(domain, layout)
 
 
-class Paired(Node):
+class Paired(PlainNode):
     """Σₙ gₙ·Rₙ, where gₙ is the child's coefficient of variableⁿ and the Rₙ obey a linear recurrence.
 
     The map from variableⁿ to Rₙ vanishes on multiples of the recurrence's polynomial P. So the child can be replaced by

@@ -1,0 +1,85 @@
+"""Li₋ₛ(z) = Σ kˢzᵏ, the moments of a geometric law, in balls."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from flint import arb, arb_poly, arb_series, ctx, fmpz_poly
+
+_KEPT_ROWS = 400
+_LONGEST_TABLE = 2048
+_FEWEST_FOR_A_TABLE = 24
+
+_rows = [fmpz_poly([1])]
+
+
+def surjections(orders: Iterable[int]) -> dict[int, fmpz_poly]:
+    """For each s, the polynomial Σⱼ j!·S(s, j)·wʲ, with S the Stirling numbers of the second kind.
+
+    Its coefficients turn binomial moments into powers, kˢ = Σⱼ j!·S(s, j)·C(k, j), and for s ≥ 1 its value at
+    w = z/(1 − z) is (1 − z)·Li₋ₛ(z).
+    """
+    wanted = set(orders)
+    found = {order: _rows[order] for order in wanted if order < len(_rows)}
+    row, grow = _rows[-1], fmpz_poly([1, 1])
+    for order in range(len(_rows), max(wanted, default=0) + 1):
+        row = (row * grow).derivative().left_shift(1)
+        if order == len(_rows) < _KEPT_ROWS:
+            _rows.append(row)
+        if order in wanted:
+            found[order] = row
+    return found
+
+
+class Polylogs:
+    """The values at one argument, each found once, at FLINT's current precision."""
+
+    def __init__(self, argument: arb) -> None:
+        self.argument = argument
+        self._known = {0: argument / (1 - argument)}
+
+    def __call__(self, orders: Iterable[int]) -> list[arb]:
+        orders = list(orders)
+        if missing := set(orders) - self._known.keys():
+            self._find(missing)
+        return [self._known[order] for order in orders]
+
+    def _find(self, orders: set[int]) -> None:
+        z, highest = self.argument, max(orders)
+        many = len(orders) + len(self._known) > _FEWEST_FOR_A_TABLE
+        if highest < _LONGEST_TABLE and (many or highest >= _KEPT_ROWS) and abs(z) < 1 and not z.is_zero():
+            self._known.update(enumerate(_table(z, min(max(highest + 8, 2 * len(self._known)), _LONGEST_TABLE))))
+        elif highest >= _LONGEST_TABLE and 0 < z < 1:
+            self._known.update((order, _summed(order, z)) for order in orders)
+        else:
+            rows = surjections(orders).items()
+            self._known.update((order, arb_poly(row)(self._known[0]) / (1 - z)) for order, row in rows)
+
+
+def _table(z: arb, count: int) -> list[arb]:
+    """From Σ Li₋ₛ(z)·tˢ/s! = 1/(1 − z·eᵗ) − 1, whose recurrence only adds."""
+    cap, ctx.cap = ctx.cap, count
+    try:
+        coefficients = (1 - z * arb_series([0, 1], prec=count).exp()).inv().coeffs()
+    finally:
+        ctx.cap = cap
+    return [z / (1 - z), *(c * arb.fac_ui(order) for order, c in enumerate(coefficients) if order)]
+
+
+def _summed(order: int, z: arb) -> arb:
+    """By adding the terms around the largest."""
+    slope, result = z.log(), arb(0)
+    peak = max(1, int(order / -float(slope.mid())))
+    for start, step in ((peak, 1), (peak - 1, -1)):
+        previous, k = None, start
+        while k > 0:
+            term = (order * arb(k).log() + k * slope).exp()
+            result += term
+            if not result > 0:
+                return arb.nan()
+            # The terms are log-concave, so once they fall, a geometric series bounds the rest.
+            if previous is not None and term < previous and term * 2**ctx.prec < result.upper():
+                result += arb(0).union(term * term / (previous - term))
+                break
+            previous, k = term, k + step
+    return result
