@@ -7,6 +7,7 @@ import importlib
 import os
 import sys
 from collections.abc import Sequence
+from types import ModuleType
 from typing import NoReturn
 
 import click
@@ -72,8 +73,22 @@ def _complain(message: str, status: int) -> int:
     return status
 
 
+def _import_gmpy2() -> None:
+    """gmpy2 loads importlib.metadata only to learn its own version, which would take a seventh of a short run."""
+    if "importlib.metadata" in sys.modules:
+        return
+    sys.modules["importlib.metadata"] = stand_in = ModuleType("importlib.metadata")
+    vars(stand_in)["version"] = lambda name: ""
+    try:
+        import gmpy2
+    finally:
+        del sys.modules["importlib.metadata"]
+    gmpy2.__version__ = gmpy2.version()
+
+
 def main() -> NoReturn:
     # Importing and computing make many objects and few cycles, so frequent collections are wasted.
     gc.set_threshold(200_000, 20, 100)
+    _import_gmpy2()
     # Everything is flushed as it is written, and tearing the interpreter down would cost a tenth of a short run.
     os._exit(execute(sys.argv[1:]))

@@ -63,6 +63,10 @@ def _ends(value: Value) -> tuple[float, float]:
     return (float(value.lower), float(value.upper)) if isinstance(value, Enclosure) else (float(value),) * 2
 
 
+def _whole_ticks() -> MaxNLocator:
+    return MaxNLocator(integer=True, min_n_ticks=1, steps=[1, 2, 5, 10])
+
+
 def _draw_masses(values: PosteriorValues, span: Span | None, ax: Any) -> Any:
     ax = ax or new_axes(6.4, 3.6)
     lower, upper = zip(*map(_ends, values.masses.values()), strict=True)
@@ -82,7 +86,7 @@ def _draw_masses(values: PosteriorValues, span: Span | None, ax: Any) -> Any:
         ax.figure.legend(loc="outside lower center", ncols=2, frameon=False, fontsize=9)
     if span:
         ax.set_xlim(*(float(steps(span)[end]) for end in (0, -1)))
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    ax.xaxis.set_major_locator(_whole_ticks())
     name, tail = label(values.variables[0]), _ends(values.tail)[1] if values.tail else 0
     beyond = f"   (up to {tail:.2g} of the mass is at {len(upper)} or more)" if tail > 0.01 else ""
     ax.set(xlabel=name + beyond, ylabel="probability", title=f"Posterior of {name}")
@@ -98,7 +102,7 @@ def _draw_joint(values: PosteriorValues, ax: Any) -> Any:
     image = ax.imshow(grid, origin="lower", aspect="auto", cmap="Blues", vmin=0, interpolation="nearest")
     ax.figure.colorbar(image, ax=ax, label="probability, at least" if values.is_cut_off else "probability")
     for axis, name in zip((ax.xaxis, ax.yaxis), values.variables, strict=True):
-        axis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+        axis.set_major_locator(_whole_ticks())
         axis.set_label_text(label(name))
     ax.set_title("Joint posterior")
     return ax

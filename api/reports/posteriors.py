@@ -6,6 +6,7 @@ import itertools
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from exactprob.exact.errors import suggestion
 from exactprob.exact.values import Enclosure, RationalValue, Value
 from exactprob.programs.results.posterior import Posterior
 from exactprob.reports.comparison import Compared
@@ -26,6 +27,13 @@ class Entry(NamedTuple):
 
 
 def posterior_report(posterior: Posterior, style: Style, **wanted: Any) -> Report:
+    for name, given in wanted.items():
+        if name not in Wanted._fields:
+            raise TypeError(f"there is no option {name!r}{suggestion(name, [*Wanted._fields, 'digits', 'full'])}")
+        default = Wanted._field_defaults[name]
+        if isinstance(given, str) or (isinstance(default, bool) and not isinstance(given, bool)):
+            kind = {False: "True or False", True: "True or False", None: "an integer", (): "a list"}[default]
+            raise TypeError(f"{name} must be {kind}, not {given!r:.60}")
     return report_of(posterior_document(posterior, Wanted(**wanted)), style)
 
 
@@ -100,7 +108,7 @@ def _formulas(document: Document) -> Iterator[Entry]:
 
 
 def _tail_label(document: Document) -> str:
-    return "other" if "," in document["variable"] else f">= {len(document['masses'])}"
+    return "other" if "," in document["variable"] else f"{len(document['masses'])} or more"
 
 
 def _mass_table(document: Document, style: Style) -> Table:

@@ -38,6 +38,8 @@ def _maker(makers: dict[str, str], subject: Any) -> Callable[..., Any]:
 
 def written(subject: Any, format: str, *, digits: int | None = None, full: bool = False, **options: Any) -> str:
     digits = getattr(subject, "digits", DEFAULT_DIGITS) if digits is None else checked_digits(digits)
+    if not isinstance(full, bool):
+        raise TypeError(f"full must be True or False, not {full!r:.60}")
     style = Style(format, digits, full)
     report = _maker(_REPORTS, subject)(subject, style, **options)
     if format in ("text", "html") and report.document:
