@@ -47,3 +47,4 @@ from exactprob.programs.language.data import read_column as read_column
 __version__: str
 from exactprob.programs.inference import infer as infer
 from exactprob.programs.results.posterior import Posterior as Posterior
+from exactprob.programs.sampling import simulate as simulate

@@ -14,6 +14,10 @@ PARTS = [
     "scaling",
     "theorems",
     "crepo",
+    "worked_examples",
+    "small_benchmarks",
+    "large_models",
+    "monte_carlo",
 ]
 
 

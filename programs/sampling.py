@@ -5,15 +5,19 @@ from __future__ import annotations
 import bisect
 import math
 import random
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import gmpy2
 
 from exactprob.exact.errors import ImpossibleEvidenceError, InputError, suggestion
+from exactprob.exact.files import PathLike
 from exactprob.exact.progress import report
 from exactprob.programs import semantics
 from exactprob.programs.language import syntax, walks
+from exactprob.programs.language.checks import check
+from exactprob.programs.language.parser import parse_program
+from exactprob.programs.language.reading import text_and_file
 from exactprob.programs.language.syntax import Block, Distribution, Event, Program
 
 METHODS = ("importance", "metropolis")
@@ -27,14 +31,22 @@ class Sample(NamedTuple):
     log_weight: float
 
 
-def samples(program: Program, method: str = "importance", seed: int = 0) -> Iterator[Sample]:
-    """An endless stream of weighted runs of a checked program.
+def simulate(
+    source: PathLike,
+    method: str = "importance",
+    *,
+    seed: int = 0,
+    settings: Mapping[str, Any] | None = None,
+    data: Mapping[str, Any] | None = None,
+) -> Iterator[Sample]:
+    """An endless stream of weighted runs of a program, to compare approximate answers with exact ones.
 
     "importance" draws from the prior and weights by the observations. "metropolis" redraws one random choice at a
     time, and its samples all have weight 1.
     """
     if method not in METHODS:
         raise InputError(f"the method must be one of {', '.join(METHODS)}, not {method!r}{suggestion(method, METHODS)}")
+    check(program := parse_program(*text_and_file(source), settings=settings, data=data))
     if program.parameters:
         raise InputError(f"sampling needs a value for the parameter {program.parameters[0].name!r}")
     for statement in walks.statements(program.body):

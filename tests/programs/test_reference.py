@@ -13,7 +13,7 @@ from exactprob.programs.language.checks import check
 from exactprob.programs.language.parser import parse_program
 from exactprob.programs.language.printer import program_text
 from exactprob.programs.reference import enumerate_program
-from exactprob.programs.sampling import samples
+from exactprob.programs.sampling import simulate
 from exactprob.programs.shrinking import shrink_program
 
 KNOWN = [
@@ -53,14 +53,14 @@ def test_dropped_weight_is_accounted_for():
 @pytest.mark.parametrize("method", ["importance", "metropolis"])
 @pytest.mark.parametrize(("text", "_", "mean"), KNOWN)
 def test_samplers_approach_known_means(method, text, _, mean):
-    runs = list(islice(samples(parse_program(text), method), 4000))
+    runs = list(islice(simulate(text, method), 4000))
     estimate = sum(run.value * math.exp(run.log_weight) for run in runs) / sum(math.exp(run.log_weight) for run in runs)
     assert estimate == pytest.approx(mean, rel=0.1)
 
 
 def test_normalize_cannot_be_sampled():
     with pytest.raises(InputError, match="one run at a time"):
-        samples(parse_program("X := 1; normalize {} return X"))
+        simulate("X := 1; normalize {} return X")
 
 
 def test_random_programs_are_valid_repeatable_and_cover_the_language():
