@@ -16,6 +16,7 @@ _CONSTANTS = {"E": sympy.E, "I": sympy.I, "pi": sympy.pi, "oo": sympy.oo, "True"
 _LARGEST_INNER_EXPONENT = 1000
 _HIGHEST_ROOT_DEGREE = 1000
 _LONGEST_ROOT_BITS = 20_000
+_LARGEST_FACTORIAL = 10_000
 _NOTATION = ExpressionFold()
 
 
@@ -73,6 +74,18 @@ def _as_written(function: Any) -> Callable[..., Any]:
     return lambda *arguments: function(*arguments, evaluate=False)
 
 
+def _evaluated_if_small(function: Any) -> Callable[..., Any]:
+    """SymPy would multiply out the factorial of any integer."""
+
+    def call(*arguments: sympy.Expr) -> sympy.Expr:
+        sizes = (max(abs(r.p), r.q) for argument in arguments for r in argument.atoms(sympy.Rational))
+        if max(sizes, default=0) <= _LARGEST_FACTORIAL:
+            return function(*arguments)
+        return function(*arguments, evaluate=False)
+
+    return call
+
+
 # Each function, and the kinds of its arguments: Number, Condition, Text, Group of numbers, Piece. * repeats.
 FUNCTIONS: dict[str, tuple[Callable[..., Any], str]] = {
     "exp": (_exp, "N"),
@@ -82,6 +95,9 @@ FUNCTIONS: dict[str, tuple[Callable[..., Any], str]] = {
     "hyper": (sympy.hyper, "GGN"),
     "Abs": (sympy.Abs, "N"),
     "polylog": (_as_written(sympy.polylog), "NN"),
+    "KroneckerDelta": (sympy.KroneckerDelta, "NN"),
+    **{name: (_evaluated_if_small(getattr(sympy, name)), "N") for name in ("factorial", "gamma")},
+    **{name: (_evaluated_if_small(getattr(sympy, name)), "NN") for name in ("binomial", "beta")},
     "Piecewise": (_as_written(sympy.Piecewise), "P*"),
     **{name: (_as_written(getattr(sympy, name)), "N*") for name in ("Min", "Max")},
     **{name: (getattr(sympy, name), "C*") for name in ("And", "Or")},

@@ -58,7 +58,7 @@ def test_anything_else_is_refused(text, cause):
         "hyper((1,), (2,), -3)*polylog(-2, 9*exp(-1)/10)",
         "Piecewise((e, (e > 0) & (e <= 1/3) | Eq(e, 1)), (Min(e, 1/2) + Max(e, p), True))",
         "CRootOf(x**3 - x - 1, 0) + Abs(p)",
-        "(1/2)**k",
+        "(1/2)**k*binomial(k + 2, k)/factorial(k - 2) + KroneckerDelta(k, 3)*beta(a, 1/2)/gamma(3/2)",
         "-oo",
     ],
 )

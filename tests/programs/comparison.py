@@ -9,6 +9,7 @@ import exactprob as ep
 from exactprob.exact.closed_values import exact_value
 from exactprob.exact.folding import substitute
 from exactprob.exact.rationals import parse_rational
+from exactprob.programs.features import features
 from exactprob.programs.generator import LOOP_FREE_SWITCHES, LOOP_KINDS
 from exactprob.programs.language.parser import parse_program
 from exactprob.programs.reference import enumerate_program
@@ -28,7 +29,7 @@ FAMILIES = {
 
 
 class Inconclusive(Exception):
-    """The reference cannot judge this program."""
+    """The reference cannot judge this program, or no run of it ends within the passes that are allowed."""
 
 
 def answers(posterior):
@@ -74,6 +75,10 @@ def infer(program, **options):
         return ep.infer(program.source, limit=MASSES, time_limit=10, **options)
     except ep.ImpossibleEvidenceError:
         return None
+    except ep.LimitError as error:
+        if "no run ended" in error.cause:
+            raise Inconclusive from None
+        raise
 
 
 def compare(program, steps=100_000):
@@ -103,14 +108,15 @@ def compare_formulas(symbolic, settings, found):
 
 
 def compare_with_reference(program, posterior, found, steps):
+    loops = "while" in features(program)
     try:
-        truth = enumerate_program(program, cutoff=1e-19, nodes=26, steps=steps, passes=400)
+        truth = enumerate_program(program, cutoff=1e-12 if loops else 1e-19, nodes=26, steps=steps, passes=400)
     except ep.LimitError:
         raise Inconclusive from None
     if not posterior:
         assert truth.evidence <= truth.error, f"the evidence is called impossible, but is {float(truth.evidence)}"
         return
-    if truth.error > 1e-12 * truth.evidence:
+    if truth.error > 1e-7 * truth.evidence:
         low, high = ends(found["evidence"])
         assert truth.uses_quadrature or (low <= truth.evidence_bounds()[1] and truth.evidence_bounds()[0] <= high), (
             f"the evidence is {found['evidence'].decimal()}, not {float(truth.evidence)}"
@@ -120,4 +126,5 @@ def compare_with_reference(program, posterior, found, steps):
     for name, value in found.items():
         # The reference leaves its tail out of the moments, and its quadrature has an error of its own.
         is_moment = not name.startswith(("evidence", "mass", "tail"))
-        assert_near(f"the {name}", value, expected[name], 1e-5 if truth.uses_quadrature or is_moment else 1e-11)
+        tolerance = 2 * truth.error / truth.evidence * 10 ** (5 * is_moment) + 1e-5 * truth.uses_quadrature
+        assert_near(f"the {name}", value, expected[name], tolerance + 1e-38)

@@ -1,0 +1,33 @@
+"""The engine against the reference interpreter, in all three modes. benchmarks/random_programs.py runs many more."""
+
+import contextlib
+
+import pytest
+
+from exactprob.programs.generator import random_program
+from exactprob.programs.language.parser import parse_program
+from tests.programs.comparison import FAMILIES, Inconclusive, compare
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_random_programs_agree_with_enumeration(family):
+    count = 8 if family.startswith("while") else 30
+    judged = []
+    for seed in range(count):
+        program = random_program(seed, 4 + seed % 5, FAMILIES[family])
+        print(program.source)
+        with contextlib.suppress(Inconclusive):
+            judged.append(compare(program, steps=30_000))
+    assert len(judged) - judged.count("impossible") >= count // 3
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "N ~ Poisson(1); observe 1 ~ NegBinomial(N, 0.5); return N",
+        "A ~ Bernoulli(0.5); N ~ Geometric(0.5);"
+        "if 0 ~ Poisson(N) and 0 ~ Binomial(A, 1) { N := 0; } else if 0 ~ Poisson(1) {} return N",
+    ],
+)
+def test_programs_that_are_easy_to_get_wrong(text):
+    assert compare(parse_program(text)) == "exact"
