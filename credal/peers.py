@@ -11,6 +11,8 @@ from exactprob.credal.network import Network
 from exactprob.credal.variables import Variable
 from exactprob.exact.errors import InputError, require
 
+_PYAGRUM_RESOLUTION = 2e-6
+
 
 def to_pgmpy(network: Network) -> Any:
     """A Bayesian network as a pgmpy DiscreteBayesianNetwork."""
@@ -53,6 +55,8 @@ def to_pyagrum(network: Network) -> Any:
     gum = require("pyagrum", "pyagrum")
     if not network.is_separate:
         raise InputError("pyAgrum holds only separately specified networks; transform this one to DTS first")
+    if lone := [node.name for node in network.nodes if node.size == 1]:
+        raise InputError(f"pyAgrum needs at least two states for each variable, and {lone[0]!r} has one")
     if not network.is_precise:
         return _credal_net(gum, network)
     model = gum.BayesNet()
@@ -67,14 +71,25 @@ def to_pyagrum(network: Network) -> Any:
 
 
 def _credal_net(gum: Any, network: Network) -> Any:
+    # pyAgrum's L2U runs only on networks that were built from intervals, but it merges ends that are close.
+    by_intervals = network.is_binary and all(
+        row.is_precise or row.upper[0] - row.lower[0] > _PYAGRUM_RESOLUTION
+        for node in network.nodes
+        for row in node.rows
+    )
     model = gum.CredalNet()
     numbers = {node.name: model.addVariable(node.name, node.size) for node in network.nodes}
     for node in network.nodes:
         _relabel(model.src_bn(), numbers[node.name], node.states)
         for parent in reversed(node.parents):
             model.addArc(numbers[parent], numbers[node.name])
-        model.setCPTs(numbers[node.name], [[list(map(float, vertex)) for vertex in row.vertices] for row in node.rows])
-    if network.is_binary:
+        if by_intervals:
+            ends = ([float(p) for row in node.rows for p in getattr(row, end)] for end in ("lower", "upper"))
+            model.fillConstraints(numbers[node.name], *ends)
+        else:
+            model.setCPTs(numbers[node.name], [[list(map(float, v)) for v in row.vertices] for row in node.rows])
+    if by_intervals:
+        model.intervalToCredal()
         model.computeBinaryCPTMinMax()
     return model
 

@@ -9,7 +9,7 @@ from typing import Any
 from gmpy2 import mpq
 
 from exactprob.credal.limits import MAX_SET_VERTICES, MAX_STATES, MAX_TABLE_ENTRIES, check_size, check_table_entries
-from exactprob.exact import polytopes
+from exactprob.exact import polytopes, progress
 from exactprob.exact.errors import InputError, LimitError
 from exactprob.exact.presentation import Drawable
 from exactprob.exact.rationals import SUM_TOLERANCE, brief, rescale_distribution, to_rational
@@ -44,7 +44,16 @@ def checked_points(
 
 
 def _rational_distribution(weights: list[Any], what: str) -> tuple[Distribution, bool]:
-    return rescale_distribution([weight if type(weight) is mpq else to_rational(weight) for weight in weights], what)
+    return rescale_distribution([weight if type(weight) is mpq else _number(weight) for weight in weights], what)
+
+
+def _number(given: Any) -> mpq:
+    if names := getattr(given, "symbols", None) or getattr(given, "free_symbols", None):
+        raise InputError(
+            f"{min(map(str, names))!r} is not a declared parameter; "
+            "write expressions in the rows of a Variable, and give the Network their parameters"
+        )
+    return to_rational(given)
 
 
 class CredalSet(Drawable):
@@ -88,7 +97,8 @@ class CredalSet(Drawable):
     @classmethod
     def precise(cls, distribution: Iterable[Any]) -> CredalSet:
         """The set of one distribution."""
-        return cls([distribution])
+        point, rescaled = _rational_distribution(listed(distribution, "the distribution"), "the distribution")
+        return cls.trusted((point,), rescaled)
 
     @classmethod
     def vacuous(cls, size: int, states: Iterable[int] | None = None) -> CredalSet:
@@ -252,6 +262,7 @@ def _interval_vertices(low: Sequence[Any], high: Sequence[Any]) -> Iterator[Dist
             if spare < later[position + 1] + (skipped or room):
                 pending.append((position + 1, spare, full, skipped or room))
             continue
+        progress.report("listing the vertices of intervals")
         point = list(low)
         for state in full:
             point[state] = high[state]

@@ -10,8 +10,11 @@ from collections.abc import Sequence
 import numpy as np
 from gmpy2 import mpq
 
-_BLOCK_ENTRIES = 2**22
-_NEGLIGIBLE = 1e-13
+from exactprob.exact import progress
+
+_BLOCK_ENTRIES = 2**20
+_MOST_GRADIENT_STEPS = 50
+_NEGLIGIBLE = 1e-11
 
 
 class HullGuide:
@@ -20,10 +23,9 @@ class HullGuide:
         self._points = np.array([self._in_unit_box(point) for point in points])
         self._centre = self._points.mean(axis=0)
         centred = self._points - self._centre
-        spread, axes = np.linalg.svd(centred, full_matrices=len(points) < len(box))[1:]
-        spread = np.pad(spread, (0, len(box) - len(spread)))
+        spread, self._span = np.linalg.svd(centred, full_matrices=False)[1:]
         # In these coordinates the points spread equally in all directions, and nearest points are found in few steps.
-        self._whitening = axes.T / np.maximum(spread, 1e-5 * max(spread[0], 1))
+        self._whitening = self._span.T / np.maximum(spread, 1e-5 * max(spread[0], 1))
         self._white = centred @ self._whitening
 
     def _in_unit_box(self, point: Sequence[mpq]) -> list[float]:
@@ -38,26 +40,58 @@ class HullGuide:
         return (len(self._axes) + 4) * 2.0**-50 * np.abs(directions).sum(axis=-1) + 1e-290
 
     def plainly_extreme(self) -> set[int]:
-        """The points that are proved to lie beyond all others in their own direction from the centre."""
+        """Points that are proved extreme, by directions that are searched for many points at once."""
         count, found = len(self._points), set()
         step = max(1, _BLOCK_ENTRIES // count)
         for start in range(0, count, step):
             indices = np.arange(start, min(start + step, count))
-            directions = self._white[indices] @ self._whitening.T
-            heights = directions @ self._points.T
-            own = heights[indices - start, indices]
-            heights[indices - start, indices] = -np.inf
-            found.update(indices[own - heights.max(axis=1) > self._margin(directions)].tolist())
+            with np.errstate(all="ignore"):
+                directions = _outward_directions(self._white, indices) @ self._whitening.T
+                heights = directions @ self._points.T
+                own = heights[indices - start, indices]
+                heights[indices - start, indices] = -np.inf
+                found.update(indices[own - heights.max(axis=1) > self._margin(directions)].tolist())
         return found
 
-    def advise(self, point: Sequence[mpq], among: Sequence[bool]) -> tuple[list[mpq] | None, list[int]]:
+    def advise(self, point: Sequence[mpq], among: bytearray) -> tuple[list[mpq] | None, list[int]]:
         """A direction proved to separate a point of the box from the marked points, or None; and its nearest face."""
-        position, marked = np.array(self._in_unit_box(point)), np.array(among)
-        offset, face = _nearest_face(self._white, marked, (position - self._centre) @ self._whitening)
-        direction = self._whitening @ -offset
-        if not position @ direction - (self._points @ direction)[marked].max() > self._margin(direction):
-            return None, face
-        return [mpq(entry) * scale for entry, (_, scale) in zip(direction.tolist(), self._axes, strict=True)], face
+        position, marked = np.array(self._in_unit_box(point)), np.frombuffer(among, bool)
+        centred = position - self._centre
+        offset, face = _nearest_face(self._white, marked, centred @ self._whitening)
+        # With fewer points than coordinates, the point may also stand off the space that they span.
+        for direction in self._whitening @ -offset, centred - self._span @ centred @ self._span:
+            gap = position @ direction - (self._points @ direction).max(where=marked, initial=-np.inf)
+            if gap > self._margin(direction):
+                return [mpq(x) * scale for x, (_, scale) in zip(direction.tolist(), self._axes, strict=True)], face
+        return None, face
+
+
+def _outward_directions(points: np.ndarray, indices: np.ndarray) -> np.ndarray:
+    """For each chosen point p, a try at a direction d with (q − p)·d < 0 for every other point q.
+
+    Conjugate gradients lower Σ max(0, 1 + (q − p)·d)² for all of them together, and drop each p once it succeeds.
+    """
+    directions = np.zeros((len(indices), points.shape[1]))
+    active, heights = np.arange(len(indices)), np.zeros((len(indices), len(points)))
+    search, previous = np.zeros_like(directions), np.ones_like(directions)
+    for _ in range(min(points.shape[1], _MOST_GRADIENT_STEPS)):
+        progress.report("removing redundant points")
+        excess = np.maximum(heights + 1, 0)
+        excess[np.arange(len(active)), indices[active]] = 0
+        if not (unsettled := excess.max(axis=1) > 0.99).any():
+            break
+        active, heights, excess, search, previous = (
+            each[unsettled] for each in (active, heights, excess, search, previous)
+        )
+        gradient = excess @ points - excess.sum(axis=1, keepdims=True) * points[indices[active]]
+        memory = np.vecdot(gradient, gradient - previous) / np.vecdot(previous, previous)
+        search, previous = np.maximum(memory, 0)[:, None] * search - gradient, gradient
+        slopes = search @ points.T - np.vecdot(search, points[indices[active]])[:, None]
+        lengths = (-np.vecdot(gradient, search) / np.vecdot(slopes, slopes * (excess > 0)))[:, None]
+        heights += lengths * slopes
+        directions[active] += lengths * search
+    # Directions of bounded length cannot overflow in the proof.
+    return directions / np.abs(directions).max(axis=1, keepdims=True)
 
 
 def _nearest_face(points: np.ndarray, marked: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, list[int]]:
@@ -67,12 +101,12 @@ def _nearest_face(points: np.ndarray, marked: np.ndarray, target: np.ndarray) ->
     """
     face = np.flatnonzero(marked)[:1]
     weights = np.ones(1)
-    barred = np.where(marked, 0, np.inf)
+    barred, distance = np.where(marked, 0, np.inf), np.inf
     for _ in range(20 * len(target) + 50):
         offset = weights @ points[face] - target
         heights = points @ offset - target @ offset + barred
-        entering, distance = heights.argmin(), offset @ offset
-        if heights[entering] > distance / 100 or distance < _NEGLIGIBLE**2 or entering in face:
+        entering, before, distance = heights.argmin(), distance, offset @ offset
+        if heights[entering] > distance / 100 or not _NEGLIGIBLE**2 < distance < before or entering in face:
             break
         try:
             face, weights = _descend(points, target, np.append(face, entering), np.append(weights, 0))

@@ -15,8 +15,8 @@ from gmpy2 import mpq, mpz
 
 from exactprob.exact import progress
 from exactprob.exact.errors import LimitError
-from exactprob.exact.limits import MAX_POLYTOPE_RAYS
-from exactprob.exact.simplex import dot, farkas_certificate, integer_multiple
+from exactprob.exact.limits import MAX_POLYTOPE_DIMENSION, MAX_POLYTOPE_RAYS
+from exactprob.exact.simplex import check_dimension, dot, farkas_certificate, integer_multiple
 
 if TYPE_CHECKING:
     from exactprob.exact.hull_guide import HullGuide
@@ -55,7 +55,7 @@ class Hull:
         """
         if point in self._known:
             return None
-        direction = self._direction_out_of_box(point) or self._direction(point, [True] * len(self.points))
+        direction = self._direction_out_of_box(point) or self._direction(point, bytearray([True]) * len(self.points))
         if direction is None:
             return None
         coefficients = tuple(map(mpq, direction))
@@ -67,11 +67,11 @@ class Hull:
         if count <= 2:
             return self.points
         doubtful = set(range(count)) - self._extreme_in_a_coordinate()
-        if doubtful and self._guide:
-            doubtful -= self._guide.plainly_extreme()
         if not doubtful or (count <= len(self._columns[0]) and _matrix(self._columns).rank() == count):
             return self.points
-        kept = [True] * count
+        if self._guide:
+            doubtful -= self._guide.plainly_extreme()
+        kept = bytearray([True]) * count
         for done, index in enumerate(sorted(doubtful)):
             progress.report("removing redundant points", done, len(doubtful))
             kept[index] = False
@@ -106,16 +106,17 @@ class Hull:
                 return [(1 if value > high else -1) * (i == axis) for i in range(len(point))]
         return None
 
-    def _direction(self, point: Point, among: list[bool]) -> Sequence[mpq] | None:
+    def _direction(self, point: Point, among: bytearray) -> Sequence[mpq] | None:
         """A direction in which `point` lies beyond all the points marked in `among`, or None if it is in their hull."""
         target = _homogeneous(point)
-        working = list(compress(range(len(among)), among))
         if self._guide:
             direction, working = self._guide.advise(point, among)
             if direction is not None:
                 return direction
             if _is_plain_combination([self._columns[index] for index in working], target):
                 return None
+        else:
+            working = list(compress(range(len(among)), among))
         # Column generation: solve over the working points, and bring in those that the certificate overlooks.
         while certificate := farkas_certificate([self._columns[index] for index in working], target):
             excess = {i: dot(certificate, self._columns[i]) for i in compress(range(len(among)), among)}
@@ -159,6 +160,7 @@ def facets(points: Iterable[Point]) -> tuple[list[Inequality], list[Inequality]]
     """
     columns = [_homogeneous(point) for point in dict.fromkeys(points)]
     count, size = len(columns), len(columns[0])
+    check_dimension(size)
     rows = _reduced([*columns, *([mpz(i == j) for i in range(size)] for j in range(size))])
     basis = [row for row in rows if any(row[:count])]
     equalities = [_from_slack(row[count:]) for row in rows[len(basis) :]]
@@ -181,6 +183,8 @@ def orthant_rays(cuts: Iterable[Sequence[mpq]], size: int) -> list[list[mpz]]:
     Each ray carries a bit for each constraint that it meets with equality. Two rays are adjacent
     when no third ray meets all the constraints that they share.
     """
+    check_dimension(size)
+    most = min(MAX_POLYTOPE_RAYS, MAX_POLYTOPE_DIMENSION**2 * 4 // size)
     rays = [[mpz(i == j) for j in range(size)] for i in range(size)]
     tight = [(1 << size) - 1 - (1 << i) for i in range(size)]
     bit = 1 << size
@@ -201,9 +205,7 @@ def orthant_rays(cuts: Iterable[Sequence[mpq]], size: int) -> list[list[mpz]]:
                     crossing = [slacks[i] * b - slacks[out] * a for a, b in zip(rays[i], rays[out], strict=True)]
                     new_rays.append(integer_multiple(crossing))
                     new_tight.append(shared | bit)
-            if len(new_rays) > MAX_POLYTOPE_RAYS:
-                raise LimitError(
-                    f"converting a polytope needs over {MAX_POLYTOPE_RAYS:,} vertices or facets, the limit"
-                )
+            if len(new_rays) > most:
+                raise LimitError(f"converting a polytope needs over {most:,} vertices or facets, the limit")
         rays, tight, bit = new_rays, new_tight, bit << 1
     return rays

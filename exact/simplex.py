@@ -10,6 +10,14 @@ import gmpy2
 from gmpy2 import mpq, mpz
 
 from exactprob.exact import progress
+from exactprob.exact.errors import LimitError
+from exactprob.exact.limits import MAX_POLYTOPE_DIMENSION
+
+
+def check_dimension(size: int) -> None:
+    """Refuse work that needs a square matrix of this size, if that is too large."""
+    if size > MAX_POLYTOPE_DIMENSION:
+        raise LimitError(f"a polytope has {size:,} coordinates; the limit for this is {MAX_POLYTOPE_DIMENSION:,}")
 
 
 def integer_multiple(vector: Sequence[Any]) -> list[mpz]:
@@ -35,7 +43,7 @@ def farkas_certificate(columns: Sequence[Sequence[mpz]], target: Sequence[mpz]) 
     >>> farkas_certificate([[1, 0], [1, 1]], [2, 1]), farkas_certificate([[1, 0], [1, 1]], [1, 2])
     (None, [mpz(-1), mpz(1)])
     """
-    size = len(target)
+    check_dimension(size := len(target))
     signs = [-1 if entry < 0 else 1 for entry in target]
     # Each row is a row of the inverse followed by its basic variable's value. The last row holds the objective.
     rows = [[mpz(signs[i] * (i == j)) for j in range(size)] + [mpz(abs(target[i]))] for i in range(size)]

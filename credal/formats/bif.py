@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from gmpy2 import mpq
 
@@ -53,13 +53,14 @@ class _Block:
 
 def parse_bif(text: str, file: str | None = None) -> Network:
     source = _File(text, file)
+    precise = _repeating(CredalSet.precise)
     nodes = []
     for family, lines in source.tables.values():
         rows = []
         with source.located():
             for index, line in enumerate(lines):
                 source.start = line.at
-                rows.append(source.assembly.row(family, index, CredalSet.precise, line.numbers))
+                rows.append(source.assembly.row(family, index, precise, line.numbers))
         nodes.append(family.node(rows))
     return source.assembly.network(nodes, file, source.notes())
 
@@ -73,15 +74,28 @@ def parse_bif_pair(lower_text: str, lower_file: str | None, upper_text: str, upp
                 f"variable {name!r} must have the same states and parents, in the same order, as in {lower_file}",
                 Place(upper_file),
             )
+    intervals = _repeating(CredalSet.from_intervals)
     nodes = []
     for name, (family, lines) in lower.tables.items():
         rows = []
         with lower.located():
             for index, (low, high) in enumerate(zip(lines, upper.tables[name][1], strict=True)):
                 lower.start = low.at
-                rows.append(lower.assembly.row(family, index, CredalSet.from_intervals, low.numbers, high.numbers))
+                rows.append(lower.assembly.row(family, index, intervals, low.numbers, high.numbers))
         nodes.append(family.node(rows))
     return lower.assembly.network(nodes, lower_file, dict.fromkeys(lower.notes() + upper.notes()))
+
+
+def _repeating(make: Callable[..., CredalSet]) -> Callable[..., CredalSet]:
+    """`make`, which gives its last set again for the same numbers: one `default` line can fill millions of rows."""
+    last: list[Any] = [None, None]
+
+    def made(*numbers: list[mpq]) -> CredalSet:
+        if numbers != last[0]:
+            last[:] = numbers, make(*numbers)
+        return last[1]
+
+    return made
 
 
 def _names(text: str, count: int | None = None) -> list[str]:
@@ -129,7 +143,9 @@ class _File:
         match = self._match(_NEXT)
         self.start, word = match.start(1), match[1].lower()
         if word not in wanted:
-            choices = " or ".join(repr(choice) for choice in wanted if choice)
+            choices = " or ".join(
+                repr(choice) for choice in [each for each in wanted if each not in ("", ";")] or wanted
+            )
             found = f"found {match[1][:40]!r}{suggestion(word, wanted)}" if word else "the file ends too early"
             raise InputError(f"expected {choices}, but {found}")
         return word

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 import gmpy2
@@ -15,6 +16,9 @@ from exactprob.exact.rationals import parse_rational, to_rational
 
 _REMEMBERED = 100_000
 _LONG_BITS = 4096
+_SHORT_PLACES = 18
+_SHORT_SCALE = 10**_SHORT_PLACES
+_PLAIN_DECIMAL = re.compile(r"[0-9]\.[0-9]{1,60}|-?[0-9]{1,60}").fullmatch
 
 
 class NumberReader(dict[str, mpq]):
@@ -24,7 +28,8 @@ class NumberReader(dict[str, mpq]):
 
     def __missing__(self, text: str) -> mpq:
         try:
-            value = parse_rational(text)
+            # GMP reads a short plain decimal several times faster than the general parser.
+            value = mpq(text) if _PLAIN_DECIMAL(text) else parse_rational(text)
         except InputError:
             if "," in text:
                 raise InputError(f"{text[:40]!r} is not a number; use a decimal point, and no commas") from None
@@ -40,7 +45,12 @@ class NumberReader(dict[str, mpq]):
 
 def exact_decimal(value: mpq) -> str | None:
     """The decimal that equals a rational, if there is one."""
-    odd, twos = gmpy2.remove(value.denominator, 2)
+    bottom = value.denominator
+    # Most entries are short decimals that are not tiny, and their digits are one product away.
+    if not _SHORT_SCALE % bottom and 1000 * value >= 1:
+        digits = str(value.numerator * (_SHORT_SCALE // bottom)).zfill(_SHORT_PLACES + 1)
+        return f"{digits[:-_SHORT_PLACES]}.{digits[-_SHORT_PLACES:]}".rstrip("0").rstrip(".")
+    odd, twos = gmpy2.remove(bottom, 2)
     rest, fives = gmpy2.remove(odd, 5)
     if rest != 1:
         return None

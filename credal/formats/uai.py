@@ -5,8 +5,9 @@ from __future__ import annotations
 import itertools
 import math
 import re
+from collections import defaultdict
 from collections.abc import Callable, Sequence
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from typing import Any
 
 from gmpy2 import mpq
@@ -16,7 +17,7 @@ from exactprob.credal.formats.tokens import Tokens
 from exactprob.credal.limits import MAX_MATRIX_ENTRIES, MAX_STATES, MAX_VARIABLES, check_size, check_table_entries
 from exactprob.credal.network import Network
 from exactprob.credal.nodes import Node
-from exactprob.credal.sets import ONE, ZERO, CredalSet
+from exactprob.credal.sets import ONE, CredalSet
 from exactprob.exact.errors import ExactProbError, InputError, Place, suggestion
 
 KINDS = ("BAYES", "V-CREDAL", "H-CREDAL")
@@ -170,8 +171,11 @@ class _Reader:
                 raise InputError(f"variable {parent} has no state {true}")
             # AND is false when some parent is not true: an OR of the other states, negated.
             silences[parent] = [1 - strength if (state == true) != (gate == "AND") else ONE for state in range(size)]
-        silent = [math.prod(row, start=ONE) for row in itertools.product(*map(silences.__getitem__, family.parents))]
-        return [CredalSet.trusted([(1 - p, p) if gate in ("AND", "NOT") else (p, 1 - p)]) for p in silent]
+        silent = [ONE]
+        for parent in family.parents:
+            silent = [p if factor == 1 else p * factor for p in silent for factor in silences[parent]]
+        sets = {p: CredalSet.trusted([(1 - p, p) if gate in ("AND", "NOT") else (p, 1 - p)]) for p in set(silent)}
+        return [sets[p] for p in silent]
 
     def _gate_length(self, count: int, what: str) -> int:
         if self.tokens.whole(f"the number of {what}") != count:
@@ -201,13 +205,19 @@ class _Reader:
         cuts = [self._block_of(tokens.numbers(width, f"the rest of {what}"), size) for _ in range(count // width)]
         if (bounds := tokens.whole(f"the number of rows of {what}")) != len(cuts):
             raise InputError(f"{what} has {len(cuts)} rows, but {bounds} bounds")
-        # 0 ≤ 0 tells the number of states to a block that has no inequalities.
-        systems = [([[ZERO] * size], [ZERO]) for _ in range(family.row_count)]
+        block_rows = self._block_rows(family)
+        systems: dict[int, tuple[list[list[mpq]], list[mpq]]] = defaultdict(lambda: ([], []))
         for (block, coefficients), bound in zip(cuts, tokens.numbers(bounds, f"the bounds of {what}"), strict=True):
-            systems[block][0].append(coefficients)
-            systems[block][1].append(bound)
-        by_row = dict(zip(self._block_rows(family), systems, strict=True))
-        return [self._row(family, i, start, CredalSet.from_inequalities, *by_row[i]) for i in range(len(by_row))]
+            systems[block_rows[block]][0].append(coefficients)
+            systems[block_rows[block]][1].append(bound)
+        check_table_entries((family.row_count - len(systems)) * size**2, f"variable {family.name!r}", at_least=True)
+        vacuous = cache(partial(CredalSet.vacuous, size))
+        return [
+            self._row(family, i, start, CredalSet.from_inequalities, *systems[i])
+            if i in systems
+            else self._row(family, i, start, vacuous)
+            for i in range(family.row_count)
+        ]
 
     def _block_of(self, coefficients: list[mpq], size: int) -> tuple[int, list[mpq]]:
         used = [*itertools.compress(range(len(coefficients)), coefficients)] or [0]

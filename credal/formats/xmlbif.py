@@ -43,12 +43,15 @@ class _Element:
 
 
 def _document(text: str, file: str | None) -> _Element:
+    # XML allows no blank lines before its declaration, but editors leave them.
+    body = text.lstrip()
+    skipped = text.count("\n", 0, len(text) - len(body))
     parser = expat.ParserCreate()
     parser.buffer_text = True
     open_elements = [_Element("the file", Place(file), {})]
 
     def here() -> Place:
-        return Place(file, parser.CurrentLineNumber, parser.CurrentColumnNumber + 1)
+        return Place(file, skipped + parser.CurrentLineNumber, parser.CurrentColumnNumber + 1)
 
     def start(name: str, attributes: dict[str, str]) -> None:
         if len(open_elements) > MAX_NESTING:
@@ -68,9 +71,9 @@ def _document(text: str, file: str | None) -> _Element:
     # Defaults in a DTD would be copied into every element, as entities would.
     parser.specified_attributes = True
     try:
-        parser.Parse(text, True)
+        parser.Parse(body, True)
     except expat.ExpatError as error:
-        place = Place(file, error.lineno, error.offset + 1)
+        place = Place(file, skipped + error.lineno, error.offset + 1)
         raise InputError(f"this is not well-formed XML: {expat.ErrorString(error.code)}", place) from None
     return open_elements[0]
 

@@ -74,6 +74,16 @@ def test_gaps_far_below_float_precision_are_decided(either_path):
     assert extreme_points([*cube, inside, outside, on_face]) == [*cube, outside]
 
 
+def test_few_points_in_many_dimensions_need_no_square_matrix():
+    rng = random.Random(2)
+    first, second, other = (tuple(mpq(rng.randint(0, 9)) for _ in range(5000)) for _ in range(3))
+    middle = tuple((a + b) / 2 for a, b in zip(first, second, strict=True))
+    assert extreme_points([first, middle, second]) == [first, second]
+    beside = tuple(sorted(values)[1] for values in zip(first, second, other, strict=True))
+    cut = Hull([first, second]).separate(beside)
+    assert dot(cut.coefficients, beside) > cut.bound
+
+
 def test_products_of_vertices_are_extreme_and_their_mixtures_are_not():
     rng = random.Random(1)
     factors = [[(p, 1 - p) for p in (mpq(rng.randint(1, 40), 100), mpq(rng.randint(50, 99), 100))] for _ in range(6)]
