@@ -15,7 +15,7 @@ LOOP_KINDS = ("while-finite", "while-counter", "while-countdown", "while-walk", 
 # With these alone, a program avoids all that Genfer refuses or answers wrongly.
 GENFER_SWITCHES = frozenset({"unbounded", "continuous", "normalize", "loop", "extremes"})
 LOOP_FREE_SWITCHES = GENFER_SWITCHES | {"extensions", "mixed-kinds"}
-SWITCHES = LOOP_FREE_SWITCHES | {"parameters", "ranges", "joint", *LOOP_KINDS}
+SWITCHES = LOOP_FREE_SWITCHES | {"parameters", "ranges", "joint", "data-series", *LOOP_KINDS}
 
 # Each variable keeps to one sort of value, so that every use of it is legal.
 _BITS, _SMALL, _COUNTS, _UNITS, _REALS = ("A", "B"), ("S", "T"), ("M", "N"), ("U",), ("R", "Q")
@@ -30,7 +30,8 @@ def random_program(seed: int | str, size: int = 6, switches: Iterable[str] = LOO
     """A valid program of about `size` statements, whose text is its `source`. Its evidence may be 0.
 
     `switches` are from SWITCHES, and say what may occur beside finite draws, assignments, observations and branches:
-    "extremes" are probabilities of 0, 1 or nearly so, and "extensions" are forms that Genfer does not take.
+    "extremes" are probabilities of 0, 1 or nearly so, "extensions" are forms that Genfer does not take, and
+    "data-series" is one step repeated with other observed values, as in models of real data.
     """
     switches = frozenset(switches)
     for unknown in sorted(switches - SWITCHES):
@@ -86,6 +87,8 @@ class _Writer:
             lines.append(f"{name} ~ {self.law_for(name)};" if self.often(0.94) else f"{name} := 0;")
             self.variables.append(name)
         body = [self.statement() for _ in range(max(size - len(everything), 1))]
+        if "data-series" in self.switches:
+            body[len(body) // 2 :] = self.series()
         if kinds := [kind for kind in LOOP_KINDS if kind in self.switches]:
             body.insert(self.number(0, len(body)), self.while_loop(self.pick(*kinds)))
         # The variables that the body mentions most have the most telling posteriors.
@@ -236,6 +239,27 @@ class _Writer:
             and (lambda: f"loop {self.number(0, 3)} {self.block()}"),
             may_normalize and "normalize" in self.switches and self.often(0.7) and self.normalize,
         )
+
+    def sighting(self) -> str:
+        """An observation whose value is left as `?`."""
+        name = self.random.choice(self.variables)
+        is_chance, is_count = name in (*_BITS, *_UNITS), name not in (*_UNITS, *_REALS)
+        law = self.pick(
+            f"Poisson({self.pick('1', '1/2', '1/10')} * {name})",
+            is_count and f"Binomial({name}, {self.chance()})",
+            is_count and self.often(0.3) and f"NegBinomial({name}, {self.likely()})",
+            is_chance and f"Bernoulli({name})",
+        )
+        return f"observe ? ~ {law}{self.pick(' ', ' ', ' ', ' or flip(1/4)')};"
+
+    def series(self) -> list[str]:
+        def part() -> str:
+            return self.pick(self.sighting, self.sighting, self.update)
+
+        step = " ".join([self.pick(part, lambda: self.branch(part)) for _ in range(self.number(1, 2))])
+        step += self.pick(self.sighting, lambda: self.branch(self.sighting))
+        top = 1 if "Bernoulli" in step else 2
+        return [re.sub(r"\?", lambda _: str(self.number(0, top)), step) for _ in range(self.number(2, 4))]
 
     def needs(self, name: str) -> str:
         if name not in self.variables:

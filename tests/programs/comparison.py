@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 
+import gmpy2
 from gmpy2 import mpq
 
 import exactprob as ep
@@ -20,6 +21,7 @@ FAMILIES = {
     "finite": {"normalize", "loop", "extremes", "extensions"},
     "discrete": {"unbounded", "normalize", "loop", "extremes", "extensions"},
     "loop-free": LOOP_FREE_SWITCHES,
+    "data-series": LOOP_FREE_SWITCHES - {"extremes"} | {"data-series"},
     "joint": LOOP_FREE_SWITCHES | {"joint"},
     "parameters": LOOP_FREE_SWITCHES | {"parameters"},
     **{kind: {kind, "unbounded", "extensions", "extremes"} for kind in LOOP_KINDS},
@@ -99,12 +101,23 @@ def compare(program, steps=100_000):
     return "impossible" if not exact else "enclosed" if exact.values.is_cut_off else "exact"
 
 
+def substituted(value, numbers):
+    return exact_value(substitute(value.form, numbers)) if hasattr(value, "form") else value
+
+
 def compare_formulas(symbolic, settings, found):
     assert symbolic, "the evidence is impossible with parameters, but possible with numbers"
     for name, value in answers(symbolic).items():
-        if hasattr(value, "form"):
-            value = exact_value(substitute(value.form, settings))
-        assert_near(f"the substituted {name}", value, ends(found[name])[0], 1e-38)
+        assert_near(f"the substituted {name}", substituted(value, settings), ends(found[name])[0], 1e-38)
+
+
+def generating_functions(posterior, truth):
+    """E[2^−X], or E[exp(−X/2)] for a continuous X, from the engine's formula and from the reference's weights."""
+    values = posterior.values
+    point = mpq(1, 2) if values.has_masses else mpq(-1, 2)
+    with gmpy2.context(precision=160):
+        terms = (w * (point**x if values.has_masses else mpq(gmpy2.exp(point * x))) for x, w in truth.weights.items())
+        return substituted(values.gf, {values.symbols[0]: point}), sum(terms) / truth.evidence
 
 
 def compare_with_reference(program, posterior, found, steps):
@@ -123,6 +136,9 @@ def compare_with_reference(program, posterior, found, steps):
         )
         raise Inconclusive
     expected = reference_answers(truth, posterior)
+    if not posterior.values.is_cut_off and not posterior.values.is_joint:
+        engine_value, expected["generating function"] = generating_functions(posterior, truth)
+        found = found | {"generating function": engine_value}
     for name, value in found.items():
         # The reference leaves its tail out of the moments, and its quadrature has an error of its own.
         is_moment = not name.startswith(("evidence", "mass", "tail"))
