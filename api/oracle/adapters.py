@@ -24,8 +24,8 @@ Reply = dict[str, Any]
 _L2U_TOLERANCE = Tolerance(absolute=mpq(1, 10**4))
 _L2U_ITERATIONS = 1000
 _GENFER_MOMENTS = {"Z": "evidence", "E": "mean", "V": "variance"}
-_GENFER_MOMENT = re.compile(r"^[^:\n]+: +([ZEV]) = (.+)$", re.MULTILINE)
-_GENFER_MASS = re.compile(r"^(?:Normalized: +)?p\(([0-9]+)\)(?: / Z)? = (.+)$", re.MULTILINE)
+_GENFER_MOMENT = re.compile(r"^[^:\n]+: +([ZEV]) [=∈] (.+)$", re.MULTILINE)
+_GENFER_MASS = re.compile(r"^(?:Normalized: +)?p\(([0-9]+)\)(?: / Z)? [=∈] (.+)$", re.MULTILINE)
 
 
 def adapter(name: str, is_here: bool) -> Engine:
@@ -119,5 +119,11 @@ def _genfer(binary: str, case: Case) -> Reply:
         return {"unsupported": f"Genfer has no exact inference for: {', '.join(sorted(beyond))}"}
     masses = ["--limit", str(case.query["limit"])] if case.query["limit"] else ["--no-probs"]
     text = output_of([binary, "--no-timing", *masses, str(case.model)])
-    moments = {_GENFER_MOMENTS[letter]: number for letter, number in _GENFER_MOMENT.findall(text)}
-    return {**moments, "masses": dict(_GENFER_MASS.findall(text))}
+    moments = {_GENFER_MOMENTS[letter]: _genfer_ends(number) for letter, number in _GENFER_MOMENT.findall(text)}
+    return {**moments, "masses": {count: _genfer_ends(number) for count, number in _GENFER_MASS.findall(text)}}
+
+
+def _genfer_ends(number: str) -> tuple[str, str]:
+    """Rounding can make Genfer print a number as an interval, even with no loop in the program."""
+    ends = number.strip().strip("[]").split(",")
+    return ends[0].strip(), ends[-1].strip()

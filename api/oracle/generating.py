@@ -31,8 +31,8 @@ def generate_suite(
 ) -> int:
     """Write the cases of a seeded series that a folder lacks, and return how many that was.
 
-    `size` is the most variables of a network, or about the most statements of a program. If a case cannot be solved,
-    the others are written before the error is raised.
+    `size` is the most variables of a network, or about the most top-level statements of a program. If a case
+    cannot be solved, the others are written before the error is raised.
     """
     plan, seconds = Plan(kind, count, seed, size), checked_seconds(case_time_limit)
     losses = []

@@ -21,6 +21,8 @@ from exactprob.programs.language.printer import program_text
 from exactprob.programs.language.syntax import Program
 
 _MASSES = 8
+# Counting those inside blocks, a program has at most so many times its size in statements.
+_NESTED_SHARE = 2
 _AIMS = ("finite", "plain", "tiny-evidence", "plain", "cancellation", "plain")
 # A loop with no exact solution is refused, so there is no use in unrolling it far.
 _UNROLL = 8
@@ -70,6 +72,8 @@ def draw_program_case(name: str, index: int, size: int) -> Case:
     for attempt in itertools.count():
         rng = random.Random(seed := f"{name} {attempt}")
         program = random_program(seed, rng.randint(max(size // 2, 2), size), switches)
+        if sum(1 for _ in walks.statements(program.body)) > _NESTED_SHARE * size:
+            continue
         body, _, ending = program.source.rpartition("return")
         try:
             case = program_case(name, f"{body}{_sting(rng, aim, program)}\nreturn{ending}", _MASSES)
@@ -91,9 +95,8 @@ def _sting(rng: random.Random, aim: str, program: Program) -> str:
         step = f"if {result} > 0 {{ {rare} }} else {{ {other} }}" if is_count else rare
         return f"loop {rng.randint(2, 4)} {{ {step} }}"
     if aim == "cancellation":
-        tiny = f"{rng.randint(1, 9)}e-{rng.randint(6, 10)}"
-        # Float64 holds the small number well, so any digits that are lost are lost by the engine's method.
-        law = rng.choice((f"Poisson({tiny})", f"Binomial(3, {tiny})"))
+        # Sums of float64 numbers give these answers well, so the digits are lost only by taking a sum from 1.
+        law = f"Binomial({rng.randint(1, 4)}, {rng.randint(1, 9)}e-{rng.randint(6, 10)})"
         return f"E ~ {law}; observe E != 0; " + (f"{result} += E;" if is_count else "")
     return ""
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import Counter
+from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
@@ -97,7 +98,9 @@ def _parts(report: SuiteReport) -> list[str | Table]:
 
 
 def _shrunk_text(small: Shrunk, shows_model: bool) -> str:
-    where = f", saved as {os.path.relpath(small.case.path)}" if small.case.folder else ""
+    path = small.case.path
+    shown = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+    where = f", saved as {shown}" if small.case.folder else ""
     lines = [f"{small.origin} shrinks to {small.size} {small.unit}{'s' * (small.size != 1)}{where}"]
     model = [line for line in small.case.text.split("\n") if line.strip()]
     if shows_model and len(model) <= _MODEL_LINES_SHOWN:
