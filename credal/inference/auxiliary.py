@@ -5,11 +5,13 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from gmpy2 import mpq
 
-from exactprob.credal.inference.results import Extreme
+from exactprob.credal.inference.question import Question
+from exactprob.credal.inference.results import Extreme, Selection
 from exactprob.credal.limits import check_table_entries
 from exactprob.credal.network import Network
 from exactprob.credal.nodes import Node
@@ -17,6 +19,22 @@ from exactprob.credal.sets import ONE, ZERO, CredalSet
 from exactprob.exact.errors import InputError
 from exactprob.exact.rationals import to_rational
 from exactprob.exact.values import Value
+
+
+class _Rows(NamedTuple):
+    """The rows of a node that are left when some of its parents are fixed."""
+
+    node: Node
+    kept: list[int]
+
+
+def _restored(selection: Selection | Callable[[], Selection], original_rows: Iterable[_Rows]) -> Selection:
+    restored = dict(selection() if callable(selection) else selection)
+    for node, kept in original_rows:
+        if node.is_separate and node.name in restored:
+            options = dict(zip(kept, restored[node.name], strict=True))
+            restored[node.name] = [options.get(row, 0) for row in range(node.row_count)]
+    return restored
 
 
 class Quantity(NamedTuple):
@@ -27,17 +45,19 @@ class Quantity(NamedTuple):
     variable: str
     offset: mpq = ZERO
     scale: mpq = ONE
+    original_rows: tuple[_Rows, ...] = ()
 
     def bound(self, end: Extreme) -> Extreme:
         """The bound of the quantity, from that of the variable."""
         if not isinstance(end.value, Value):
-            return end.mapped(self.offset, self.scale)
+            selection = None if end.selection is None else partial(_restored, end.selection, self.original_rows)
+            return end._replace(selection=selection).mapped(self.offset, self.scale)
         from exactprob.credal.inference.symbolic import mapped_value
 
         return Extreme(mapped_value(end.value, self.offset, self.scale))
 
 
-def for_event(network: Network, event: Mapping[str, str | Iterable[str]]) -> Quantity:
+def for_event(network: Network, event: Mapping[str, str | Iterable[str]], observed: Mapping[str, int]) -> Quantity:
     """A chain of conjunctions, one for each variable of the event, keeps the tables small however many there are."""
     if not isinstance(event, Mapping):
         raise TypeError(f"the event must map variables to states, got {type(event).__name__}")
@@ -58,7 +78,22 @@ def for_event(network: Network, event: Mapping[str, str | Iterable[str]]) -> Qua
         else:
             chain.append(_indicator(name, (node.name,), holds))
     text = ", ".join(_condition_text(node, states) for node, states in conditions)
-    return Quantity(f"P({text})", _extended(network, chain), chain[-1].name)
+    # Outside the event, a variable that is no ancestor of the evidence sums to 1 whichever of its rows it uses.
+    fixed = {node.name: states[0] for node, states in conditions if len(states) == 1}
+    ancestors = set(Question(network, (), observed).ancestors(()))
+    children = (node for node in network.nodes if node.name not in ancestors and fixed.keys() & node.parents)
+    cut = {node.name: _with_fixed_parents(network, node, fixed) for node in children}
+    extended = _extended(network, [*chain, *(node for node, _ in cut.values())])
+    return Quantity(f"P({text})", extended, chain[-1].name, original_rows=tuple(rows for _, rows in cut.values()))
+
+
+def _with_fixed_parents(network: Network, node: Node, fixed: Mapping[str, int]) -> tuple[Node, _Rows]:
+    ranges = ([fixed[parent]] if parent in fixed else range(network[parent].size) for parent in node.parents)
+    kept = [network.row_index(node.name, states) for states in itertools.product(*ranges)]
+    parents = tuple(parent for parent in node.parents if parent not in fixed)
+    rows = tuple(node.rows[row] for row in kept) if node.is_separate else ()
+    tables = tuple(tuple(table[row] for row in kept) for table in node.tables)
+    return Node(node.name, node.states, parents, rows, tables), _Rows(node, kept)
 
 
 def _condition_text(node: Node, states: Sequence[int]) -> str:
@@ -116,4 +151,5 @@ def _indicator(name: str, parents: tuple[str, ...], chances: Sequence[mpq]) -> N
 
 
 def _extended(network: Network, nodes: Iterable[Node]) -> Network:
+    """The network with these nodes added, or in the place of those with their names."""
     return Network.trusted([*network.nodes, *nodes], parameters=network.parameters)

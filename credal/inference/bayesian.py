@@ -20,7 +20,6 @@ _PRODUCTS_PER_FACTOR = 500
 def bayesian_bounds(question: Question) -> Answer:
     """The posteriors of a precise network, as bounds that meet."""
     factors = Factors(question)
-    allowing_evidence(factors)
     posteriors = {}
     for name in question.targets:
         if (state := factors.known_state(name)) is not None:
@@ -33,17 +32,21 @@ def bayesian_bounds(question: Question) -> Answer:
         tree = _tree(factors, relevant, targets)
         if tree.cost <= _PRODUCTS_PER_FACTOR * len(targets) * len(relevant) and tree.fits(question.floats):
             posteriors |= _posteriors(factors, relevant, targets, tree)
+    unchecked = set() if targets and targets[0] in posteriors else set(factors.of_ancestors(()))
     for name in targets:
         if name not in posteriors:
             relevant = connected_to(factors.number(name), factors.of_ancestors([name]))
             posteriors |= _posteriors(factors, relevant, [name], _tree(factors, relevant, [name]))
+            unchecked.difference_update(relevant)
+    # Evidence that no elimination took in does not change a posterior, but it may still be impossible.
+    allowing_evidence(factors, unchecked)
     return Answer({name: [(Extreme(p, {}),) * 2 for p in posteriors[name]] for name in question.targets})
 
 
 def _tree(factors: Factors, relevant: Sequence[Factor], targets: Sequence[str]) -> EliminationTree:
     """The first leaves are tables of ones over the targets, so that the rest of the product is each one's marginal."""
     scopes = [(factors.number(name),) for name in targets] + [factor.scope for factor in relevant]
-    return EliminationTree.planned(scopes, factors.sizes)
+    return EliminationTree.planned(scopes, factors.sizes, weight=1 if factors.question.floats else 20)
 
 
 def _posteriors(
@@ -57,6 +60,7 @@ def _posteriors(
     for leaf, rest in tree.rests(tables, range(len(targets))).items():
         masses = rest[0].tolist()
         if not (total := sum(masses)):
+            allowing_evidence(factors)
             raise question.underflow()
         posteriors[targets[leaf]] = [question.ratio(mass, total) for mass in masses]
     return posteriors

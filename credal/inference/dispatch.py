@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import partial
 
+from exactprob.credal.inference.limits import TreewidthError
 from exactprob.credal.inference.messages.methods import obstacle_to_2u, propagate
 from exactprob.credal.inference.question import Question
 from exactprob.credal.inference.results import Answer, Extreme, Method, Selection
@@ -31,8 +32,13 @@ def _automatic(question: Question) -> Answer:
     if question.network.is_precise:
         from exactprob.credal.inference.bayesian import bayesian_bounds
 
-        return bayesian_bounds(question)
-    if obstacle_to_2u(question.network) is None:
+        try:
+            return bayesian_bounds(question)
+        except TreewidthError:
+            # The search can still give outer bounds.
+            if question.floats or question.network.parameters:
+                raise
+    elif obstacle_to_2u(question.network) is None:
         return _with_witnesses(question, _propagated(question, "2u", None))
     from exactprob.credal.inference.search.solver import searched_bounds
 

@@ -7,23 +7,19 @@ has length 1 in a table that all share. Float products are rescaled against unde
 from __future__ import annotations
 
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
 
-from exactprob.credal.inference.limits import MAX_EXACT_ENTRIES, MAX_FLOAT_ENTRIES
-from exactprob.credal.inference.ordering import Scope, elimination_order, fill_in, table_size
-from exactprob.exact.errors import LimitError
+from exactprob.credal.inference.limits import MAX_EXACT_ENTRIES, MAX_FLOAT_ENTRIES, TreewidthError
+from exactprob.credal.inference.ordering import Scope, elimination_order, fewest_neighbours_first, fill_in, table_size
 from exactprob.exact.progress import report
 
 Visitor = Callable[[int, np.ndarray], np.ndarray | None]
 
-_COST_WORTH_A_SECOND_ORDER = 30_000
-
-
-class TreewidthError(LimitError):
-    """The tables of variable elimination would not fit in memory."""
+_COST_WORTH_AN_ORDER = 2000
+_LARGEST_DIRECT_PRODUCT = 1000
 
 
 class EliminationTree:
@@ -38,32 +34,31 @@ class EliminationTree:
         self.scopes = list(scopes)
         self.children: dict[int, tuple[int, int]] = {}
         self.cost = 0
-        self._uses = Counter(variable for scope in scopes for variable in scope)
-        self._products: dict[tuple[int, int, int], _Product] = {}
-
-        holders = defaultdict(set)
+        self._entries = [math.prod(map(sizes.__getitem__, scope)) for scope in scopes]
+        self._costs: dict[int, int] = {}
+        self._plans: dict[tuple[int, int], _MatrixProduct] = {}
+        self._holders: dict[int, set[int]] = defaultdict(set)
         for node, scope in enumerate(scopes):
             for variable in scope:
-                holders[variable].add(node)
-        unmerged = set(range(self.leaves))
+                self._holders[variable].add(node)
         for variable in order:
-            if bucket := holders.pop(variable) & unmerged:
-                node = self._merge_all(bucket)
-                unmerged -= bucket
-                unmerged.add(node)
-                for other in self.scopes[node]:
-                    holders[other].add(node)
-        self.root = self._merge_all(unmerged)
-        self.entries = sum(map(self._size, self.scopes))
+            if variable in self._holders:
+                self._merge_all(self._holders[variable])
+        self.root = self._merge_all(node for node, scope in enumerate(self.scopes) if not scope)
+        self.entries = sum(self._entries)
 
     @classmethod
-    def planned(cls, scopes: Sequence[Scope], sizes: Mapping[int, int]) -> EliminationTree:
-        """The cheaper tree of two greedy orders."""
-        tree = cls(scopes, sizes, elimination_order(scopes, table_size(sizes), {}))
-        if tree.cost < _COST_WORTH_A_SECOND_ORDER:
-            return tree
-        other = cls(scopes, sizes, elimination_order(scopes, fill_in(sizes), {}))
-        return tree if tree.cost <= other.cost else other
+    def planned(cls, scopes: Sequence[Scope], sizes: Mapping[int, int], weight: int = 1) -> EliminationTree:
+        """The cheapest tree of up to three orders. A slower heuristic is tried only where it may save its own time.
+
+        `weight` says how many times dearer than one float elimination the use of the tree will be.
+        """
+        tree = cls(scopes, sizes, fewest_neighbours_first(scopes))
+        for heuristic, worth in (table_size, _COST_WORTH_AN_ORDER), (fill_in, 10 * _COST_WORTH_AN_ORDER):
+            if tree.cost * weight > worth * len(scopes):
+                other = cls(scopes, sizes, elimination_order(scopes, heuristic(sizes), {}))
+                tree = tree if tree.cost <= other.cost else other
+        return tree
 
     def fits(self, floats: bool) -> bool:
         return self.entries <= (MAX_FLOAT_ENTRIES if floats else MAX_EXACT_ENTRIES)
@@ -76,31 +71,36 @@ class EliminationTree:
                 "proved; method gl2u in float mode gives an approximation"
             )
 
-    def _size(self, scope: Iterable[int]) -> int:
-        return math.prod(self.sizes[variable] for variable in scope)
-
     def _merge_all(self, nodes: Iterable[int]) -> int:
-        merged, *others = sorted(nodes, key=lambda node: (self._size(self.scopes[node]), node))
+        merged, *others = sorted(nodes, key=self._entries.__getitem__)
         for other in others:
-            left, right = self.scopes[merged], self.scopes[other]
-            shared = set(left).intersection(right)
-            for variable in shared:
-                self._uses[variable] -= 1
-            union = dict.fromkeys(left + right)
-            self.cost += self._size(union)
-            self.scopes.append(tuple(v for v in union if v not in shared or self._uses[v] > 1))
-            self.children[len(self.scopes) - 1] = merged, other
-            merged = len(self.scopes) - 1
+            node, kept, entries, cost = len(self.scopes), [], 1, 1
+            pair = merged, other
+            for variable in dict.fromkeys(self.scopes[merged] + self.scopes[other]):
+                holders = self._holders[variable]
+                holders.difference_update(pair)
+                cost *= self.sizes[variable]
+                if holders:
+                    holders.add(node)
+                    kept.append(variable)
+                    entries *= self.sizes[variable]
+                else:
+                    del self._holders[variable]
+            self.scopes.append(tuple(kept))
+            self._entries.append(entries)
+            self.children[node], self._costs[node] = pair, cost
+            self.cost += cost
+            merged = node
         return merged
 
-    def _product(self, tables: tuple[np.ndarray, np.ndarray], *nodes: int) -> np.ndarray:
-        """Multiply tables over the scopes of the first two nodes, and sum down to the scope of the third."""
-        left, right, result = nodes
-        product = self._products.get((left, right, result))
-        if product is None:
-            product = _Product(self.scopes[left], self.scopes[right], self.scopes[result], self.sizes)
-            self._products[left, right, result] = product
-        return product(*tables)
+    def _product(self, one: np.ndarray, other: np.ndarray, left: int, right: int, result: int) -> np.ndarray:
+        """Multiply tables over the scopes of two nodes, and sum down to that of a third: a parent and its children."""
+        scopes = self.scopes[left], self.scopes[right], self.scopes[result]
+        if self._costs[max(left, result)] * max(len(one), len(other)) <= _LARGEST_DIRECT_PRODUCT:
+            return _direct_product(one, other, *scopes)
+        if (left, result) not in self._plans:
+            self._plans[left, result] = _MatrixProduct(*scopes, self.sizes)
+        return self._plans[left, result](one, other)
 
     def sweep(self, tables: Sequence[np.ndarray], wanted: Iterable[int], visit: Visitor) -> None:
         """Call `visit(leaf, rest)` for each wanted leaf, where `rest` is the product of all the other tables, summed
@@ -124,8 +124,9 @@ class EliminationTree:
                 stack.append((node, outside, done + 1))
                 child, sibling = self.children[node][done], self.children[node][1 - done]
                 if leads_to_wanted[child]:
-                    pair = outside, self._inside(sibling, inside)
-                    stack.append((child, self._product(pair, node, sibling, child), 0))
+                    report("eliminating variables")
+                    product = self._product(outside, self._inside(sibling, inside), node, sibling, child)
+                    stack.append((child, _rescaled(product), 0))
             elif changed:
                 inside.pop(node, None)
 
@@ -141,12 +142,27 @@ class EliminationTree:
         for node in missing:
             missing += (child for child in self.children[node] if child not in known)
         for node in reversed(missing):
+            report("eliminating variables", node - self.leaves, len(self.children))
             left, right = self.children[node]
-            known[node] = self._product((known[left], known[right]), left, right, node)
+            known[node] = _rescaled(self._product(known[left], known[right], left, right, node))
         return known[top]
 
 
-class _Product:
+def _rescaled(table: np.ndarray) -> np.ndarray:
+    """Floats are scaled back up before they can underflow, and down before they can overflow."""
+    if table.dtype != float:
+        return table
+    if len(table) == 1 and 1e-20 < abs(table.item(0)) < 1e20:
+        return table
+    return table / np.abs(table).max(axis=tuple(range(1, table.ndim)), keepdims=True, initial=1e-300)
+
+
+def _direct_product(one: np.ndarray, other: np.ndarray, left: Scope, right: Scope, result: Scope) -> np.ndarray:
+    label = (left + right).index
+    return np.einsum(one, [..., *map(label, left)], other, [..., *map(label, right)], [..., *map(label, result)])
+
+
+class _MatrixProduct:
     """The product of two tables, summed over the variables that the result lacks, as a stack of matrix products."""
 
     def __init__(self, left: Scope, right: Scope, result: Scope, sizes: Mapping[int, int]) -> None:
@@ -167,13 +183,10 @@ class _Product:
         self.multiply = np.matmul if summed else np.multiply
 
     def __call__(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-        report("eliminating variables")
         product = self.multiply(
             left.transpose(self.left_axes).reshape(self.left_shape),
             right.transpose(self.right_axes).reshape(self.right_shape),
         )
-        if product.dtype == float:
-            product /= np.abs(product).max(axis=(1, 2, 3), keepdims=True, initial=1e-300)
         return product.reshape(self.shape).transpose(self.axes)
 
 

@@ -6,20 +6,15 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
-import gmpy2
 import numpy as np
-from gmpy2 import mpq
 
+from exactprob.credal.inference.arrays import arrays_of
 from exactprob.credal.inference.ordering import Scope
 from exactprob.credal.inference.question import Question
-from exactprob.credal.limits import check_table_entries
 from exactprob.credal.nodes import Node
-from exactprob.exact.progress import report
 
-# Past this a common denominator makes integers slower than fractions.
-_LONGEST_COMMON_DENOMINATOR = 4096
+_ALL = slice(None)
 
 
 @dataclass(eq=False)
@@ -40,7 +35,7 @@ class Factor:
     counts: np.ndarray
     tied: bool
     node: Node | None = None
-    rows: Sequence[int] = ()
+    rows: np.ndarray | None = None
     parts: Sequence[tuple[Factor, np.ndarray]] = ()
 
     @property
@@ -68,15 +63,17 @@ class Factors:
         self.question = question
         self.numbers: dict[str, int] = {}
         self.sizes: dict[int, int] = {}
+        self._arrays = arrays_of(question.network, question.floats)
         self._made: dict[str, Factor] = {}
 
     def known_state(self, name: str) -> int | None:
-        """The state of a variable that is observed or has only one."""
-        return self.question.evidence.get(name, 0 if self.question.network[name].size == 1 else None)
+        """The state of a variable that is observed or constant."""
+        return self.question.evidence.get(name, self._arrays.constants.get(name))
 
     def number(self, name: str) -> int:
-        number = self.numbers.setdefault(name, len(self.numbers))
-        self.sizes[number] = self.question.network[name].size
+        if (number := self.numbers.get(name)) is None:
+            self.numbers[name] = number = len(self.numbers)
+            self.sizes[number] = self.question.network[name].size
         return number
 
     def of_ancestors(self, names: Iterable[str]) -> list[Factor]:
@@ -84,54 +81,27 @@ class Factors:
         ancestors = self.question.ancestors(names)
         for name in ancestors:
             if name not in self._made:
-                report("reading the tables", len(self._made))
                 self._made[name] = self._factor(self.question.network[name])
         return [self._made[name] for name in ancestors]
 
     def _factor(self, node: Node) -> Factor:
-        rows, given = [0], []
+        whole = self._arrays.of(node)
+        given, where = [], []
         for parent in node.parents:
-            size, state = self.question.network[parent].size, self.known_state(parent)
-            rows = [row * size + s for row in rows for s in (range(size) if state is None else [state])]
+            state = self.known_state(parent)
+            where.append(_ALL if state is None else slice(state, state + 1))
             if state is None:
                 given.append(self.number(parent))
-        if node.tables:
-            sets: list[Sequence[Any]] = [[table[row] for table in node.tables] for row in rows]
-        else:
-            sets = [node.rows[row].vertices for row in rows]
-        state = self.known_state(node.name)
-        if state is not None:
-            sets = [[vertex[state : state + 1] for vertex in vertices] for vertices in sets]
-        counts = [len(vertices) for vertices in sets]
-        width = max(counts)
-        if width > min(counts):
-            check_table_entries(len(rows) * width * len(sets[0][0]) // 4, f"variable {node.name!r}")
-            sets = [[*vertices, *vertices[:1] * (width - len(vertices))] for vertices in sets]
-        entries = [entry for vertices in sets for vertex in vertices for entry in vertex]
-        table = self._array(entries).reshape(len(rows), width, -1)
-        own = (self.number(node.name),) if state is None else ()
-        tied = not node.is_separate
-        return Factor(tuple(given), own, table, np.array(counts[:1] if tied else counts), tied, node, rows)
-
-    def _array(self, entries: list[Any]) -> np.ndarray:
-        if self.question.floats:
-            return np.array(list(map(float, entries)))
-        if all(type(entry) is mpq for entry in entries):
-            common = _common_denominator({entry.denominator for entry in entries})
-            if common:
-                entries = [int(entry * common) for entry in entries]
-        return np.fromiter(entries, dtype=object, count=len(entries))
-
-
-def _common_denominator(denominators: set[Any]) -> Any:
-    """The least common multiple, or None if it is far longer than any one denominator."""
-    longest = max(denominators).bit_length() + _LONGEST_COMMON_DENOMINATOR
-    common = 1
-    for denominator in denominators:
-        common = gmpy2.lcm(common, denominator)
-        if common.bit_length() > longest:
-            return None
-    return common
+        rows, table = whole.rows, whole.table
+        if len(given) < len(where):
+            rows = rows.reshape(self.question.network.parent_sizes(node.name))[tuple(where)].ravel()
+            table = table[rows]
+        counts = whole.counts if node.tables else whole.counts[rows]
+        if table.shape[1] > 1:
+            table = table[:, : counts.max()]
+        if (state := self.known_state(node.name)) is None:
+            return Factor(tuple(given), (self.number(node.name),), table, counts, not node.is_separate, node, rows)
+        return Factor(tuple(given), (), table[:, :, state : state + 1], counts, not node.is_separate, node, rows)
 
 
 def holders_of(factors: Iterable[Factor]) -> dict[int, list[Factor]]:
@@ -156,7 +126,7 @@ def connected_to(target: int, factors: Sequence[Factor]) -> list[Factor]:
 
 def shaped(table: np.ndarray, scope: Scope, sizes: Mapping[int, int]) -> np.ndarray:
     """A batch of tables with an axis for each variable."""
-    return table.reshape(-1, *(sizes[variable] for variable in scope))
+    return table.reshape(-1, *map(sizes.__getitem__, scope))
 
 
 def selection_of(options: Iterable[tuple[Factor, np.ndarray]]) -> dict[str, tuple[int, ...]]:

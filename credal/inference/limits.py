@@ -1,5 +1,7 @@
 """Limits on inference in networks. Each is checked before the memory is allocated."""
 
+from exactprob.exact.errors import LimitError
+
 MAX_FLOAT_ENTRIES = 2**26
 MAX_EXACT_ENTRIES = 2**24
 MAX_RELAXATION_ENTRIES = 2**23
@@ -9,3 +11,7 @@ MAX_SYMBOLIC_CANDIDATES = 100_000
 MAX_SYMBOLIC_ENTRIES = 100_000
 MAX_MESSAGE_BYTES = 2**31
 MAX_PARKED_BYTES = 2**29
+
+
+class TreewidthError(LimitError):
+    """The tables of variable elimination would not fit in memory."""

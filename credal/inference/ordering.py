@@ -30,6 +30,15 @@ def fill_in(sizes: Mapping[int, int]) -> Score:
     return score
 
 
+def fewest_neighbours_first(scopes: Iterable[Scope]) -> list[int]:
+    """An order that costs next to nothing, as it ignores the edges that elimination adds."""
+    degrees: dict[int, int] = {}
+    for scope in scopes:
+        for variable in scope:
+            degrees[variable] = degrees.get(variable, 0) + len(scope) - 1
+    return sorted(reversed(degrees), key=degrees.__getitem__)
+
+
 def elimination_order(scopes: Iterable[Scope], score: Score, after: Mapping[int, Sequence[int]]) -> list[int]:
     """All variables of the scopes, each time the one of least score. Those in `after[v]` come later than v.
 

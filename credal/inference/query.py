@@ -64,7 +64,7 @@ def probability(
     The options are those of `query`.
     """
     run = _Run(network, evidence, _options(options))
-    return run.bounds_of(auxiliary.for_event(network, event))
+    return run.bounds_of(auxiliary.for_event(network, event, run.observed))
 
 
 def expectation(

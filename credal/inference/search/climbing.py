@@ -11,6 +11,7 @@ from exactprob.credal.inference.search.model import Model
 PAPER_SWEEPS = 20
 _ENTRIES_AT_ONCE = 2**21
 _NO_POSTERIOR = 2.0
+_LEAST_GAIN = 1e-12
 
 
 class Climb(NamedTuple):
@@ -46,8 +47,9 @@ def _climb(model: Model, events: np.ndarray, policies: np.ndarray, most_sweeps: 
             return Climb(policies, posteriors, sweeps, True)
         reached = _posteriors(model, events[active], moved)
         better = reached < posteriors[active]
-        active = active[better]
-        policies[active], posteriors[active] = moved[better], reached[better]
+        gaining = reached < posteriors[active] * (1 - _LEAST_GAIN)
+        policies[active[better]], posteriors[active[better]] = moved[better], reached[better]
+        active = active[gaining]
     return Climb(policies, posteriors, sweeps, not len(active))
 
 

@@ -28,7 +28,7 @@ _MOST_PIVOTS = 400
 
 
 def spanning_rays(vectors: np.ndarray, spend: Spend) -> np.ndarray:
-    """The indices of few rows whose cone holds all the rows. They are non-negative, not zero, and integers or floats."""
+    """The indices of few rows whose cone holds all the rows. They hold integers or floats ≥ 0, and none is 0."""
     rays, doubtful = _sifted(_spread(vectors), _SPREAD_ERROR, spend)
     if vectors.dtype == object:
         spend(len(doubtful) * _EFFORT_OF_EXACT_CHECK)

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from exactprob.credal.inference.question import Question
+from exactprob.credal.inference.results import Selection
 from exactprob.credal.inference.search.model import Model
 
 Masses = list[Any]
@@ -24,8 +27,9 @@ class Incumbent:
         inside = sum(mass for mass, counts in zip(masses, self.event, strict=True) if counts)
         return self._question.ratio(inside, sum(masses))
 
-    def selection(self) -> dict[str, tuple[int, ...]]:
-        return self._model.selection(self._policy)
+    def selection(self, elsewhere: Selection) -> Callable[[], Selection]:
+        """Spelling a witness out takes as long as the model is large, and few are asked for."""
+        return partial(self._model.selection, self._policy, elsewhere)
 
     def offer(self, model: Model, policy: np.ndarray) -> None:
         """Evaluate a policy, and keep it if it is better."""

@@ -12,7 +12,9 @@ from typing import Any
 import numpy as np
 
 from exactprob.credal.inference.elimination import EliminationTree
-from exactprob.credal.inference.factors import Factor, selection_of, shaped
+from exactprob.credal.inference.factors import Factor, Factors, connected_to, selection_of, shaped
+from exactprob.credal.inference.ordering import Score, elimination_order
+from exactprob.credal.inference.results import Extreme, Selection
 
 
 class Model:
@@ -23,8 +25,6 @@ class Model:
         self.factors = factors
         self.sizes = sizes
         self.exact = factors[0].table.dtype == object
-        self.tree = EliminationTree.planned([*(factor.scope for factor in factors), (target,)], sizes)
-        self.tree.check_size(not self.exact)
         self.slots: dict[int, slice] = {}
         self.spans: dict[int, slice] = {}
         counts: list[int] = []
@@ -41,6 +41,30 @@ class Model:
         self.counts = np.array(counts, dtype=int)
         self.widths = np.array(widths, dtype=int)
         self.starts = np.cumsum(self.widths) - self.widths
+
+    @classmethod
+    def around(cls, factors: Factors, name: str) -> Model:
+        """The model of a target that is not observed."""
+        target = factors.number(name)
+        return cls(target, connected_to(target, factors.of_ancestors([name])), factors.sizes)
+
+    @cached_property
+    def tree(self) -> EliminationTree:
+        """Its last leaf is a table over the target."""
+        scopes = [*(factor.scope for factor in self.factors), (self.target,)]
+        tree = EliminationTree.planned(scopes, self.sizes, weight=100)
+        tree.check_size(not self.exact)
+        return tree
+
+    @cached_property
+    def events(self) -> np.ndarray:
+        """Indicators of the states of the target, and then of their complements unless those are states too."""
+        states = np.eye(self.sizes[self.target])
+        return states if len(states) == 2 else np.vstack([states, 1 - states])
+
+    def children_first(self, score: Score) -> list[int]:
+        parents = {factor.own[0]: factor.given for factor in self.factors if factor.own}
+        return elimination_order((factor.scope for factor in self.factors), score, parents)
 
     @cached_property
     def choice_of(self) -> np.ndarray:
@@ -80,9 +104,10 @@ class Model:
     def random_policies(self, count: int, random: np.random.Generator) -> np.ndarray:
         return random.integers(self.counts, size=(count, len(self.counts)))
 
-    def selection(self, policy: np.ndarray) -> dict[str, tuple[int, ...]]:
+    def selection(self, policy: np.ndarray, elsewhere: Selection) -> Selection:
+        """`elsewhere` keeps the evidence possible in the parts of the network that the model leaves out."""
         first = np.zeros(1, dtype=int)
-        return selection_of(
+        return dict(elsewhere) | selection_of(
             (factor, policy[self.slots[index]] if index in self.slots else first.repeat(len(factor.counts)))
             for index, factor in enumerate(self.factors)
         )
@@ -114,3 +139,9 @@ class Model:
             first.T[place] &= nearer
             second.T[place] &= ~nearer
         return np.vstack([first[wanted], second[wanted]])
+
+
+def by_state(least: Sequence[Extreme], size: int) -> list[tuple[Extreme, Extreme]]:
+    """The bounds of each state, from the least posterior of each of a model's `events`."""
+    complements = least[1::-1] if size == 2 else least[size:]
+    return [(lower, other.mapped(1, -1)) for lower, other in zip(least[:size], complements, strict=True)]

@@ -65,6 +65,16 @@ class _Product(NamedTuple):
         return np.abs(right) if len(left) == 2 else np.where(left >= 0, right[0], -right[1])
 
 
+class _Forget(NamedTuple):
+    """Take the least over the states of some variables."""
+
+    potential: int
+    axes: tuple[int, ...]
+
+    def forward(self, potentials: Sequence[np.ndarray]) -> np.ndarray:
+        return potentials[self.potential].min(axis=self.axes)
+
+
 class _Choice(NamedTuple):
     """Multiply by a factor, sum its own variable out, and take the least over its alternatives."""
 
@@ -84,13 +94,20 @@ class _Choice(NamedTuple):
         return outcomes.reshape(sides, *table.shape[:2], -1, batch)
 
 
-class Relaxation:
-    """The steps of one order of elimination."""
+_Step = _Product | _Forget | _Choice
 
-    def __init__(self, model: Model, order: Sequence[int]) -> None:
+
+class Relaxation:
+    """The steps of one order of elimination.
+
+    Tables are kept to about `largest` entries by forgetting the variables that come last in the order. The bound is
+    then still sound, but is no longer exact for a single policy, and cannot be diagnosed.
+    """
+
+    def __init__(self, model: Model, order: Sequence[int], largest: float = math.inf) -> None:
         self.model = model
         self.order = order
-        self.steps: list[_Product | _Choice] = []
+        self.steps: list[_Step] = []
         self.scopes: list[Scope] = [(model.target,), ()]
         self.entries = 0
         # Each term of the result is a product of entries. This bounds its relative error in floats, twice over.
@@ -103,14 +120,22 @@ class Relaxation:
         for index, factor in enumerate(model.factors):
             if not factor.own:
                 self._choose(index, factor, _UNIT)
+        self._position = {variable: position for position, variable in enumerate(order)}
         for variable in order:
-            index = owners[variable,]
-            self._choose(index, model.factors[index], self._multiply(self._holders[variable] & self._unused))
+            # A variable that every potential has forgotten sums to 1.
+            if self._holders[variable] & self._unused:
+                factor = model.factors[index := owners[variable,]]
+                self._narrow(self._holders[variable] & self._unused, factor.scope, largest)
+                self._choose(index, factor, self._multiply(self._holders[variable] & self._unused))
         self._multiply(set(self._unused))
 
     def effort(self, batch: int) -> int:
         """The cost of bounding a batch of nodes, in about the time that one table entry takes."""
         return self.entries * batch + _STEP_OVERHEAD * (len(self.steps) + 10)
+
+    def at_root(self, objective: np.ndarray) -> float:
+        """The bound with every alternative allowed."""
+        return float(Evaluation(self, objective, np.ones((self.model.alternatives, 1), dtype=bool)).values[0])
 
     @cached_property
     def _least_evidence(self) -> float:
@@ -139,8 +164,7 @@ class Relaxation:
     @cached_property
     def _evidence_range(self) -> tuple[float, float]:
         """Proved bounds on the probability of the evidence, on the scale of the float tables."""
-        ones, everything = np.ones(self.model.sizes[self.model.target]), np.ones((self.model.alternatives, 1), bool)
-        least, most = (float(Evaluation(self, sign * ones, everything).values[0]) for sign in (1, -1))
+        least, most = (self.at_root(np.full(self.model.sizes[self.model.target], sign)) for sign in (1.0, -1.0))
         return max(least * (1 - self.rounding) - _UNDERFLOW, 0), -most * (1 + self.rounding) + _UNDERFLOW
 
     def floors(self, level: Any, values: np.ndarray) -> np.ndarray:
@@ -163,7 +187,7 @@ class Relaxation:
         axes = (0, *(own.index(variable) + 1 for variable in scope if variable in own), len(own) + 1)
         return _Operand(potential, axes, tuple(self.model.sizes[v] if v in own else 1 for v in scope))
 
-    def _add(self, step: _Product | _Choice, scope: Scope, signed: bool, width: int) -> int:
+    def _add(self, step: _Step, scope: Scope, signed: bool, width: int) -> int:
         potential = len(self.scopes)
         self.steps.append(step)
         self.scopes.append(scope)
@@ -174,6 +198,21 @@ class Relaxation:
         for variable in scope:
             self._holders[variable].add(potential)
         return potential
+
+    def _narrow(self, potentials: set[int], needed: Scope, largest: float) -> None:
+        context = {variable for potential in potentials for variable in self.scopes[potential]}.difference(needed)
+        size = math.prod(self._shape((*needed, *context)))
+        forgotten = set()
+        for variable in sorted(context, key=self._position.__getitem__, reverse=True):
+            if size > largest:
+                forgotten.add(variable)
+                size //= self.model.sizes[variable]
+        for potential in sorted(potentials):
+            scope = self.scopes[potential]
+            if axes := tuple(axis for axis, variable in enumerate(scope, 1) if variable in forgotten):
+                self._unused.discard(potential)
+                kept = tuple(variable for variable in scope if variable not in forgotten)
+                self._add(_Forget(potential, axes), kept, potential == self._signed, 1)
 
     def _multiply(self, potentials: set[int]) -> int:
         product, *others = sorted(potentials, key=lambda p: (p == self._signed, len(self.scopes[p]), p))
@@ -206,8 +245,8 @@ class Evaluation:
         self._outcomes: dict[int, np.ndarray] = {}
         for step in relaxation.steps:
             report("bounding")
-            is_product = isinstance(step, _Product)
-            self._potentials.append(step.forward(self._potentials) if is_product else self._least(step, allowed))
+            is_choice = isinstance(step, _Choice)
+            self._potentials.append(self._least(step, allowed) if is_choice else step.forward(self._potentials))
         self.values = np.broadcast_to(self._potentials[-1].ravel(), self._batch)
 
     def _table(self, step: _Choice) -> np.ndarray:
@@ -240,6 +279,7 @@ class Evaluation:
             if isinstance(step, _Product):
                 step.backward(potentials, weights, weight)
                 continue
+            assert isinstance(step, _Choice)
             table = self._table(step)
             sides, rows = len(weight), len(table)
             flow = weight.reshape(sides, rows, 1, -1, batch)

@@ -8,13 +8,15 @@ from collections.abc import Iterable, Mapping
 
 from gmpy2 import mpq
 
-from exactprob.credal.inference.elimination import TreewidthError
 from exactprob.credal.inference.factors import Factors, selection_of
 from exactprob.credal.inference.feasibility import allowing_evidence
+from exactprob.credal.inference.limits import TreewidthError
 from exactprob.credal.inference.question import Question
 from exactprob.credal.inference.results import Answer, Extreme, Selection
 from exactprob.credal.inference.search.climbing import PAPER_SWEEPS
+from exactprob.credal.inference.search.model import Model, by_state
 from exactprob.credal.inference.search.targets import Target
+from exactprob.credal.inference.search.truncation import truncated_floors
 from exactprob.exact.progress import TimeLimitError, report
 
 _RANDOM_STARTS = 3
@@ -27,24 +29,30 @@ class _Solver:
         self.feasible = allowing_evidence(self.factors)
         self.unknown = [name for name in question.targets if self.factors.known_state(name) is None]
         self.targets: dict[str, Target] = {}
+        self.floors: dict[str, list[float]] = {}
 
     def begin(self) -> None:
-        """Give each target its first bracket. One whose treewidth is too large keeps the vacuous one."""
-        refusal = None
+        """Give each target its first bracket, which has no witnesses if its treewidth is too large."""
+        refusals = {}
         for name in self.unknown:
             try:
                 self.targets[name] = target = Target(self.factors, name, self.feasible)
             except TreewidthError as error:
-                refusal = error
+                refusals[name] = error
                 continue
             target.climb_from_start(_RANDOM_STARTS)
             target.begin_searches()
-        if refusal and not self.may_leave_out_targets():
-            raise refusal
+        for name in () if self.question.floats else refusals:
+            if any(floors := truncated_floors(Model.around(self.factors, name))):
+                self.floors[name] = floors
+        if refusals and not self.has_answer():
+            raise refusals.popitem()[1]
 
-    def may_leave_out_targets(self) -> bool:
+    def has_answer(self) -> bool:
         """Vacuous brackets alone are no answer, and a float cannot say that it is vacuous."""
-        return len(self.targets) == len(self.unknown) or (bool(self.targets) and not self.question.floats)
+        if len(self.targets) == len(self.unknown):
+            return True
+        return not self.question.floats and bool(self.targets or self.floors)
 
     def extremes(self, proved: bool) -> dict[str, list[tuple[Extreme, Extreme]]]:
         elsewhere = selection_of(self.feasible.items())
@@ -53,10 +61,13 @@ class _Solver:
     def _extremes(self, name: str, elsewhere: Selection, proved: bool) -> list[tuple[Extreme, Extreme]]:
         if name in self.targets:
             return self.targets[name].extremes(elsewhere, proved)
-        states = range(self.question.network[name].size)
+        size = self.question.network[name].size
         if (known := self.factors.known_state(name)) is not None:
-            return [(Extreme(self.question.ratio(int(state == known), 1), elsewhere),) * 2 for state in states]
-        return [(Extreme(mpq(1), outer=mpq(0)), Extreme(mpq(0), outer=mpq(1))) for _ in states]
+            return [(Extreme(self.question.ratio(int(state == known), 1), elsewhere),) * 2 for state in range(size)]
+        floors = self.floors.get(name, [0.0] * 2 * size)
+        # Without a witness, all that is known on the inner side is that each bound lies within the other's.
+        outer = by_state([Extreme(mpq(floor)) for floor in floors], size)
+        return [(Extreme(high.value, outer=low.value), Extreme(low.value, outer=high.value)) for low, high in outer]
 
 
 def local_search_bounds(question: Question, most_sweeps: int | None) -> Answer:
@@ -78,7 +89,7 @@ def searched_bounds(question: Question) -> Answer:
         solver.begin()
         _prove(solver.targets.values())
     except TimeLimitError:
-        if not solver.may_leave_out_targets():
+        if not solver.has_answer():
             raise
         cause = "the time limit was reached, and a longer one narrows the brackets"
     extremes = solver.extremes(proved=True)
@@ -95,9 +106,9 @@ def proved_selection(question: Question, state: int, end: int) -> Selection:
     """The choice that attains the lower (0) or upper (1) bound of a state of the only target."""
     (pairs,) = searched_bounds(question).extremes.values()
     extreme = pairs[state][end]
-    if extreme.outer is not None or not isinstance(extreme.selection, Mapping):
+    if extreme.outer is not None or extreme.selection is None:
         raise TimeLimitError("the time limit was reached while looking for a witness")
-    return extreme.selection
+    return extreme.selection() if callable(extreme.selection) else extreme.selection
 
 
 def _gaps(extremes: Mapping[str, list[tuple[Extreme, Extreme]]]) -> list[mpq]:

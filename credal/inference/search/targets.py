@@ -3,41 +3,48 @@
 from __future__ import annotations
 
 import math
-from collections import ChainMap
 from collections.abc import Mapping
+from functools import partial
 
 import numpy as np
 from gmpy2 import mpq
 
-from exactprob.credal.inference.factors import Factor, Factors, connected_to
+from exactprob.credal.inference.factors import Factor, Factors
 from exactprob.credal.inference.limits import MAX_PARKED_BYTES, MAX_RELAXATION_ENTRIES
-from exactprob.credal.inference.ordering import elimination_order, table_size
+from exactprob.credal.inference.ordering import Graph, Score, table_size
 from exactprob.credal.inference.results import Extreme, Selection
 from exactprob.credal.inference.search.branching import Search
 from exactprob.credal.inference.search.climbing import PAPER_SWEEPS, Climb, climb
 from exactprob.credal.inference.search.collapsing import collapsed
 from exactprob.credal.inference.search.incumbent import Incumbent
-from exactprob.credal.inference.search.model import Model
-from exactprob.credal.inference.search.relaxation import Evaluation, Relaxation
+from exactprob.credal.inference.search.model import Model, by_state
+from exactprob.credal.inference.search.relaxation import Relaxation
+from exactprob.credal.inference.search.truncation import truncated_floors
 
 _FIRST_REVIEW = 4_000_000
 _REVIEW_GROWTH = 4
+_MOST_ORDERS = 32
+# Brackets narrow so slowly with time that a tighter order is worth much larger tables.
+_WEIGHT_OF_SIZE = 0.3
+
+
+def _biased(score: Score, bias: Mapping[int, float], variable: int, graph: Graph) -> float:
+    return score(variable, graph) * bias[variable]
 
 
 class Target:
     """The least posterior of each state, and of each state's complement, which gives the state's greatest."""
 
     def __init__(self, factors: Factors, name: str, feasible: Mapping[Factor, np.ndarray]) -> None:
-        number = factors.number(name)
         self.question = factors.question
-        self.model = Model(number, connected_to(number, factors.of_ancestors([name])), factors.sizes)
-        states = np.eye(factors.sizes[number])
-        self.events = states if len(states) == 2 else np.vstack([states, 1 - states])
+        self.model = Model.around(factors, name)
         self._start = self.model.policy(feasible)
         masses = self.model.exact_masses(self._start)
         if not any(masses):
             raise self.question.underflow()
-        self.incumbents = [Incumbent(self.question, event, self.model, self._start, masses) for event in self.events]
+        self.incumbents = [
+            Incumbent(self.question, event, self.model, self._start, masses) for event in self.model.events
+        ]
         self.searches: dict[Incumbent, Search] = {}
         self._floors = dict.fromkeys(self.incumbents, 0.0)
         self._random = np.random.default_rng(0)
@@ -61,9 +68,15 @@ class Target:
         if not self.model.slots:
             self._floors = dict.fromkeys(self.incumbents, math.inf)
             return
-        self._add_orders(1)
+        for count in (1, _MOST_ORDERS):
+            if not self._relaxations:
+                self._add_orders(count)
+        if not self._relaxations:
+            floors = map(max, truncated_floors(self.model), self._floors.values())
+            self._floors = dict(zip(self.incumbents, floors, strict=True))
+            return
         room = MAX_PARKED_BYTES // (len(self.question.targets) * len(self.incumbents))
-        for incumbent in self.unproved() if self._relaxations else ():
+        for incumbent in self.unproved():
             search = Search(self._best_relaxation(incumbent), incumbent, self.floor(incumbent), room)
             self.searches[incumbent] = search
             search.advance()
@@ -96,7 +109,7 @@ class Target:
         restart = smaller is not self.model
         if restart:
             self.model, self._relaxations = smaller, []
-        self._add_orders(min(32, 2 + self.effort // (len(unproved) * 1_000_000)))
+        self._add_orders(min(_MOST_ORDERS, 2 + self.effort // (len(unproved) * 1_000_000)))
         if restart:
             self._floors = {incumbent: self.floor(incumbent) for incumbent in self.incumbents}
             self.searches = {}
@@ -107,13 +120,12 @@ class Target:
 
     def _add_orders(self, count: int) -> None:
         model = self.model
-        scopes = [factor.scope for factor in model.factors]
-        parents = {factor.own[0]: factor.given for factor in model.factors if factor.own}
+        variables = [variable for factor in model.factors for variable in factor.own]
         size = table_size(model.sizes)
-        for _ in range(count):
-            spread = self._random.uniform(0.5, 3) if self._relaxations else 0
-            bias = dict(zip(parents, np.exp(spread * self._random.normal(size=len(parents))).tolist(), strict=True))
-            order = elimination_order(scopes, lambda v, graph, bias=bias: size(v, graph) * bias[v], parents)
+        for attempt in range(count):
+            spread = self._random.uniform(0.5, 3) if attempt or self._relaxations else 0
+            bias = {variable: math.exp(self._random.normal(0, spread)) for variable in variables}
+            order = model.children_first(partial(_biased, size, bias))
             if all(order != known.order for known in self._relaxations):
                 relaxation = Relaxation(model, order)
                 if relaxation.entries <= MAX_RELAXATION_ENTRIES:
@@ -122,23 +134,18 @@ class Target:
     def _best_relaxation(self, incumbent: Incumbent) -> Relaxation:
         if len(self._relaxations) == 1:
             return self._relaxations[0]
-        everything = np.ones((self.model.alternatives, 1), dtype=bool)
         objective = incumbent.event - float(incumbent.value)
         cheapest = min(relaxation.entries for relaxation in self._relaxations)
 
         def weakness(relaxation: Relaxation) -> float:
-            shortfall = max(-Evaluation(relaxation, objective, everything).values[0], 1e-200)
-            return shortfall * relaxation.entries**0.3
+            return max(-relaxation.at_root(objective), 1e-200) * relaxation.entries**_WEIGHT_OF_SIZE
 
         return min((r for r in self._relaxations if r.entries <= 30 * cheapest), key=weakness)
 
     def extremes(self, elsewhere: Selection, proved: bool) -> list[tuple[Extreme, Extreme]]:
-        """The bounds of each state. `elsewhere` keeps the evidence possible in the parts that the model leaves out."""
         least = []
         for incumbent in self.incumbents:
             floor = self.floor(incumbent)
             outer = mpq(floor) if proved and floor < incumbent.value else None
-            least.append(Extreme(incumbent.value, ChainMap(incumbent.selection(), elsewhere), outer))
-        size = self.events.shape[1]
-        complements = least[::-1] if size == 2 else least[size:]
-        return [(lower, other.mapped(1, -1)) for lower, other in zip(least[:size], complements, strict=True)]
+            least.append(Extreme(incumbent.value, incumbent.selection(elsewhere), outer))
+        return by_state(least, self.model.sizes[self.model.target])

@@ -1,0 +1,135 @@
+"""Method auto: the CREPO queries, brackets on credal Alarm and Insurance, and Bayesian networks beside pgmpy.
+
+EXACTPROB_CORPUS=... python -m benchmarks.exact_bounds [crepo] [bayesian] [marginals] [conditionals]
+"""
+
+import os
+import random
+import resource
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import exactprob as ep
+from papers import crepo as crepo_table
+from papers.markdown import table
+from papers.standard_networks import credal_version
+
+STANDARD = [(name, vertices) for name in ("alarm", "insurance") for vertices in (2, 4)]
+SECONDS = 60
+QUERIES = 3
+BAYESIAN_QUERIES = 20
+OBSERVED = 5
+
+
+def timed(work: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[float, Any]:
+    started = time.process_time()
+    result = work(*arguments, **options)
+    return time.process_time() - started, result
+
+
+def corpus() -> Path:
+    return Path(os.environ.get("EXACTPROB_CORPUS") or sys.exit("set EXACTPROB_CORPUS to the folder of reference files"))
+
+
+def crepo() -> str:
+    runs = [(row, *timed(crepo_table.answer, corpus(), row)) for row in crepo_table.queries(corpus())]
+    groups = {
+        "All": runs,
+        "Marginal": [run for run in runs if not run[0]["observed"]],
+        "Conditional": [run for run in runs if run[0]["observed"]],
+        "Answered by CREMA": [run for run in runs if run[0]["crema_ms"]],
+    }
+    lines = []
+    for name, group in groups.items():
+        seconds = [taken for _, taken, _ in group]
+        errors = [
+            max(map(abs, crepo_table.excesses(result, row["reference"])))
+            for row, _, result in group
+            if row["reference"]
+        ]
+        tight = sum(result.guarantee == "tight" for _, _, result in group)
+        lines.append([name, len(group), tight, f"{sum(seconds):.1f}", f"{max(seconds):.2f}", f"{max(errors):.0e}"])
+    columns = ["Queries", "Count", "Tight", "In all (s)", "Slowest (s)", "Furthest from the float reference"]
+    return table(columns, lines) + f"\nPeak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024} MB\n"
+
+
+def widths(result: ep.QueryResult) -> list[float]:
+    """The width of the bracket around each bound."""
+    ends = ((bounds.lower_value, bounds.upper_value) for states in result.bounds.values() for bounds in states.values())
+    return [float(end.upper - end.lower) if isinstance(end, ep.Enclosure) else 0 for pair in ends for end in pair]
+
+
+def bracket_cells(seconds: float, result: ep.QueryResult, goal: float) -> list[Any]:
+    found = widths(result)
+    return [f"{seconds:.1f}", len(found), found.count(0), sum(width <= goal for width in found), f"{max(found):.2g}"]
+
+
+def marginals() -> str:
+    lines = [
+        [
+            name.title(),
+            vertices,
+            *bracket_cells(*timed(ep.query, credal_version(name, vertices, 0), time_limit=SECONDS), 0.001),
+        ]
+        for name, vertices in STANDARD
+    ]
+    return table(["Network", "Vertices", "Seconds", "Bounds", "Tight", "Within 0.001", "Widest"], lines)
+
+
+def conditionals() -> str:
+    lines = []
+    for name, vertices in STANDARD:
+        for seed in range(100, 100 + QUERIES):
+            network, rng = credal_version(name, vertices, seed), random.Random(f"{seed} {vertices}")
+            target, *observed = rng.sample(list(network), 1 + OBSERVED)
+            evidence = {variable: rng.choice(network[variable].states) for variable in observed}
+            cells = bracket_cells(*timed(ep.query, network, target, evidence, time_limit=SECONDS), 0.01)
+            lines.append([name.title(), vertices, target, *cells])
+    return table(["Network", "Vertices", "Target", "Seconds", "Bounds", "Tight", "Within 0.01", "Widest"], lines)
+
+
+def sampled_states(network: ep.Network, rng: random.Random) -> dict[str, str]:
+    """A joint state drawn from a Bayesian network, so that any part of it is possible evidence."""
+    states: dict[str, str] = {}
+    for name in network.order:
+        node = network[name]
+        (weights,) = network.row(name, {parent: states[parent] for parent in node.parents}).vertices
+        (states[name],) = rng.choices(node.states, list(map(float, weights)))
+    return states
+
+
+def bayesian() -> str:
+    from pgmpy.inference import VariableElimination
+
+    lines = []
+    for path in sorted((corpus() / "bif").glob("*.bif")):
+        network, rng = ep.read_network(path), random.Random(0)
+        peer = VariableElimination(ep.to_pgmpy(network))
+        exact, floats, theirs, errors = [], [], [], []
+        ep.query(network, network.order[0])  # Imports are not what is being timed.
+        for _ in range(BAYESIAN_QUERIES):
+            states = sampled_states(network, rng)
+            target, *observed = rng.sample(list(network), 1 + rng.randint(0, min(OBSERVED, len(network) - 1)))
+            evidence = {name: states[name] for name in observed}
+            seconds, result = timed(ep.query, network, target, evidence)
+            exact.append(seconds)
+            floats.append(timed(ep.query, network, target, evidence, mode="float")[0])
+            seconds, factor = timed(peer.query, [target], evidence, show_progress=False)
+            theirs.append(seconds)
+            errors += (abs(float(bounds.lower) - factor.get_value(**{target: s})) for s, bounds in result.items())
+        means = [f"{1000 * statistics.mean(times):.2f}" for times in (exact, floats, theirs)]
+        ratio = f"{sum(theirs) / sum(floats):.1f}×"
+        lines.append([path.stem, len(network), f"{1000 * max(exact):.0f}", *means, ratio, f"{max(errors):.0e}"])
+    columns = ["Slowest exact (ms)", "Exact (ms)", "Float (ms)", "pgmpy (ms)", "pgmpy / float", "Largest difference"]
+    return table(["Network", "Variables", *columns], lines)
+
+
+PARTS = {part.__name__: part for part in (crepo, bayesian, marginals, conditionals)}
+
+if __name__ == "__main__":
+    for chosen in sys.argv[1:] or PARTS:
+        print((PARTS.get(chosen) or sys.exit(f"the parts are {', '.join(PARTS)}"))(), flush=True)
