@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -32,6 +33,8 @@ AUTO_SECONDS = 1
 PROOF_SECONDS = 4
 
 Interval = tuple[Any, Any]
+Evidence = dict[str, str]
+Errors = dict[str, list[float]]
 
 
 def draw(name: str, states: int, vertices: int, seed: int) -> ep.Network:
@@ -42,22 +45,24 @@ def draw(name: str, states: int, vertices: int, seed: int) -> ep.Network:
     return ep.random_network(int(nodes), shape=shape, states=(2, states), vertices=vertices, seed=seed)
 
 
-def search(network: ep.Network, target: str, seconds: float) -> list[tuple[Interval, Interval]]:
+def search(network: ep.Network, target: str, evidence: Evidence, seconds: float) -> list[tuple[Interval, Interval]]:
     """For each state, the interval that auto's witnesses attain, and the one that it proves to hold the truth."""
     try:
-        result = ep.query(network, target, time_limit=seconds)
+        result = ep.query(network, target, evidence, time_limit=seconds)
     except ep.TimeLimitError:
         return [((1, 0), (0, 1))] * network[target].size
     return [(bounds.inner, (bounds.lower, bounds.upper)) for bounds in result.values()]
 
 
-def measure(network: ep.Network, targets: list[str], proof_seconds: float, errors: dict[str, list[float]]) -> None:
+def measure(network: ep.Network, evidence: Evidence, quick: bool, errors: Errors) -> None:
     """Add each method's error on each bound, positive if it is too wide, and the width of the truth's bracket."""
-    results = {m: ep.query(network, targets, method=m, mode="float", time_limit=None) for m in ("ls", "gl2u", "bin")}
+    targets = [name for name in network.order if name not in evidence][slice(2, 4) if quick else slice(None)]
+    options = {"mode": "float", "time_limit": None}
+    results = {m: ep.query(network, targets, evidence, method=m, **options) for m in ("ls", "gl2u", "bin")}
     for target in targets:
-        timed = proof = search(network, target, AUTO_SECONDS)
-        if proof_seconds and any(inner != outer for inner, outer in timed):
-            proof = search(network, target, proof_seconds)
+        timed = proof = search(network, target, evidence, AUTO_SECONDS)
+        if not quick and any(inner != outer for inner, outer in timed):
+            proof = search(network, target, evidence, PROOF_SECONDS)
         for state, (first, _), (best, outer) in zip(network[target].states, timed, proof, strict=True):
             # Where the truth is only bracketed, the best witness stands in for it.
             lower, upper = min(first[0], best[0]), max(first[1], best[1])
@@ -66,15 +71,23 @@ def measure(network: ep.Network, targets: list[str], proof_seconds: float, error
                 errors[method] += [float(lower - low), float(high - upper)]
 
 
+def rows(quick: bool) -> Iterator[tuple[str, str, str, Errors]]:
+    for name, states, vertices, published in PUBLISHED:
+        errors: Errors = defaultdict(list)
+        for seed in range(1 if quick else NETWORKS_PER_ROW):
+            measure(draw(name, states, vertices, seed), {}, quick, errors)
+        yield name, f"{states} / {vertices}", published, errors
+    # The paper has no row with evidence, without which no message travels upward.
+    errors = defaultdict(list)
+    for seed in range(1 if quick else 10 * NETWORKS_PER_ROW):
+        measure(draw("Multi-5", 4, 2, seed), {"X4": "0"}, quick, errors)
+    yield "Multi-5, a leaf observed", "4 / 2", "–", errors
+
+
 def run(out: Path, quick: bool) -> None:
     squares, roots, biases = [], [], []
-    for name, states, vertices, published in PUBLISHED:
-        errors: dict[str, list[float]] = defaultdict(list)
-        for seed in range(1 if quick else NETWORKS_PER_ROW):
-            network = draw(name, states, vertices, seed)
-            measure(network, list(network.order[3:5] if quick else network), 0 if quick else PROOF_SECONDS, errors)
+    for *heading, published, errors in rows(quick):
         mean_square = {method: fmean(error**2 for error in each) for method, each in errors.items()}
-        heading = [name, f"{states} / {vertices}"]
         proved = f"{errors['bracket'].count(0)} of {len(errors['bracket'])}"
         squares.append([*heading, *(f"{mean_square[method]:.2g}" for method in METHODS), published])
         roots.append([*heading, *(f"{math.sqrt(mean_square[m]):.2g}" for m in (*METHODS, "bracket")), proved])
