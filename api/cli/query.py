@@ -117,7 +117,8 @@ def _answer(request: Request, style: Style, seconds: float) -> Outcome:
     parse_seconds = time.perf_counter() - started
 
     def solve(mode: str, share: float = 1) -> QueryResult | Bounds:
-        left = seconds and max(seconds - (time.perf_counter() - started), 1e-3)
+        # However long the reading took, the search gets a moment to find a bracket.
+        left = max(seconds - (time.perf_counter() - started), min(seconds, 1)) if seconds else 0
         return ask(method=request.method, mode=mode, time_limit=left * share, max_iterations=request.max_iterations)
 
     floats, notes = None, []

@@ -45,8 +45,8 @@ class Limits(NamedTuple):
         remedies = ", or ".join(filter(None, (self.advice, remedy)))
         return LimitError(f"{cause}; {remedies}" if remedies else cause)
 
-    def out_of_time(self, stage: str) -> LimitError:
-        cause = f"the time limit of {self.seconds:g} s was reached while {stage}"
+    def out_of_time(self, cause: str) -> LimitError:
+        cause = cause.replace("time limit", f"time limit of {self.seconds:g} s", 1)
         return self.refusal(cause, "raise --time-limit (0 lifts it)")
 
 
@@ -93,21 +93,21 @@ def supervise(work: Callable[[], Result], limits: Limits) -> tuple[Result, bytes
 
 def _attempt(work: Callable[[], Any], limits: Limits, send: Send) -> None:
     """The child's life: do the work, passing on its progress and then how it ended."""
-    latest, next_report, own_process = Progress(), 0.0, os.getpid()
+    next_report, own_process = 0.0, os.getpid()
 
     def forward(stage: str, done: int, total: int | None) -> None:
-        nonlocal latest, next_report
+        nonlocal next_report
         # Workers that the child forks inherit this listener, and must not write into its messages.
         if time.monotonic() > next_report and os.getpid() == own_process:
-            latest, next_report = Progress(stage, done, total), time.monotonic() + TICK_SECONDS
-            send(latest)
+            next_report = time.monotonic() + TICK_SECONDS
+            send(Progress(stage, done, total))
 
     _parent.set(send)
     try:
         with listening(forward):
             send(Success(work()))
-    except TimeLimitError:
-        send(Failure(limits.out_of_time(latest.stage)))
+    except TimeLimitError as error:
+        send(Failure(limits.out_of_time(error.cause)))
     except ExactProbError as error:
         send(Failure(error))
     except MemoryError:
@@ -136,7 +136,7 @@ def _watch(child: Child, limits: Limits) -> Success | Failure:
                 limits, message = limits._replace(seconds=0), Progress("writing the answer")
             progress, elapsed = message or progress, time.monotonic() - started
             if elapsed > limits.last_moment():
-                raise limits.out_of_time(progress.stage)
+                raise limits.out_of_time(f"the time limit was reached while {progress.stage}")
             if _resident_bytes(child.pid) > most_bytes:
                 cause = f"the memory limit of {most_bytes / 1e9:.3g} GB was reached while {progress.stage}"
                 raise limits.refusal(cause, "raise --memory-limit")

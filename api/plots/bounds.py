@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 from exactprob.credal.inference.results import Bounds, QueryResult
@@ -48,5 +49,6 @@ def _draw(
 
 def _interval(name: str, state: str, bounds: Bounds) -> Interval:
     bracketed = isinstance(bounds.lower_value, Enclosure) or isinstance(bounds.upper_value, Enclosure)
-    inner = (float(bounds.inner[0]), float(bounds.inner[1])) if bracketed and bounds.inner else None
+    low, high = bounds.inner or (math.nan, math.nan)
+    inner = (float(low), float(high)) if bracketed else None
     return Interval(name, state, float(bounds.lower), float(bounds.upper), inner)

@@ -63,4 +63,5 @@ def draw_curves(
     ax.set(xlabel=label(names[0]), ylabel=label(quantity if len(curves) > 1 else curves[0].name))
     ax.set_xlim(across[0], across[-1])
     ax.grid(color="#e6e6e6")
+    ax.set_axisbelow(True)
     return ax

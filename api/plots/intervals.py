@@ -12,7 +12,7 @@ _BAR_INCHES = 0.27
 
 
 class Interval(NamedTuple):
-    """`inner` is the part that witnesses attain, where the ends are only bracketed."""
+    """`inner` is the part that witnesses attain, where the ends are only bracketed; NaNs if there is no such part."""
 
     variable: str
     state: str

@@ -18,7 +18,11 @@ def write(report: Report, style: Style) -> str:
     document = report.document or {
         "format": "exactprob-tables/1",
         "text": [part for part in report.parts if isinstance(part, str)],
-        "tables": [part._asdict() for part in report.parts if isinstance(part, Table)],
+        "tables": [
+            {"title": part.title, "columns": part.columns, "rows": part.rows}
+            for part in report.parts
+            if isinstance(part, Table)
+        ],
     }
     return _encoded(document, style, "") + "\n"
 

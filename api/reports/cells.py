@@ -11,7 +11,7 @@ from exactprob.exact.values import RationalValue, Value
 from exactprob.reports.tables import Cell, Style, Table, as_value
 
 # A row stays readable with this many characters of exact forms. A form that has no digits may be longer.
-LONGEST_BESIDE_DIGITS = 64
+ROOM_FOR_FORMS = 80
 
 
 class Markup(NamedTuple):
@@ -31,13 +31,13 @@ def grid(table: Table, style: Style, markup: Markup) -> Grid:
     """A table's cells in a format's markup. A column of exact forms that would add nothing is left out."""
     columns: list[list[str]] = []
     wide = table.value_columns()
-    room = LONGEST_BESIDE_DIGITS // max(sum(wide), 1)
+    room = ROOM_FOR_FORMS // max(sum(wide), 1)
     for index, (name, is_wide) in enumerate(zip(table.columns, wide, strict=True)):
         cells = [row[index] for row in table.rows]
         if not is_wide:
             columns.append([markup.text(name), *(_plain(cell, style, markup) for cell in cells)])
             continue
-        pairs = [_digits_and_form(as_value(cell), style, markup, room) for cell in cells]
+        pairs = [digits_and_form(as_value(cell), style, markup, room) for cell in cells]
         columns.append([markup.text(name), *(digits for digits, _ in pairs)])
         if any(form not in ("", digits) for digits, form in pairs):
             columns.append([markup.text("exact"), *(form for _, form in pairs)])
@@ -47,14 +47,14 @@ def grid(table: Table, style: Style, markup: Markup) -> Grid:
 
 def _plain(cell: Cell, style: Style, markup: Markup) -> str:
     if isinstance(cell, mpq):
-        digits, form = _digits_and_form(value := RationalValue(cell), style, markup, LONGEST_BESIDE_DIGITS)
-        return form if style.full or value.text(LONGEST_BESIDE_DIGITS) else f"{digits} {form}"
+        digits, form = digits_and_form(value := RationalValue(cell), style, markup, ROOM_FOR_FORMS)
+        return form if style.full or value.text(ROOM_FOR_FORMS) else f"{digits} {form}"
     if isinstance(cell, float):
         return markup.decimal(f"{cell:.{min(style.digits, 17)}g}" if style.digits < 17 else repr(cell))
     return markup.text("" if cell is None else str(cell))
 
 
-def _digits_and_form(cell: Cell, style: Style, markup: Markup, room: int) -> tuple[str, str]:
+def digits_and_form(cell: Cell, style: Style, markup: Markup, room: int) -> tuple[str, str]:
     if not isinstance(cell, Value):
         return _plain(cell, style, markup), ""
     decimal = cell.decimal(style.digits)

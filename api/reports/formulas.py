@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from exactprob.exact.values import RationalValue, Value
+from exactprob.reports.latex_text import GREEK_NAMES, escaped
 
 # A formula cannot break across lines, and TeX refuses one over 16,383 points wide. A longer form is set as text.
 LONGEST_FORMULA = 400
@@ -26,13 +27,11 @@ def form_latex(value: Value, text: str) -> str:
         return re.sub(r"([0-9]+)/([0-9]+)", r"\\frac{\1}{\2}", text)
     import sympy
 
-    from exactprob.reports.as_latex import escaped
-
     expression = value.number
-    # SymPy passes a name through as TeX, which is safe only for plain ones.
+    # SymPy passes a name through as TeX, which is safe and readable only for a letter, Latin or Greek, with an index.
     names = {
-        symbol: rf"\text{{{escaped(symbol.name)}}}"
+        symbol: rf"\,\textit{{{escaped(symbol.name)}}}\,"
         for symbol in getattr(expression, "free_symbols", ())
-        if not re.fullmatch(r"[A-Za-z]+(_?[0-9]+)?", symbol.name)
+        if not re.fullmatch(rf"([A-Za-z]|{'|'.join(GREEK_NAMES)})(_?[0-9]+)?", symbol.name)
     }
     return sympy.latex(expression, symbol_names=names)

@@ -46,7 +46,7 @@ def report_of(document: Document, style: Style) -> Report:
         Table(["quantity", "value"], [[entry.label, _or_undefined(entry.value)] for entry in _numbers(document)]),
         _mass_table(document, style),
         _range_table(document),
-        Table(["function", "formula"], [[entry.label, entry.value] for entry in _formulas(document)]),
+        Table(["function", "formula"], [[entry.label, entry.value] for entry in _formulas(document)], formulas=True),
         _trace_table(document),
     ]
     heading = f"Posterior of {document['variable']}. {_verdict(document)}"
@@ -172,9 +172,11 @@ def _short(value: Value) -> str:
 
 def _trace_table(document: Document) -> Table:
     steps = document.get("trace", [])
-    meanings = ", ".join(f"{symbol} for {name}" for name, symbol in steps[-1]["symbols"].items()) if steps else ""
+    symbols = steps[-1]["symbols"] if steps else {}
+    meanings = ", ".join(f"{symbol} for {name}" for name, symbol in symbols.items() if symbol != name)
     rows = [[step["line"], step["statement"], step["gf"].value] for step in steps]
-    return Table(["line", "after", "function"], rows, f"The generating function, with {meanings}:")
+    title = f"The generating function, with {meanings}:" if meanings else "The generating function:"
+    return Table(["line", "after", "function"], rows, title, formulas=True)
 
 
 def _flat_rows(document: Document) -> list[list[Cell]]:

@@ -39,9 +39,12 @@ class Annotated:
 
 
 class Table(NamedTuple):
+    """With `formulas`, the last column holds formulas that need a line of their own on paper."""
+
     columns: Sequence[str]
     rows: Sequence[Sequence[Cell]]
     title: str = ""
+    formulas: bool = False
 
     def value_columns(self) -> list[bool]:
         """Which columns hold Values, and so take more than one column of output."""
