@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --only-binary :all:
 
-.PHONY: demo test lint types
+.PHONY: demo test lint types check-install
 
 demo: .venv/all.installed
 	$(BIN)/exactprob infer examples/thinning.sgcl --limit 12
@@ -19,6 +19,9 @@ lint: .venv/dev.installed
 types: .venv/dev.installed
 	@tree=$$(mktemp -d) && cp -R api $$tree/exactprob && cp -R exact credal programs $$tree/exactprob && \
 	MYPYPATH=$$tree $(BIN)/mypy -p exactprob; status=$$?; rm -rf $$tree; exit $$status
+
+check-install: .venv/dev.installed
+	$(BIN)/python tests/check_install.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
