@@ -1,0 +1,212 @@
+"""Every feature through Python and through the command line, on an input of the usual size and one ten times that.
+
+    python -m benchmarks.features [WORD]...
+
+Words choose the features whose names hold one of them. Times are CPU seconds; the command line's are whole processes.
+"""
+
+import contextlib
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import exactprob as ep
+from papers.markdown import table
+
+SECONDS = 30
+SUFFIXES = {"json": "json", "bif": "bif", "xmlbif": "xmlbif", "bayes": "uai", "v-credal": "uai", "h-credal": "uai"}
+
+
+class Feature(NamedTuple):
+    """`make` writes the input of a size. `call` and `command` do the same work on it, in which FILE is its name."""
+
+    name: str
+    size: int
+    unit: str
+    make: Callable[[int], Path]
+    call: Callable[[Path], Any]
+    command: str
+
+
+def new_file(suffix: str) -> Path:
+    return Path(f"input{len(os.listdir())}.{suffix}")
+
+
+def program(text: Callable[[int], str]) -> Callable[[int], Path]:
+    def make(size: int) -> Path:
+        (path := new_file("sgcl")).write_text(text(size))
+        return path
+
+    return make
+
+
+def network(format: str = "json", **options: Any) -> Callable[[int], Path]:
+    @cache
+    def make(size: int) -> Path:
+        ep.write_network(ep.random_network(size, seed=9, **options), path := new_file(SUFFIXES[format]), format)
+        return path
+
+    return make
+
+
+def counts(size: int, mean: int) -> list[int]:
+    generator = random.Random(size)
+    return [generator.randint(mean // 2, 3 * mean // 2) for _ in range(size)]
+
+
+def survey(size: int) -> str:
+    step = "N ~ Binomial(N, 0.6); N +~ Poisson(40); observe c ~ Binomial(N, 0.2);"
+    return f"data seen = {counts(size, 20)}; N ~ Poisson(100); for c in seen {{ {step} }} return N"
+
+
+def rates(size: int) -> str:
+    prior = "if flip(1/3) { R ~ Gamma(2, 1); } else { R ~ Gamma(9, 2); }"
+    return f"data seen = {counts(size, 4)}; {prior} for c in seen {{ observe c ~ Poisson(R); }} return R"
+
+
+def thinned(size: int) -> str:
+    return f"X ~ Poisson({size}); Y ~ Binomial(X, 0.3); observe 4 ~ Binomial(Y, 0.2); return X"
+
+
+def ruin(size: int) -> str:
+    return f"X := 2; while X > 0 and X < {size} {{ if flip(0.45) {{ X += 1; }} else {{ X -= 1; }} }} return X"
+
+
+def trials(size: int) -> str:
+    return f"param p in [1/5, 9/10]; X ~ Binomial({size}, p); observe 1 ~ Binomial(X, 1/2); return X"
+
+
+def inferring(
+    name: str, size: int, unit: str, text: Any, flags: str = "", mode: str = "exact", **wanted: Any
+) -> Feature:
+    def call(path: Path) -> str:
+        return ep.infer(path, mode=mode, time_limit=SECONDS).to_text(**wanted)
+
+    return Feature(f"infer: {name}", size, unit, program(text), call, f"infer FILE --mode {mode} {flags}")
+
+
+def program_features() -> Iterator[Feature]:
+    for mode in ("exact", "certified", "float"):
+        yield inferring(f"{mode} mode", 3, "surveys", survey, mode=mode)
+    yield inferring("data", 1000, "counts", rates)
+    yield inferring("density", 30, "counts", rates, "--density", density=True)
+    yield inferring("gf and trace", 20, "mean", thinned, "--gf --trace", gf=True, trace=True)
+    yield inferring("pmf", 20, "mean", thinned, "--pmf", pmf=True)
+    yield inferring("interval", 50, "mean", thinned, "--interval 0.95", intervals=["0.95"])
+    yield inferring("event", 50, "mean", thinned, "--event X>=9", events=["X>=9"])
+    yield inferring("joint", 8, "mean", lambda size: thinned(size) + ", Y")
+    yield inferring("while", 10, "states", ruin)
+    yield inferring("ranges", 4, "trials", trials)
+    for format in ("text", "json", "csv", "latex"):
+
+        def call(path: Path, format: str = format) -> str:
+            return getattr(ep.infer(path), f"to_{format}")()
+
+        yield Feature(
+            f"format: masses as {format}", 80, "mean", program(thinned), call, f"infer FILE --format {format}"
+        )
+    for name, size, unit, text in (("masses", 80, "mean", thinned), ("density", 30, "counts", rates)):
+        yield Feature(f"plot: {name}", size, unit, program(text), draw_posterior, "infer FILE --plot out.png")
+
+
+def draw_posterior(path: Path) -> None:
+    ep.infer(path).plot("out.png")
+
+
+def ask(path: Path, target: str | None, format: str = "text", **options: Any) -> str:
+    return getattr(ep.query(ep.read_network(path), target, {"X1": "0"}, **options), f"to_{format}")()
+
+
+def querying(name: str, size: int, make: Any, target: str | None = None, **options: str) -> Feature:
+    flags = [f"--{key} {value}" for key, value in {**options, "target": target}.items() if value]
+    command = " ".join(["query FILE --evidence X1=0", *flags])
+    return Feature(name, size, "nodes", make, partial(ask, target=target, **options), command)
+
+
+def convert(path: Path, format: str) -> None:
+    ep.write_network(ep.read_network(path), "out", format)
+
+
+def transform(path: Path, function: Callable[[ep.Network], ep.Transformed]) -> None:
+    ep.write_network(function(ep.read_network(path)).network, "out.json")
+
+
+def draw_intervals(path: Path) -> None:
+    ep.query(ep.read_network(path)).plot("out.png")
+
+
+def network_features() -> Iterator[Feature]:
+    polytree, loopy = network(), network(shape="multi")
+    three_states, precise = network(states=3, vertices=3, max_parents=2), network(states=3, vertices=1)
+    yield querying("query: Bayesian, all targets", 100, precise)
+    yield querying("query: Bayesian, all targets, float", 100, precise, mode="float")
+    yield querying("query: auto, one target", 10, three_states, "X9")
+    yield querying("query: auto, all targets", 5, three_states)
+    yield querying("query: 2u, all targets", 100, polytree, method="2u")
+    yield querying("query: l2u, float", 500, loopy, method="l2u", mode="float")
+    for method in ("bin", "gl2u"):
+        yield querying(f"query: {method}, float", 50, three_states, method=method, mode="float")
+    yield querying("query: ls, one target", 10, three_states, "X9", method="ls")
+    for format in ("json", "csv", "latex"):
+        yield querying(f"format: bounds as {format}", 500, loopy, method="l2u", mode="float", format=format)
+    yield Feature("plot: intervals", 6, "nodes", polytree, draw_intervals, "query FILE --plot out.png")
+    yield Feature("plot: graph", 20, "nodes", loopy, lambda path: ep.read_network(path).plot("out.png"), "")
+    for format in SUFFIXES:
+        make = network(format, states=3, vertices=1 if format in ("bif", "xmlbif", "bayes") else 3, max_parents=2)
+        command = f"convert FILE out --to {format}"
+        yield Feature(f"read and write: {format}", 300, "nodes", make, partial(convert, format=format), command)
+    for name, function in (("dts", ep.dts), ("binary", ep.binarization), ("exact-binary", ep.exact_binarization)):
+        command = f"transform FILE --to {name} -o out.json"
+        yield Feature(f"transform: {name}", 20, "nodes", three_states, partial(transform, function=function), command)
+
+
+def in_python(feature: Feature, path: Path) -> float | None:
+    started = time.process_time()
+    try:
+        feature.call(path)
+    except ep.LimitError:
+        return None
+    return time.process_time() - started
+
+
+def on_the_command_line(feature: Feature, path: Path) -> float | None:
+    words = [str(path) if word == "FILE" else word for word in feature.command.split()]
+    command = [sys.executable, "-m", "exactprob", *words, "--time-limit", str(SECONDS)]
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode not in (0, ep.LimitError.exit_status):
+        raise subprocess.CalledProcessError(process.returncode, command)
+    return None if process.returncode else usage.ru_utime + usage.ru_stime
+
+
+def row(feature: Feature) -> list[str]:
+    paths = feature.make(feature.size), feature.make(10 * feature.size)
+    in_python(feature, paths[0])  # This one pays for the imports.
+    small, large = (in_python(feature, path) for path in paths)
+    times = [small, large, *(on_the_command_line(feature, path) for path in paths if feature.command)]
+    cells = ["limit" if seconds is None else f"{seconds:.3f}" for seconds in times] + ["", ""]
+    growth = f"{large / small:.0f}×" if small and large else ""
+    print(feature.name, *cells, file=sys.stderr)
+    return [feature.name, f"{feature.size:,} {feature.unit}", *cells[:2], growth, *cells[2:4]]
+
+
+def main(words: list[str]) -> None:
+    features = [*program_features(), *network_features()]
+    chosen = [feature for feature in features if not words or any(word in feature.name for word in words)]
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        rows = [row(feature) for feature in chosen]
+    print(table(["feature", "usual size", "Python", "at 10×", "growth", "command", "at 10×"], rows))
+
+
+if __name__ == "__main__":
+    # Without cached bytecode, every start of the command would compile the package.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    main(sys.argv[1:])
