@@ -46,7 +46,7 @@ def _repeated(flag: str, destination: str, metavar: str, help: str, type: Any = 
 @click.command(short_help="The posterior of a program.")
 @click.argument("program")
 @options.set_option
-@options.assignments("--data", "data", "NAME=FILE.csv[:COLUMN]", "Take a list from a CSV file. May be repeated.")
+@options.data_option
 @click.option("--variable", metavar="X", help="Report on X instead of what the program returns.")
 @click.option("--limit", type=_NATURAL, metavar="N", help="List the masses at 0 … N-1.")
 @click.option("--no-probs", "masses", is_flag=True, flag_value=False, default=True, help="List no masses.")
@@ -80,7 +80,7 @@ def command(format: str, digits: int, full: bool, **given: Any) -> None:
 
 
 def _answer(request: Request, wanted: Wanted, style: Style, seconds: float) -> Outcome:
-    data = {name: read_column(*_file_and_column(source)) for name, source in request.data.items()}
+    data = read_data(request.data)
 
     def solve(**chosen: Any) -> Posterior:
         posterior = infer(Path(request.program), settings=request.settings, data=data, time_limit=seconds, **chosen)
@@ -104,6 +104,11 @@ def _answer(request: Request, wanted: Wanted, style: Style, seconds: float) -> O
     except ExactProbError as error:
         return Outcome(text, document["notes"], failure=error)
     return Outcome(text, document["notes"])
+
+
+def read_data(sources: dict[str, str]) -> dict[str, Any]:
+    """The lists that --data names."""
+    return {name: read_column(*_file_and_column(source)) for name, source in sources.items()}
 
 
 def _file_and_column(source: str) -> tuple[str, str | None]:

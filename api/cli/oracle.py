@@ -80,7 +80,10 @@ def _generate(format: str, given: dict[str, Any]) -> Outcome:
 @_output_option
 @click.option("--target", multiple=True, metavar="X", help="May be repeated.  [default: every unobserved variable]")
 @options.evidence_option
-@click.option("--upper", metavar="MAX.bif", help="The upper file of a min/max pair.")
+@options.upper_option
+@options.parent_order_option
+@options.set_option
+@options.data_option
 @click.option("--limit", type=int, metavar="N", help="For a program, ask for the masses at 0 … N−1.")
 @options.format_option
 @options.limit_options(600)
@@ -90,9 +93,10 @@ def add(format: str, target: Sequence[str], **given: Any) -> None:
 
 
 def _add(format: str, given: dict[str, Any]) -> Outcome:
+    from exactprob.cli.infer import read_data
     from exactprob.oracle.own_models import add_cases
 
-    cases = add_cases(**given)
+    cases = add_cases(**given | {"data": read_data(given["data"])})
     rows = [(case.id, case.kind, case.question, " ".join(case.features)) for case in cases]
     notes = dict.fromkeys(note for case in cases for note in case.notes)
     return Outcome(render(Report([Table(("case", "kind", "query", "features"), rows)]), Style(format)), list(notes))

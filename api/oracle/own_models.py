@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from exactprob.credal.formats.files import read_network
 from exactprob.credal.formats.numbers import DecimalWriter
@@ -16,7 +17,9 @@ from exactprob.exact.errors import InputError
 from exactprob.exact.files import PathLike, read_text
 from exactprob.oracle.cases import Case, write_case
 from exactprob.oracle.network_cases import FORMATS, NAMELESS_FORMATS, has_loops, network_case
+from exactprob.oracle.program_cases import program_case
 from exactprob.oracle.suites import make_folder
+from exactprob.programs.language.parser import parse_program
 
 _LONGEST_STEM = 80
 
@@ -28,25 +31,29 @@ def add_cases(
     evidence: Mapping[str, str] | None = None,
     *,
     upper: PathLike | None = None,
+    parent_order: str = "crema",
     limit: int | None = None,
+    settings: Mapping[str, Any] | None = None,
+    data: Mapping[str, Any] | None = None,
 ) -> list[Case]:
     """Solve a program (a .sgcl file) or a network, and write it to a folder as cases, one for each target.
 
-    Without `target`, every unobserved variable is one. `upper` is the second file of a min/max pair.
-    `limit` is the number of a program's masses that are asked for.
+    Without `target`, every unobserved variable is one. The options are those of `read_network` and `infer`.
     """
     name = "network" if isinstance(model, Network) else Path(model).name
     stem = name.partition(".")[0]
     if not isinstance(model, Network) and name.lower().removesuffix(".gz").endswith(".sgcl"):
-        from exactprob.oracle.program_cases import program_case
-
         if target is not None or evidence or upper is not None:
             raise InputError("a program takes no target, evidence or upper file: it says what it observes and returns")
-        cases = [program_case(_plain(stem), read_text(model), limit, os.fspath(model))]
-    elif limit is not None:
-        raise InputError("only a program, in a .sgcl file, has masses to limit")
+        program = parse_program(read_text(model), os.fspath(model), settings=settings, data=data)
+        cases = [program_case(_plain(stem), program, limit)]
+    elif limit is not None or data:
+        raise InputError("only a program, in a .sgcl file, takes a limit or data")
+    elif isinstance(model, Network) and (upper is not None or parent_order != "crema"):
+        raise InputError("an upper file and a parent order are for reading a network, and this one is read already")
     else:
-        network = model if isinstance(model, Network) else read_network(model, upper=upper)
+        network = model if isinstance(model, Network) else read_network(model, upper=upper, parent_order=parent_order)
+        network = network.substitute(settings) if settings else network
         cases = list(_network_cases(stem, network, target, evidence or {}))
     home = make_folder(folder)
     return [write_case(case.named(case.id), home) for case in cases]
@@ -61,7 +68,7 @@ def _network_cases(
     stem: str, network: Network, target: str | Iterable[str] | None, evidence: Mapping[str, str]
 ) -> Iterator[Case]:
     if network.parameters or network.is_float:
-        raise InputError("a case needs exact numbers, and this network has parameters or floats")
+        raise InputError("a case needs exact numbers, and this network has floats, or parameters to fix with --set")
     observed = network.state_indices(evidence)
     if target is None:
         target = [name for name in network if name not in observed]

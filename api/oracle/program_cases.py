@@ -28,19 +28,21 @@ _AIMS = ("finite", "plain", "tiny-evidence", "plain", "cancellation", "plain")
 _UNROLL = 8
 
 
-def program_case(name: str, text: str, limit: int | None = None, file: str | None = None) -> Case:
+def program_case(name: str, program: Program, limit: int | None = None) -> Case:
     """The case of a program, written again as plainly as it can be: no data, no `for`, and sums of exactly 1."""
-    program = parse_program(text, file)
     check(program)
-    if program.parameters or len(program.returned) > 1:
-        raise InputError("the program of a case must return one variable and have no parameters", Place(file))
+    place = Place(program.file)
+    if program.parameters:
+        raise InputError("a case has no parameters; give each a value with --set", place)
+    if len(program.returned) > 1:
+        raise InputError("the program of a case must return one variable", place)
     plain = program_text(program)
     try:
         values = infer(plain, limit=limit, unroll=_UNROLL, time_limit=0).values
     except ImpossibleEvidenceError:
-        raise ImpossibleEvidenceError("the evidence has probability 0, so there is no answer", Place(file)) from None
+        raise ImpossibleEvidenceError("the evidence has probability 0, so there is no answer", place) from None
     if values.is_cut_off:
-        raise InputError("a loop of this program has no exact solution, and a case needs one", Place(file))
+        raise InputError("a loop of this program has no exact solution, and a case needs one", place)
     moments = {"evidence": values.evidence, "mean": values.mean, "variance": values.variance}
     finite = {part: value for part, value in moments.items() if value is not None and value.decimal() != "oo"}
     expected: dict[str, Any] = {part: value_entry(value) for part, value in finite.items()}
@@ -75,8 +77,9 @@ def draw_program_case(name: str, index: int, size: int) -> Case:
         if sum(1 for _ in walks.statements(program.body)) > _NESTED_SHARE * size:
             continue
         body, _, ending = program.source.rpartition("return")
+        stung = parse_program(f"{body}{_sting(rng, aim, program)}\nreturn{ending}")
         try:
-            case = program_case(name, f"{body}{_sting(rng, aim, program)}\nreturn{ending}", _MASSES)
+            case = program_case(name, stung, _MASSES)
         except ImpossibleEvidenceError:
             continue
         # A point mass is worth asking for now and then, but most random programs would give one.

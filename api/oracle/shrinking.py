@@ -72,7 +72,7 @@ def _shrink_program(search: _Search) -> int:
     from exactprob.programs.shrinking import shrink_program
 
     make = partial(program_case, search.case.id, limit=search.case.query["limit"])
-    small = shrink_program(parse_program(search.case.text), lambda each: search.fails(partial(make, each.source)))
+    small = shrink_program(parse_program(search.case.text), lambda each: search.fails(partial(make, each)))
     return sum(1 for _ in statements(small.body))
 
 

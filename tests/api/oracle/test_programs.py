@@ -39,6 +39,14 @@ def test_a_users_program_gets_its_closed_forms(tmp_path):
     assert check_suite(tmp_path / "suite", "self-float", jobs=1).ok
 
 
+def test_parameters_and_data_can_be_given(tmp_path):
+    (tmp_path / "m.sgcl").write_text("param r; data d; R ~ Exponential(r); observe d[0] ~ Poisson(R); return R")
+    (tmp_path / "d.csv").write_text("count\n3\n")
+    given = "--set", "r=2", "--data", f"d={tmp_path / 'd.csv'}:count"
+    assert run("oracle", "add", tmp_path / "m.sgcl", *given, "-o", tmp_path).status == 0
+    assert load_cases(tmp_path)[0].expected["mean"]["exact"] == "4/3"
+
+
 def test_data_and_loops_are_written_out_for_other_engines(tmp_path):
     case = added(tmp_path, "data d = [1, 3]; R ~ Exponential(1); for k in d { observe k ~ Poisson(R); } return R")
     assert "data" not in case.text and case.query["limit"] == 0
