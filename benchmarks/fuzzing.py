@@ -69,15 +69,15 @@ def _give_up(*_: Any) -> NoReturn:
 
 
 def fuzz(targets: Mapping[str, Target], seconds: float, seed: int = 0, out: Path = Path("build/fuzz")) -> int:
-    """Run the targets in turn for so much CPU time in all, print a table, and return the number of kinds of fault.
+    """Run the targets in turn for so many seconds in all, print a table, and return the number of kinds of fault.
 
     The shortest text of each kind, told apart by the exception and the line that raised it, is saved in `out`.
     """
     rng, counts = random.Random(seed), {name: Counter[str]() for name in targets}
     faults: dict[str, str] = {}
     signal.signal(signal.SIGVTALRM, _give_up)
-    deadline = time.process_time() + seconds
-    while time.process_time() < deadline:
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
         for name, target in targets.items():
             text = mutated(rng, target)
             signal.setitimer(signal.ITIMER_VIRTUAL, PATIENCE)
@@ -97,6 +97,7 @@ def fuzz(targets: Mapping[str, Target], seconds: float, seed: int = 0, out: Path
                 signal.setitimer(signal.ITIMER_VIRTUAL, 0)
     columns = ["accepted", "refused", "faults"]
     print(table(["parser", *columns], [[name, *(f"{own[key]:,}" for key in columns)] for name, own in counts.items()]))
+    print(f"CPU time: {time.process_time():.0f} s")
     for kind in faults:
         print(f"{out / kind}.txt")
     return len(faults)

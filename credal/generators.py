@@ -95,7 +95,7 @@ def random_sets(
     row_counts = [math.prod(network.parent_sizes(name)) for name in network]
     check_table_entries(sum(count * node.size * span[1] for count, node in zip(row_counts, network.nodes, strict=True)))
     sampler = _Sampler(_generator(seed), span, zeros, deterministic, shared, non_separate, denominator)
-    nodes = []
+    nodes: list[Node] = []
     for node, count in zip(network.nodes, row_counts, strict=True):
         progress.report("drawing a network", len(nodes), len(network))
         nodes.append(sampler.node(node, count))

@@ -70,7 +70,7 @@ def _separate_nodes(network: Network, variables: Iterable[str] | None) -> list[N
 
 
 def _with_rows(network: Network, nodes: list[Node], change: Callable[[CredalSet], Any], ranges: Any) -> Network:
-    changed: dict[str, Variable] = {}
+    changed: dict[str, Variable | Node] = dict(network)
     entries = 0
     for node in nodes:
         rows = []
@@ -79,7 +79,7 @@ def _with_rows(network: Network, nodes: list[Node], change: Callable[[CredalSet]
             entries += node.size * len(getattr(new, "vertices", new))
             check_table_entries(entries, at_least=True)
         changed[node.name] = Variable.like(node, rows)
-    return Network({**network, **changed}.values(), parameters=ranges, notes=network.notes)
+    return Network(changed.values(), parameters=ranges, notes=network.notes)
 
 
 def imprecise_dirichlet(structure: Network | Mapping[str, Sequence[str]], data: Any, strength: Any = 2) -> Network:

@@ -91,13 +91,16 @@ def topological_order(parents: Mapping[Name, Sequence[Name]]) -> tuple[Name, ...
             if parent is None:
                 placed[path.popitem()[0]] = None
             elif parent in path:
-                names = list(path)
-                cycle = [str(step) for step in (parent, *reversed(names[names.index(parent) :]))]
-                shown = cycle if len(cycle) <= 12 else [*cycle[:10], "…", cycle[-1]]
-                raise InputError(f"the arcs form a cycle: {' → '.join(shown)}")
+                raise _cycle_error(list(map(str, path)), str(parent))
             else:
                 path[parent] = iter(parents[parent])
     return tuple(placed)
+
+
+def _cycle_error(path: list[str], start: str) -> InputError:
+    cycle = [start, *reversed(path[path.index(start) :])]
+    shown = cycle if len(cycle) <= 12 else [*cycle[:10], "…", start]
+    return InputError(f"the arcs form a cycle: {' → '.join(shown)}")
 
 
 def rescaling_notes(names: Sequence[str]) -> tuple[str, ...]:

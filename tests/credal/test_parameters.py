@@ -21,6 +21,19 @@ def symbolic_network(seed):
     return network.replace(Variable("Y", 2, ["X2"], rows))
 
 
+def crossing_network(seed):
+    """A chain whose vertices overtake each other inside the ranges, and make evidence impossible at their ends."""
+    rng = random.Random(seed)
+    entries = ["eps", "1 - 2*eps", "lambda", "eps/(eps + lambda)", "0", "1/4"]
+    rows = [[[p, f"1 - ({p})"] for p in rng.sample(entries, rng.randint(1, 2))] for _ in range(5)]
+    variables = [
+        Variable("X0", 2, rows=rows[0]),
+        Variable("X1", 2, ["X0"], rows[1:3]),
+        Variable("Y", 2, ["X1"], rows[3:]),
+    ]
+    return Network(variables, parameters=RANGES)
+
+
 def points(seed):
     rng = random.Random(seed)
     inside = {name: low + (high - low) * mpq(rng.randint(1, 99), 100) for name, (low, high) in RANGES.items()}
@@ -31,9 +44,11 @@ def at(expression, point):
     return sympy.sympify(expression).subs({sympy.Symbol(name): value for name, value in point.items()})
 
 
-@pytest.mark.parametrize("seed", range(12))
-def test_substituting_into_symbolic_bounds_equals_running_with_the_numbers(seed):
-    network, evidence = symbolic_network(seed), {"Y": "0", "X1": "0"}
+@pytest.mark.parametrize("evidence", [{"Y": "0"}, {"Y": "0", "X1": "0"}])
+@pytest.mark.parametrize("family", [symbolic_network, crossing_network])
+@pytest.mark.parametrize("seed", range(8))
+def test_substituting_into_symbolic_bounds_equals_running_with_the_numbers(seed, family, evidence):
+    network = family(seed)
     answers = []
     for point in points(seed):
         try:
