@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from exactprob.exact.presentation import Presentable
 from exactprob.exact.values import Mode, Value
 from exactprob.programs.results.trace import TraceStep
 from exactprob.programs.results.values import PosteriorValues
+
+if TYPE_CHECKING:
+    from exactprob.programs.results.ranges.results import Ranges
 
 
 def _number(value: Value | None) -> Any:
@@ -139,6 +142,11 @@ class Posterior(Presentable):
     def covariance(self, first: str | None = None, second: str | None = None) -> Any:
         """Of two variables; by default of the two that are returned."""
         return _number(self.values.covariance(first, second))
+
+    @property
+    def ranges(self) -> Ranges | None:
+        """Lower and upper answers, if there are parameters and each has a range."""
+        return self.values.ranges
 
     @property
     def nontermination(self) -> Any:

@@ -8,7 +8,7 @@ import itertools
 import math
 import time
 from collections.abc import Callable, Mapping
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 from gmpy2 import mpq
 
@@ -29,6 +29,9 @@ from exactprob.programs.results.cutoff import CutOffSummaries
 from exactprob.programs.results.solving import Options, solve
 from exactprob.programs.results.summaries import Summaries
 from exactprob.programs.results.trace import TraceStep, free_symbols, traced
+
+if TYPE_CHECKING:
+    from exactprob.programs.results.ranges.results import Ranges
 
 _DEFAULT_TAIL = mpq(1, 256)
 _MOST_DEFAULT_MASSES = 1000
@@ -261,6 +264,16 @@ class PosteriorValues:
     def gf(self) -> Value:
         """E[x^X], or E[exp(xX)] for a continuous X. It is exact in every mode."""
         return exact_value(self._summaries.function([parameter(symbol) for symbol in self.symbols], self.continuous))
+
+    @property
+    @answer
+    def ranges(self) -> Ranges | None:
+        """Lower and upper answers, if there are parameters and each has a range."""
+        if not self.program.parameters or not all(declared.range for declared in self.program.parameters):
+            return None
+        from exactprob.programs.results.ranges.results import Ranges
+
+        return Ranges(self)
 
     @property
     @answer

@@ -1,0 +1,1 @@
+"""Infima and suprema of a closed form that is never negative, while its parameters move in a box."""

@@ -1,0 +1,134 @@
+"""The optimum over a box, brought down to faces on which an exact method or a search can finish."""
+
+from __future__ import annotations
+
+import dataclasses
+import itertools
+import math
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from gmpy2 import mpq
+
+from exactprob.exact.extremes import univariate
+from exactprob.exact.extremes.calculus import Face, without_rooted_squares
+from exactprob.exact.extremes.landscape import Landscape, halves
+from exactprob.exact.extremes.multilinear import corner_optimum, is_multilinear
+from exactprob.exact.extremes.optimum import GREATEST, LEAST, Box, Optimum, Point, Sense, best_of
+from exactprob.exact.extremes.search import Search
+from exactprob.exact.forms import Form, symbols_of
+from exactprob.exact.normal import simplified
+from exactprob.exact.progress import report, seconds_left
+from exactprob.exact.ratios import Ratio
+
+SEARCH_SECONDS = 3.0
+_MOST_PARAMETERS_FOR_CORNERS = 5
+
+# A function, its box, and the parameters that were fixed on the way to it.
+_Problem = tuple[Any, Box, Point]
+
+
+class Optimiser:
+    """For functions with values in [0, ceiling]. Where one is undefined, its limits count.
+
+    The result is exact for a rational function of one parameter, for one that is linear-fractional in each, and
+    wherever monotonicity leads to those or to a point. Otherwise it is an enclosure, with fewer than `digits` digits if
+    `seconds` of CPU time do not suffice.
+
+    >>> from exactprob.exact.ratios import parameter
+    >>> p = parameter("p")
+    >>> best = Optimiser(17).optimum(3 * p * (1 - p) ** 2, {"p": (mpq(1, 5), mpq(9, 10))}, GREATEST)
+    >>> best.value, best.point
+    (mpq(4,9), {'p': mpq(1,3)})
+    """
+
+    def __init__(self, digits: int, ceiling: Any = math.inf, seconds: float = SEARCH_SECONDS) -> None:
+        self.digits, self.ceiling, self.seconds = digits, ceiling, seconds
+        self._landscapes: dict[Any, Landscape] = {}
+
+    def optimum(self, function: Any, box: Box, sense: Sense) -> Optimum:
+        """No range may be a single point. `function` is a scalar or math.inf."""
+        deadline = time.process_time() + min(self.seconds, seconds_left() / 4)
+        pending: list[_Problem] = [(function, box, {})]
+        found, unsolved, seen, is_complete = [], [], set(), True
+        while pending:
+            report("bounding an answer over the ranges")
+            function, box, fixed = pending.pop()
+            if (key := (function, *box.items(), frozenset(fixed.items()))) in seen:
+                continue
+            seen.add(key)
+            if isinstance(function, Form) and function.symbols:
+                function, kinks = without_rooted_squares(function, box)
+                if kinks:
+                    pending += [(function, half, fixed) for half in halves(box, *kinks[0])]
+                    continue
+                function = simplified(function)
+            if exact := _exact(function, box, sense):
+                found += [own.within(fixed) for own in exact]
+                continue
+            landscape = self._landscape(function, box)
+            faces, keeps_all = _deciding_faces(landscape, sense) if time.process_time() < deadline else ([], True)
+            limits = [landscape.limit(dict([face])) for face in faces]
+            if limits and not any(limit is None for limit in limits):
+                pending += [
+                    (limit, box, {**fixed, name: end}) for limit, (name, end) in zip(limits, faces, strict=True)
+                ]
+                is_complete &= keeps_all
+            elif utmost := self._utmost(landscape, sense):
+                found.append(utmost.within(fixed))
+            else:
+                unsolved.append((landscape, fixed))
+        for done, (landscape, fixed) in enumerate(unsolved):
+            now = time.process_time()
+            search = Search(landscape, sense, self.digits, self.ceiling)
+            found.append(search.run(now + (deadline - now) / (len(unsolved) - done)).within(fixed))
+        best = best_of(found, sense, self.digits)
+        return dataclasses.replace(best, is_complete=is_complete)
+
+    def _landscape(self, function: Any, box: Box) -> Landscape:
+        key = function, *box.items()
+        if key not in self._landscapes:
+            self._landscapes[key] = Landscape(function, box)
+        return self._landscapes[key]
+
+    def _utmost(self, landscape: Landscape, sense: Sense) -> Optimum | None:
+        """A face or corner on which the function is 0 or its ceiling. A search could only come ever nearer to it."""
+        goal = mpq(0) if sense == LEAST else self.ceiling
+        return next(
+            (Optimum.at(goal, place) for place in _landmarks(landscape) if landscape.limit(place) == goal), None
+        )
+
+
+def _exact(function: Any, box: Box, sense: Sense) -> list[Optimum]:
+    if not symbols_of(function):
+        return [Optimum.at(function, {})]
+    if not isinstance(function, Ratio):
+        return []
+    if len(function.symbols) == 1:
+        return univariate.candidates(function, *box[function.symbols[0]])
+    return [corner_optimum(function, box, sense)] if is_multilinear(function) else []
+
+
+def _deciding_faces(landscape: Landscape, sense: Sense) -> tuple[list[Face], bool]:
+    """Faces of which one holds an optimum, and whether any other optimum is on a line from there along an axis."""
+    box, straight = landscape.box, []
+    for name, ends in box.items():
+        if trend := landscape.trend(name):
+            return [(name, ends[trend * sense == GREATEST])], True
+        straight += [name] if trend == 0 else []
+    if straight:
+        return [(straight[0], end) for end in box[straight[0]]], True
+    pair = next((pair for pair in itertools.combinations(box, 2) if landscape.has_open_contours(*pair)), None)
+    if pair is not None and landscape.is_finite():
+        return [(name, end) for name in pair for end in box[name]], False
+    return [], True
+
+
+def _landmarks(landscape: Landscape) -> Iterator[Point]:
+    box = landscape.box
+    yield from (
+        {name: at} for name, at in landscape.faces if isinstance(at, mpq) and box[name][0] <= at <= box[name][1]
+    )
+    if 1 < len(box) <= _MOST_PARAMETERS_FOR_CORNERS:
+        yield from (dict(zip(box, corner, strict=True)) for corner in itertools.product(*box.values()))

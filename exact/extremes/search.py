@@ -1,0 +1,129 @@
+"""Branch and bound in intervals, for a function that no exact method covers."""
+
+from __future__ import annotations
+
+import heapq
+import itertools
+import math
+import time
+from typing import Any
+
+from gmpy2 import mpq
+
+from exactprob.exact.balls import ball_ends, ball_of, bits_for
+from exactprob.exact.extremes.calculus import solved
+from exactprob.exact.extremes.intervals import Interval, IntervalFold, factors_of, magnitude
+from exactprob.exact.extremes.landscape import Landscape, halves, spread
+from exactprob.exact.extremes.optimum import LEAST, Box, Optimum, Point, Sense, best_of
+from exactprob.exact.progress import report
+from exactprob.exact.values import Enclosure
+
+_SPARE_DIGITS = 3
+_MOST_EXTRA_BITS = 4096
+
+
+class Search:
+    """Works with sense·f, and so always looks for a minimum.
+
+    A box in which f is monotone in a parameter shrinks to a side. If only points are left, the optimum is exact.
+    Otherwise the mean value form doubles the digits that each halving would give, until there are enough or the
+    deadline (in `time.process_time`) has passed.
+    """
+
+    def __init__(self, landscape: Landscape, sense: Sense, digits: int, ceiling: Any) -> None:
+        self.landscape, self.sense, self.digits, self.ceiling = landscape, sense, digits, ceiling
+        self.bits = 2 * bits_for(digits)
+        self.tolerance = mpq(1, 10 ** (digits + _SPARE_DIGITS))
+        # A value that f is known to match or beat, and where it does.
+        self.record: Any = math.inf if sense == LEAST else mpq(0)
+        self.leader: Point = _middle(landscape.box)
+        self._boxes: list[tuple[Any, int, Box, tuple[str, mpq]]] = []
+        self._points: dict[tuple[Any, ...], Any] = {}
+        self._serials = itertools.count()
+
+    def run(self, deadline: float) -> Optimum:
+        self._admit(self.landscape.box)
+        while self._boxes and not self._suffices(self._boxes[0][0]) and time.process_time() < deadline:
+            report("bounding an answer over the ranges")
+            _, _, box, cut = heapq.heappop(self._boxes)
+            for half in halves(box, *cut):
+                self._admit(half)
+        boxes = [(floor, box) for floor, _, box, _ in self._boxes if floor < self.record]
+        points = [(floor, dict(point)) for point, floor in self._points.items() if floor <= self.record]
+        if not boxes:
+            places = [point for _, point in points if point != self.leader] + [self.leader]
+            values = [self.landscape.limit(place) for place in places]
+            if not any(value is None for value in values):
+                return best_of(map(Optimum.at, values, places), self.sense, self.digits)
+        floor = min((floor for floor, _ in boxes + points), default=self.record)
+        low, high = sorted((self.sense * floor, self.sense * self.record))
+        regions = tuple(region for _, region in boxes + points)
+        return Optimum(Enclosure(self._short(low, 0), self._short(high, 1)), self.leader, regions)
+
+    def _short(self, end: Any, side: int) -> Any:
+        if end == math.inf:
+            return self.ceiling
+        return min(ball_ends(ball_of(end, 2 * bits_for(self.digits)))[side], self.ceiling)
+
+    def _suffices(self, floor: Any) -> bool:
+        is_bounded = floor > -math.inf and self.record < math.inf
+        return bool(is_bounded and self.record - floor <= abs(self.record) * self.tolerance)
+
+    def _signed(self, size: tuple[Any, Any]) -> tuple[Any, Any]:
+        low, high = size[0], min(size[1], self.ceiling)
+        return (low, high) if self.sense == LEAST else (-high, -low)
+
+    def _admit(self, box: Box) -> None:
+        while True:
+            fold = self.landscape.over(box, self.bits)
+            size = self.landscape.size(fold)
+            if (floor := self._signed(size)[0]) > self.record:
+                return
+            moving = [name for name, (low, high) in box.items() if low != high]
+            slopes = {name: self.landscape.steepness(name, fold) if size[1] < math.inf else None for name in moving}
+            sides = {
+                name: (box[name][(slope[1] <= 0) == (self.sense == LEAST)],) * 2
+                for name, slope in slopes.items()
+                if slope is not None and not slope[0] < 0 < slope[1]
+            }
+            if not sides:
+                break
+            box = {**box, **sides}
+        centre = self._visit(fold)
+        known = {name: slope for name, slope in slopes.items() if slope is not None}
+        if len(known) == len(slopes) and centre[1] < math.inf:
+            floor = max(floor, self._signed(spread(centre, known, box))[0])
+        if not moving:
+            self._points[tuple(_middle(box).items())] = floor
+        elif floor < self.record:
+            heapq.heappush(self._boxes, (floor, next(self._serials), box, self._cut(box, moving, known)))
+
+    def _visit(self, fold: IntervalFold) -> Interval:
+        """The value at the centre, which may set a record. Terms that cancel there raise the precision."""
+        low, high = self.landscape.size(fold.centre)
+        if high < math.inf and (high - low) * 100 > high * self.tolerance:
+            self.bits = min(2 * self.bits, 2 * bits_for(self.digits) + _MOST_EXTRA_BITS)
+        if (worst := self._signed((low, high))[1]) < self.record:
+            self.record, self.leader = worst, _middle(fold.box)
+        return low, high
+
+    def _cut(self, box: Box, moving: list[str], slopes: dict[str, Interval]) -> tuple[str, mpq]:
+        """Where a derivative plainly changes sign, or else the middle of the side that adds most to the doubt."""
+        fixed = {name: low for name, (low, high) in box.items() if low == high}
+        for name in moving:
+            slope = self.landscape.slope(name)
+            for factor, _ in factors_of(slope.ratio)[1] if slope else ():
+                root = solved(factor.substitute(fixed)) if set(factor.symbols) - fixed.keys() == {name} else None
+                if root and box[name][0] < root[1] < box[name][1]:
+                    return root
+
+        def doubt(name: str) -> mpq:
+            (low, high), (start, end) = box[name], self.landscape.box[name]
+            return (high - low) * (magnitude(slopes[name])[1] if len(slopes) == len(moving) else 1 / (end - start))
+
+        widest = max(moving, key=doubt)
+        return widest, sum(box[widest]) / 2
+
+
+def _middle(box: Box) -> dict[str, mpq]:
+    return {name: (low + high) / 2 for name, (low, high) in box.items()}

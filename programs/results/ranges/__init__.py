@@ -1,0 +1,1 @@
+"""Lower and upper answers of a program whose parameters have ranges."""
