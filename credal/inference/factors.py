@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,26 +18,30 @@ from exactprob.credal.nodes import Node
 _ALL = slice(None)
 
 
+class Source(NamedTuple):
+    """Choice j of `factor` takes option `options[k, j]` when choice `leaders[j]` of the factor made from it takes k."""
+
+    factor: Factor
+    options: np.ndarray
+    leaders: np.ndarray
+
+
 @dataclass(eq=False)
 class Factor:
     """Alternative tables over the variables `given` and `own`; the latter holds one variable or none.
 
     `table` has axes (row, alternative, state of the own variable), and is known up to a positive multiple, which lets
-    it hold integers. Each row chooses among its first `counts[row]` alternatives, and the rest repeat its first.
-    A `tied` factor has one count, and makes one choice for all its rows.
-
-    A factor is made either from some `rows` of a `node`, or from `parts`: factors, each with the options that it takes
-    in each of this one's alternatives.
+    it hold integers. The rows fall into equal runs, one for each choice. Choice i is among its rows' first `counts[i]`
+    alternatives, and the rest repeat the first. A factor is made from some `rows` of a `node`, or from `sources`.
     """
 
     given: Scope
     own: Scope
     table: np.ndarray
     counts: np.ndarray
-    tied: bool
     node: Node | None = None
     rows: np.ndarray | None = None
-    parts: Sequence[tuple[Factor, np.ndarray]] = ()
+    sources: Sequence[Source] = ()
 
     @property
     def scope(self) -> Scope:
@@ -46,6 +51,20 @@ class Factor:
     def shape(self) -> tuple[int, ...]:
         return self.table.shape
 
+    @property
+    def tied(self) -> bool:
+        """Whether one choice settles all the rows."""
+        return len(self.counts) == 1
+
+    @property
+    def run(self) -> int:
+        """The number of rows that a choice settles."""
+        return len(self.table) // len(self.counts)
+
+    def by_choice(self, array: np.ndarray) -> np.ndarray:
+        """Sum an array's first axis, of rows, down to one of choices."""
+        return array if self.run == 1 else array.reshape(-1, self.run, *array.shape[1:]).sum(axis=1)
+
     @cached_property
     def floats(self) -> np.ndarray:
         """The table, correctly rounded after scaling so that no row sums to more than 1."""
@@ -53,7 +72,7 @@ class Factor:
 
     def chosen(self, table: np.ndarray, options: np.ndarray) -> np.ndarray:
         """From a table shaped like this factor's, and options (batch, choice), the array (batch, row, state)."""
-        return table[np.arange(len(table)), options]
+        return table[np.arange(len(table)), options if self.run == 1 else options.repeat(self.run, axis=-1)]
 
 
 class Factors:
@@ -100,8 +119,8 @@ class Factors:
         if table.shape[1] > 1:
             table = table[:, : counts.max()]
         if (state := self.known_state(node.name)) is None:
-            return Factor(tuple(given), (self.number(node.name),), table, counts, not node.is_separate, node, rows)
-        return Factor(tuple(given), (), table[:, :, state : state + 1], counts, not node.is_separate, node, rows)
+            return Factor(tuple(given), (self.number(node.name),), table, counts, node, rows)
+        return Factor(tuple(given), (), table[:, :, state : state + 1], counts, node, rows)
 
 
 def holders_of(factors: Iterable[Factor]) -> dict[int, list[Factor]]:
@@ -136,9 +155,10 @@ def selection_of(options: Iterable[tuple[Factor, np.ndarray]]) -> dict[str, tupl
     for factor, taken in pending:
         taken = np.where(taken < factor.counts, taken, 0)
         if factor.node is None:
-            pending += ((part, table[taken[0]]) for part, table in factor.parts)
+            pending += ((source, table[taken[led], np.arange(len(led))]) for source, table, led in factor.sources)
             continue
-        whole = np.zeros(1 if factor.tied else factor.node.row_count, dtype=int)
-        whole[0 if factor.tied else factor.rows] = taken[0] if factor.tied else taken
-        selection[factor.node.name] = tuple(whole.tolist())
+        if factor.node.is_separate:
+            taken, in_rows = np.zeros(factor.node.row_count, dtype=int), taken
+            taken[factor.rows] = in_rows
+        selection[factor.node.name] = tuple(taken.tolist())
     return selection

@@ -31,7 +31,7 @@ def allowing_evidence(factors: Factors, among: Container[Factor] | None = None) 
             return None
         factor, support = relevant[leaf - 1], supports[leaf - 1]
         possible = (support & rest.reshape(len(support), 1, -1)).any(axis=2)
-        options[factor] = (possible.any(axis=0, keepdims=True) if factor.tied else possible).argmax(axis=1)
+        options[factor] = factor.by_choice(possible).argmax(axis=1)
         return shaped(factor.chosen(support, options[factor]), factor.scope, factors.sizes)
 
     mixtures = [shaped(s.any(axis=1), f.scope, factors.sizes) for f, s in zip(relevant, supports, strict=True)]

@@ -36,7 +36,7 @@ def fewest_neighbours_first(scopes: Iterable[Scope]) -> list[int]:
     for scope in scopes:
         for variable in scope:
             degrees[variable] = degrees.get(variable, 0) + len(scope) - 1
-    return sorted(reversed(degrees), key=degrees.__getitem__)
+    return sorted(degrees, key=degrees.__getitem__, reverse=True)[::-1]
 
 
 def elimination_order(scopes: Iterable[Scope], score: Score, after: Mapping[int, Sequence[int]]) -> list[int]:

@@ -140,7 +140,7 @@ class _Chain:
 
     def _successors(self, potential: Sequence[Any], factor: Factor, scope: Scope) -> Iterator[tuple[Any, ...]]:
         outcomes = self._outcomes(potential, factor, scope)
-        groups = [outcomes] if factor.tied else np.split(outcomes, factor.shape[0], axis=1)
+        groups = np.split(outcomes, len(factor.counts), axis=1)
         kept = [
             self._undominated([group[:, :, option].reshape(2, -1) for option in range(count)])
             for group, count in zip(groups, factor.counts, strict=True)

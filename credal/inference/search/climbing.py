@@ -63,9 +63,7 @@ def _swept(model: Model, objectives: np.ndarray, policies: np.ndarray) -> np.nda
     def improve(index: int, rest: np.ndarray) -> np.ndarray | None:
         factor, slot = model.factors[index], model.slots[index]
         rows, _, states = factor.shape
-        costs = (factor.floats @ rest.reshape(-1, rows, states).transpose(1, 2, 0)).transpose(2, 0, 1)
-        if factor.tied:
-            costs = costs.sum(axis=1, keepdims=True)
+        costs = factor.by_choice(factor.floats @ rest.reshape(-1, rows, states).transpose(1, 2, 0)).transpose(2, 0, 1)
         current = costs[np.arange(len(costs))[:, None], np.arange(costs.shape[1]), policies[:, slot]]
         gains = costs.min(axis=2) < current
         if not gains.any():

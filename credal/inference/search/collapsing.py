@@ -13,7 +13,7 @@ import numpy as np
 
 from exactprob.credal.inference.factors import Factor, holders_of
 from exactprob.credal.inference.search.model import Model
-from exactprob.credal.inference.search.vectors import Budget, Part, TooManyError, Vectors
+from exactprob.credal.inference.search.vectors import Budget, Part, TooManyError, Vectors, prunable
 
 _MOST_ALTERNATIVES = 20_000
 
@@ -37,7 +37,7 @@ class _Collapse:
         self.links = {variable: sum(len(f.scope) > 1 for f in held) for variable, held in self.holders.items()}
 
     def run(self) -> None:
-        if not all(isinstance(factor.table.flat[0], int | float) for factor in self.factors):
+        if not all(map(prunable, self.factors)):
             return
         pending = [factor for factor in self.factors if len(factor.scope) > 1]
         for factor in pending:
@@ -131,20 +131,10 @@ class _Collapse:
         return Vectors(tables, [*(known.taken(each // corners) for known in likelihood.parts), part])
 
     def _mixtures(self, factor: Factor) -> Vectors:
-        """The whole tables of a factor that can give an extreme mixture of its rows.
-
-        They are the vertices of the Minkowski sum of the rows' sets, which do not depend on the weights.
-        """
-        options = np.arange(factor.shape[1])[:, None]
-        if not factor.tied:
-            sums, options = np.zeros_like(factor.table[:1, 0]), np.zeros((1, 0), dtype=int)
-            for vertices, count in zip(factor.table, factor.counts, strict=True):
-                self.budget.spend_on_products(len(sums) * count * factor.shape[2])
-                earlier, option = np.divmod(np.arange(len(sums) * count), count)
-                sums, options = sums[earlier] + vertices[option], np.column_stack([options[earlier], option])
-                if count > 1:
-                    kept = self.budget.needed(sums)
-                    sums, options = sums[kept], options[kept]
+        """The whole tables of a factor that can give an extreme mixture of its rows."""
+        options = (
+            np.arange(factor.shape[1])[:, None] if factor.tied else self.budget.mixtures(factor.table, factor.counts)
+        )
         self.budget.spend_on_products(len(options) * factor.table[:, 0].size // 4)
         tables = factor.chosen(factor.table, options).reshape(len(options), -1)
         return Vectors(tables, [Part(factor, options, np.arange(len(options)))])

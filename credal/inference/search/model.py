@@ -129,10 +129,10 @@ class Model:
             factor, members = self.factors[index], np.arange(len(columns))
             place = self.starts[choices[columns], None] + np.arange(factor.shape[1]), columns[:, None]
             ranking = np.argsort(np.where(allowed[place], -usage[place], 1), axis=1)
-            if factor.tied:
-                points = factor.floats.transpose(1, 0, 2).reshape(1, factor.shape[1], -1)
-            else:
-                points = factor.floats[choices[columns] - slot.start]
+            points = factor.floats.reshape(-1, factor.run, *factor.shape[1:]).swapaxes(1, 2)
+            points = points.reshape(len(points), factor.shape[1], -1)[
+                [0] if factor.tied else choices[columns] - slot.start
+            ]
             one, other = (points[members % len(points), ranking[:, rank], None] for rank in (0, 1))
             nearer = ((points - (one + other) / 2) * (one - other)).sum(axis=2) >= 0
             nearer[members, ranking[:, 0]], nearer[members, ranking[:, 1]] = True, False

@@ -257,7 +257,7 @@ class Evaluation:
         outcomes = permitted = step.outcomes(self._potentials, self._table(step))
         if (span := self._relaxation.model.spans.get(step.index)) is not None:
             if not (mask := allowed[span]).all():
-                permitted = np.where(mask.reshape(-1, outcomes.shape[2], 1, self._batch), outcomes, np.inf)
+                permitted = np.where(_by_row(self._relaxation.model.factors[step.index], mask), outcomes, np.inf)
             self._outcomes[step.index] = outcomes
         least = permitted.min(axis=2)
         return least.reshape(len(least), *step.shape, -1)
@@ -286,11 +286,12 @@ class Evaluation:
             if step.index in model.spans:
                 outcomes = narrowed(self._outcomes[step.index])
                 least = potentials[potential].reshape(*flow.shape[:-1], -1)
-                kept = "kb" if model.factors[step.index].tied else "rkb"
-                span = model.spans[step.index]
-                regret[span] = np.einsum(f"srkcb,srkcb->{kept}", flow, outcomes - least).reshape(-1, batch)
-                flow = flow * _first((outcomes == least) & allowed[span].reshape(-1, table.shape[1], 1, batch))
-                usage[span] = np.einsum(f"srkcb->{kept}", flow).reshape(-1, batch)
+                factor, span = model.factors[step.index], model.spans[step.index]
+                regret[span] = factor.by_choice(np.einsum("srkcb,srkcb->rkb", flow, outcomes - least)).reshape(
+                    -1, batch
+                )
+                flow = flow * _first((outcomes == least) & _by_row(factor, allowed[span]))
+                usage[span] = factor.by_choice(np.einsum("srkcb->rkb", flow)).reshape(-1, batch)
             if step.operand.potential != _UNIT:
                 onward = table.transpose(0, 2, 1) @ flow.reshape(sides, rows, table.shape[1], -1)
                 weights[step.operand.potential] = step.operand.gathered(onward.reshape(sides, *step.full_shape, -1))
@@ -303,6 +304,12 @@ class Diagnosis(NamedTuple):
     regret: np.ndarray  # The first-order cost of taking an alternative in every context.
     usage: np.ndarray  # The weight of the contexts that take an alternative.
     masses: np.ndarray  # The relaxed probability of each state of the target, jointly with the evidence.
+
+
+def _by_row(factor: Factor, allowed: np.ndarray) -> np.ndarray:
+    """A factor's part of the mask, with axes that match its outcomes."""
+    mask = allowed.reshape(len(factor.counts), -1, 1, allowed.shape[1])
+    return mask if factor.tied or factor.run == 1 else mask.repeat(factor.run, axis=0)
 
 
 def _first(marked: np.ndarray) -> np.ndarray:

@@ -16,6 +16,7 @@ from exactprob.credal.inference.results import Extreme, Selection
 from exactprob.credal.inference.search.branching import Search
 from exactprob.credal.inference.search.climbing import PAPER_SWEEPS, Climb, climb
 from exactprob.credal.inference.search.collapsing import collapsed
+from exactprob.credal.inference.search.grouping import grouped
 from exactprob.credal.inference.search.incumbent import Incumbent
 from exactprob.credal.inference.search.model import Model, by_state
 from exactprob.credal.inference.search.relaxation import Relaxation
@@ -49,6 +50,7 @@ class Target:
         self._floors = dict.fromkeys(self.incumbents, 0.0)
         self._random = np.random.default_rng(0)
         self._relaxations: list[Relaxation] = []
+        self._collapsed: Model | None = None
         self.effort = 0
         self._next_review = _FIRST_REVIEW
 
@@ -105,10 +107,7 @@ class Target:
         unproved = self.unproved()
         starts = min(64, 1 + self.effort // (len(unproved) * 20 * (self.model.tree.cost + 1000)))
         self._climb(unproved, self.model.random_policies(starts, self._random))
-        smaller = collapsed(self.model, 3 * self.effort)
-        restart = smaller is not self.model
-        if restart:
-            self.model, self._relaxations = smaller, []
+        restart = self.simplify(self.effort)
         self._add_orders(min(_MOST_ORDERS, 2 + self.effort // (len(unproved) * 1_000_000)))
         if restart:
             self._floors = {incumbent: self.floor(incumbent) for incumbent in self.incumbents}
@@ -117,6 +116,17 @@ class Target:
         else:
             for incumbent in self.unproved():
                 self.searches[incumbent].relaxation = self._best_relaxation(incumbent)
+
+    def simplify(self, effort: int) -> bool:
+        """Move to a smaller model, if one is found."""
+        smaller = collapsed(self._collapsed or self.model, 3 * effort)
+        if smaller is self._collapsed:
+            return False
+        self._collapsed, before = smaller, self.model
+        self.model = grouped(smaller, effort)
+        if self.model is not before:
+            self._relaxations = []
+        return self.model is not before
 
     def _add_orders(self, count: int) -> None:
         model = self.model

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from exactprob.credal.inference.factors import Factor
+from exactprob.credal.inference.factors import Factor, Source
 from exactprob.credal.inference.search.cones import sifted_rays, spanning_rays
 
 _NORMALISATION_BITS = 30
@@ -20,6 +20,11 @@ _EFFORT_OF_PRODUCT = 8
 
 class TooManyError(Exception):
     """A set of vectors would be larger than the budget."""
+
+
+def prunable(factor: Factor) -> bool:
+    """Whether a factor holds integers or floats, and not fractions without a short common denominator."""
+    return isinstance(factor.table.flat[0], int | float)
 
 
 class Part(NamedTuple):
@@ -59,10 +64,10 @@ class Vectors:
             rows = self.rows * ((totals.max() << _NORMALISATION_BITS) // totals)
         else:
             rows = self.floats()
-        parts = [(part.factor, part.options[part.picks]) for part in self.parts]
+        sources = [Source(f, options[picks], np.zeros_like(f.counts)) for f, options, picks in self.parts]
         if own:
-            return Factor((), (variable,), rows[None], np.array([len(rows)]), tied=True, parts=parts)
-        return Factor((variable,), (), rows.T[:, :, None], np.array([len(rows)]), tied=True, parts=parts)
+            return Factor((), (variable,), rows[None], np.array([len(rows)]), sources=sources)
+        return Factor((variable,), (), rows.T[:, :, None], np.array([len(rows)]), sources=sources)
 
     def floats(self) -> np.ndarray:
         return (self.rows / self._totals()).astype(float)
@@ -96,6 +101,23 @@ class Budget:
             return nonzero if len(nonzero) else np.zeros(1, dtype=int)
         self.spend_on_products(4 * rows.size)
         return nonzero[spanning_rays(rows[nonzero], self.spend)]
+
+    def mixtures(self, table: np.ndarray, counts: np.ndarray) -> np.ndarray:
+        """The options, one for each row of a table, that can give an extreme mixture of the rows.
+
+        They are the vertices of the Minkowski sum of the rows' sets, which do not depend on the weights.
+        """
+        if table.shape[2] <= 2:
+            return np.unique([table[:, :, 0].argmin(axis=1), table[:, :, 0].argmax(axis=1)], axis=0)
+        sums, options = np.zeros_like(table[:1, 0]), np.zeros((1, 0), dtype=int)
+        for vertices, count in zip(table, counts, strict=True):
+            self.spend_on_products(len(sums) * count * table.shape[2])
+            earlier, option = np.divmod(np.arange(len(sums) * count), count)
+            sums, options = sums[earlier] + vertices[option], np.column_stack([options[earlier], option])
+            if count > 1 and len(sums) > count:
+                kept = self.needed(sums)
+                sums, options = sums[kept], options[kept]
+        return options
 
     def pruned(self, vectors: Vectors) -> Vectors:
         kept = self.needed(vectors.rows)

@@ -7,22 +7,23 @@ from gmpy2 import mpq
 
 import exactprob as ep
 from exactprob.credal.inference import elimination
-from exactprob.credal.inference.search import branching, collapsing, targets, truncation, vectors
+from exactprob.credal.inference.search import branching, targets, truncation, vectors
 from exactprob.exact.progress import listening
 from tests.credal.inference.cases import answer_or_none, ends, possible_queries, random_query
 
 
-@pytest.fixture(params=["as shipped", "levels at once", "collapse at once", "no climbing"])
+@pytest.fixture(params=["as shipped", "levels at once", "collapse at once", "grouping at once", "no climbing"])
 def strategy(request, monkeypatch):
     """Small networks are solved before the later stages start, so each of those is brought forward in turn."""
     if request.param == "levels at once":
         monkeypatch.setattr(branching, "_FIRST_EFFORT", 1)
-    if request.param == "collapse at once":
+    if request.param == "grouping at once":
+        monkeypatch.setattr(targets, "collapsed", lambda model, _: model)
+    if request.param in ("collapse at once", "grouping at once"):
         begin = targets.Target.begin_searches
 
         def collapse_and_begin(target):
-            target.model = collapsing.collapsed(target.model, 10**9)
-            target._relaxations = []
+            target.simplify(10**9)
             begin(target)
 
         monkeypatch.setattr(targets.Target, "begin_searches", collapse_and_begin)
