@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from exactprob.credal.inference.messages import schedule
 from exactprob.credal.inference.messages.support import confirm_evidence
+from exactprob.credal.inference.question import Question
 from exactprob.credal.network import Network
 from exactprob.credal.sets import CredalSet
-from exactprob.exact.errors import InputError
+from exactprob.exact.errors import ImpossibleEvidenceError, InputError
 
 if TYPE_CHECKING:
     from exactprob.credal.inference.messages.propagation import Beliefs, BinaryModel
@@ -65,15 +66,21 @@ def propagate(
     """Bounds for all the targets from one run of "2u", "l2u", "bin" or "gl2u"."""
     from exactprob.credal.inference.messages.propagation import beliefs
 
+    question = Question(network, tuple(targets), evidence, floats)
     binary, bits = _binary_network(network, method)
     numbers, model = _model(binary)
     forest = schedule.is_forest(model.parents, range(len(numbers)))
-    possible = (forest and binary is network) or confirm_evidence(network, evidence)
+    possible = (forest and binary is network) or confirm_evidence(question)
     observed = {
         numbers[bit]: state >> place & 1 for name, state in evidence.items() for place, bit in enumerate(bits[name])
     }
     families = [(numbers[bits[name][-1]], len(bits[name]) - 1) for name in targets]
-    found = beliefs(model, families, observed, floats=floats, max_iterations=max_iterations or MAX_ITERATIONS)
+    try:
+        found = beliefs(model, families, observed, floats=floats, max_iterations=max_iterations or MAX_ITERATIONS)
+    except ImpossibleEvidenceError:
+        # A probability below the range of floats looks like 0.
+        underflow = floats and confirm_evidence(question)
+        raise (question.underflow() if underflow else question.impossible()) from None
     bounds = {name: states[: network[name].size] for name, states in zip(targets, found.bounds, strict=True)}
     guarantee = "none"
     if all(len(bits[name]) == 1 for name in targets) and forest:

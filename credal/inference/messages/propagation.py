@@ -11,10 +11,11 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from exactprob.credal.inference.limits import MAX_MESSAGE_BYTES
+from exactprob.credal.inference.limits import MAX_EXACT_CORNERS, MAX_FLOAT_CORNERS, MAX_MESSAGE_BYTES
 from exactprob.credal.inference.messages import rules, schedule
 from exactprob.credal.inference.messages.arithmetic import Arithmetic, Array, Floats, Integers, Logarithms
 from exactprob.credal.inference.messages.rules import Product
+from exactprob.credal.limits import check_size
 from exactprob.credal.sets import CredalSet
 from exactprob.exact import progress
 from exactprob.exact.errors import LimitError
@@ -105,6 +106,10 @@ class _Run:
         self.is_informed = set(self.informed)
         relevant = schedule.ancestry(parents, [*evidence, *(node for node, _ in targets)])
         self.barren = [node for node in relevant if node not in self.is_informed]
+        widest = max(*(len(parents[n]) for n in relevant), *(len(parents[n]) + lower for n, lower in targets))
+        check_size(2**widest, MAX_FLOAT_CORNERS, "the largest message", "corners")
+        if isinstance(K, Integers):
+            check_size(2**widest, MAX_EXACT_CORNERS, "the largest message, which float mode can compute,", "corners")
         self.loopy = not schedule.is_forest(parents, relevant)
 
         self.first_arc = list(accumulate(map(len, parents), initial=0))
@@ -180,14 +185,14 @@ class _Run:
         return self.K.probabilities(messages)[:, 1].astype(float)
 
     def _batches(
-        self, nodes: Sequence[int], sends: Callable[[tuple[int, int]], bool] | None = None
+        self, nodes: Sequence[int], sends: Callable[[tuple[int, int]], bool] | None = None, extra_bits: int = 0
     ) -> Iterator[_Batch]:
         """Batches that cover the nodes, and that send to the children on those arcs which `sends` accepts."""
         by_degree = defaultdict(list)
         for node in nodes:
             by_degree[len(self.model.parents[node])].append(node)
         for degree, group in by_degree.items():
-            size = max(1, _ROWS_PER_BATCH >> degree)
+            size = max(1, _ROWS_PER_BATCH >> (degree + extra_bits))
             for start in range(0, len(group), size):
                 yield self._batch(group[start : start + size], degree, sends)
 
@@ -270,7 +275,7 @@ class _Run:
         low, high = self.K.probabilities(self.belief[:, :, single]).tolist()
         found = {node: [(high[0][i], low[0][i]), (low[1][i], high[1][i])] for i, node in enumerate(single)}
         for lower_bits, nodes in by_bits.items():
-            for batch in self._batches(nodes):
+            for batch in self._batches(nodes, extra_bits=lower_bits):
                 likelihood = self._likelihood(batch).messages(self.K)
                 odds = rules.joint_states(*self._family(batch), likelihood, lower_bits, self.K)
                 ends = self.K.probabilities(odds)[:, 1].transpose(2, 1, 0).tolist()

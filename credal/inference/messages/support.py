@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from dataclasses import replace
 
-from exactprob.credal.network import Network
+from exactprob.credal.inference.question import Question
 from exactprob.credal.nodes import Node
 from exactprob.exact import progress
 from exactprob.exact.errors import LimitError
@@ -12,17 +12,16 @@ from exactprob.exact.errors import LimitError
 _MOST_SECONDS = 10
 
 
-def confirm_evidence(network: Network, evidence: Mapping[str, int]) -> bool:
+def confirm_evidence(question: Question) -> bool:
     """Raise ImpossibleEvidenceError if no distribution allows the evidence. False if that is too hard to decide."""
-    if all(_always_allowed(network[name], state) for name, state in evidence.items()):
+    if all(_always_allowed(question.network[name], state) for name, state in question.evidence.items()):
         return True
     from exactprob.credal.inference.factors import Factors
     from exactprob.credal.inference.feasibility import allowing_evidence
-    from exactprob.credal.inference.question import Question
 
     try:
         with progress.time_limited(min(_MOST_SECONDS, progress.seconds_left() / 4)):
-            allowing_evidence(Factors(Question(network, (), evidence, network.is_float)))
+            allowing_evidence(Factors(replace(question, floats=question.network.is_float)))
     except LimitError:
         return False
     return True

@@ -134,6 +134,20 @@ def test_long_products_are_compared_correctly_by_their_leading_bits():
         assert _less_by_leading_bits(a, b, c, mpz(d)) == (a * b < c * d)
 
 
+def test_a_probability_below_the_range_of_floats_is_not_called_impossible():
+    tiny = mpq(1, 10**400)
+    network = Network([Variable("A", 2, rows=[tiny, 1 - tiny]), Variable("B", 2, ["A"], [[0.5, 0.5], [0, 1]])])
+    assert ends(ep.query(network, "A", {"B": "0"}, method="2u")["0"]) == (1, 1)
+    with pytest.raises(ep.LimitError, match="underflows"):
+        ep.query(network, "A", {"B": "0"}, method="2u", mode="float")
+
+
+def test_a_message_with_too_many_corners_is_refused():
+    network = Network([Variable("X", 5000, rows=[mpq(1, 5000)] * 5000)])
+    with pytest.raises(ep.LimitError, match="corners"):
+        ep.query(network, method="bin", mode="float")
+
+
 def test_overwhelming_evidence_on_both_sides_cancels_in_floats():
     sensor = [[0.999, 0.001], [0.001, 0.999]]
     variables = [Variable("A", 2, rows=between(0.2, 0.3)), Variable("B", 2, ["A"], [[1, 0], [0, 1]])]
