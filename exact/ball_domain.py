@@ -13,7 +13,7 @@ from exactprob.exact.balls import BallFold, ball_power, rational_ball
 from exactprob.exact.domain import Domain
 from exactprob.exact.forms import Scalar
 from exactprob.exact.normal import UndecidedError
-from exactprob.exact.polylogs import Polylogs
+from exactprob.exact.polylogs import Polylogs, summed_moment
 from exactprob.exact.ratios import RATIONAL_TYPES
 
 
@@ -51,6 +51,9 @@ class BallDomain(Domain):
         if argument not in self._polylogs:
             self._polylogs[argument] = Polylogs(self.convert(argument))
         return self._polylogs[argument](orders)
+
+    def high_moment(self, argument: Scalar, order: int, shape: int | None) -> arb:
+        return summed_moment(self.convert(argument), order, shape)
 
     def dot_products(self, rows: Sequence[Sequence[arb]], columns: Sequence[Sequence[Any]]) -> list[list[arb]]:
         return (arb_mat(rows) * arb_mat(columns).transpose()).tolist()

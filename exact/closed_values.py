@@ -12,6 +12,7 @@ from gmpy2 import mpq
 from exactprob.exact.balls import ball_decimal, ball_ends, ball_of, bits_for, precisions
 from exactprob.exact.decimals import DEFAULT_DIGITS, decimal_text
 from exactprob.exact.errors import LimitError
+from exactprob.exact.folding import rational_value
 from exactprob.exact.forms import Form, Scalar, symbols_of
 from exactprob.exact.limits import MAX_WRITTEN_CHARACTERS
 from exactprob.exact.normal import FULL_EFFORT, UndecidedError, probe, simplified
@@ -33,6 +34,8 @@ class ClosedValue(ExactValue):
     def form(self) -> Scalar:
         """The exact scalar, tidied; an mpq if it turns out to be rational."""
         form = self._form
+        if isinstance(form, Form) and not form.symbols and (rational := rational_value(form)) is not None:
+            return rational
         if form_size(form) <= _LONGEST_TIDIED:
             form = simplified(form)
         if isinstance(form, Form) and _looks_rational(form):

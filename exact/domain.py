@@ -44,6 +44,10 @@ class Domain(ABC):
     def rising(self, start: Scalar, count: int) -> Number:
         """start·(start + 1)⋯(start + count − 1)."""
 
+    def kept_apart(self, factor: Number) -> Number:
+        """A factor that many numbers are about to share, in a form that cancels from their quotients for free."""
+        return factor
+
     def total(self, values: Iterable[Number]) -> Number:
         return sum(values, self.zero)
 
@@ -57,6 +61,10 @@ class Domain(ABC):
     def polylogs(self, argument: Scalar, orders: Sequence[int]) -> list[Number]:
         """Li₋ₛ(argument) for each s in `orders`."""
         return [self.convert(polylog(order, argument)) for order in orders]
+
+    @abstractmethod
+    def high_moment(self, argument: Scalar, order: int, shape: int | None) -> Number:
+        """Σ kˢ·zᵏ·(shape)ₖ/k! for a large s, or Σ kˢ·zᵏ/k! without a shape."""
 
     @abstractmethod
     def dot_products(self, rows: Sequence[Sequence[Number]], columns: Sequence[Sequence[Number]]) -> list[list[Number]]:

@@ -13,6 +13,7 @@ from gmpy2 import mpq
 from exactprob.exact import forms, normal
 from exactprob.exact.coefficient_polynomials import RationalPolynomial, RatioPolynomial, coefficient_polynomial
 from exactprob.exact.domain import Domain
+from exactprob.exact.errors import LimitError
 from exactprob.exact.forms import Form, Monomial, Scalar, from_terms, multiply_monomials, terms_of
 
 Part = RationalPolynomial | RatioPolynomial
@@ -95,6 +96,12 @@ class ExactDomain(Domain):
 
     def rising(self, start: Scalar, count: int) -> Scalar:
         return _rising(self.convert(start), count)
+
+    def kept_apart(self, factor: Scalar) -> Scalar:
+        return forms.named(factor)
+
+    def high_moment(self, argument: Scalar, order: int, shape: int | None) -> Scalar:
+        raise LimitError(f"the closed form of this prior's moment of order {order:,} is too long; try --mode certified")
 
     def total(self, values: Iterable[Scalar]) -> Scalar:
         return forms.total(values)

@@ -18,7 +18,7 @@ from exactprob.exact.balls import ball_of, precisions
 from exactprob.exact.domain import Domain
 from exactprob.exact.float_polynomials import Array, FloatPolynomial, joined, scaled
 from exactprob.exact.forms import Form, Scalar
-from exactprob.exact.polylogs import Polylogs
+from exactprob.exact.polylogs import Polylogs, summed_moment
 
 _BITS = 53
 _FUNCTION_BITS = 64
@@ -76,6 +76,10 @@ class FloatDomain(Domain):
             missing = list(set(orders) - known.keys())
             known.update(zip(missing, map(_midpoint, balls(missing)), strict=True))
         return list(map(known.__getitem__, orders))
+
+    def high_moment(self, argument: Scalar, order: int, shape: int | None) -> mpfr:
+        with ctx.workprec(2 * _FUNCTION_BITS):
+            return _midpoint(summed_moment(ball_of(argument, 2 * _FUNCTION_BITS), order, shape))
 
     def dot_products(self, rows: Sequence[Sequence[mpfr]], columns: Sequence[Sequence[Any]]) -> list[list[mpfr]]:
         if len(rows) * len(columns) < 8 * (len(rows) + len(columns)):

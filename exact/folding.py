@@ -13,6 +13,8 @@ from exactprob.exact import forms
 from exactprob.exact.forms import Atom, Form, Monomial, Scalar
 from exactprob.exact.ratios import Ratio
 
+_LONGEST_OPENED_BITS = 2**24
+
 
 def _parts(node: Form | Atom) -> Iterator[Form | Atom]:
     if isinstance(node, Form):
@@ -130,6 +132,40 @@ class _Substitution(Fold):
 def substitute(value: Scalar, values: Mapping[str, Scalar]) -> Scalar:
     """Put exact values for parameters. Raise ZeroDivisionError where a denominator plainly vanishes."""
     return _Substitution(values)(value)
+
+
+class _NotRationalError(Exception):
+    pass
+
+
+class _Rational(_Substitution):
+    def sum(self, terms: Sequence[Scalar]) -> Scalar:
+        return self._checked(sum(terms))
+
+    def product(self, factors: Sequence[Scalar]) -> Scalar:
+        return self._checked(math.prod(factors))
+
+    def power(self, base: Scalar, exponent: Any) -> Scalar:
+        if isinstance(exponent, Ratio) or exponent.denominator != 1:
+            raise _NotRationalError
+        return self._checked(base, abs(exponent)) ** int(exponent)
+
+    def polylog(self, order: int, argument: Scalar) -> Scalar:
+        return forms.polylog_formula(order, self._checked(argument, order * order))
+
+    @staticmethod
+    def _checked(value: Scalar, times: int = 1) -> Scalar:
+        if not isinstance(value, mpq) or times * value.denominator.bit_length() > _LONGEST_OPENED_BITS:
+            raise _NotRationalError
+        return value
+
+
+def rational_value(form: Form) -> mpq | None:
+    """The value of a form that only names rationals, unless that is too long to hold."""
+    try:
+        return _Rational({})(form) if form.is_arithmetic else None
+    except _NotRationalError:
+        return None
 
 
 def flattened(form: Form) -> list[tuple[str, Any]]:

@@ -12,13 +12,14 @@ import itertools
 import math
 import weakref
 from collections.abc import Iterable, Sequence
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import gmpy2
 from gmpy2 import mpq
 
 from exactprob.exact.errors import LimitError
 from exactprob.exact.limits import MAX_NUMBER_BITS
+from exactprob.exact.polylogs import surjections
 from exactprob.exact.ratios import RATIONAL_TYPES, Ratio, parameter
 
 __all__ = ["Atom", "Form", "Scalar", "exp", "parameter", "power"]
@@ -44,8 +45,8 @@ class Atom:
     ₁F₁(a; b; z); dot(u, v) of two vector atoms.
     """
 
-    __slots__ = ("__weakref__", "ball", "kind", "operands", "serial", "size", "symbols")
-    _known: weakref.WeakValueDictionary[tuple[Any, ...], Atom] = weakref.WeakValueDictionary()
+    __slots__ = ("__weakref__", "ball", "is_arithmetic", "kind", "operands", "serial", "size", "symbols")
+    _known: ClassVar[weakref.WeakValueDictionary[tuple[Any, ...], Atom]] = weakref.WeakValueDictionary()
     _serials = itertools.count()
 
     def __init__(self, kind: AtomKind, operands: tuple[Any, ...]) -> None:
@@ -53,6 +54,9 @@ class Atom:
         self.operands = operands
         self.serial = next(self._serials)
         self.symbols: frozenset[str] = frozenset().union(*map(symbols_of, operands))
+        self.is_arithmetic: bool = kind not in ("exp", "kummer") and all(
+            operand.is_arithmetic for operand in operands if isinstance(operand, Form | Atom)
+        )
         self.ball: tuple[int, Any] | None = None
         self.size: Any = None
 
@@ -94,6 +98,11 @@ class Form:
             parts = itertools.chain(self.terms.values(), *itertools.chain(*self.terms))
             self._symbols = frozenset().union(*map(symbols_of, parts))
         return self._symbols
+
+    @property
+    def is_arithmetic(self) -> bool:
+        """Whether no exponential occurs anywhere inside."""
+        return all(atom.is_arithmetic for monomial in self.terms for atom, _ in monomial)
 
     def __add__(self, other: Any) -> Scalar:
         return total((self, other)) if isinstance(other, _SCALAR_TYPES) else NotImplemented
@@ -214,7 +223,7 @@ def sealed(value: Scalar) -> Scalar:
 
 
 def named(value: Scalar) -> Scalar:
-    """The same value as one atom if it has grown long, so that iterating a map cannot double its length each time."""
+    """The same value as one atom if it has grown long, so that it is not copied into all that is made of it."""
     terms = terms_of(value)
     bits = sum(c.numerator.bit_length() + c.denominator.bit_length() for c in terms.values() if isinstance(c, mpq))
     if bits <= _LONGEST_UNNAMED_BITS and len(terms) <= _LONGEST_EXPANSION // 10:
@@ -308,6 +317,13 @@ def _coarse_factors(number: Any) -> list[tuple[mpq, int]]:
 def polylog(order: int, argument: Scalar) -> Scalar:
     """Li₋ₛ(z) = Σ kˢ zᵏ over k ≥ 1, for s = `order` ≥ 0 and |z| < 1."""
     return Atom.of("polylog", order, argument).form() if argument else mpq(0)
+
+
+def polylog_formula(order: int, argument: Scalar) -> Scalar:
+    """The rational function that `polylog` names."""
+    odds = argument / (1 - argument)
+    terms = (int(c) * power(odds, k) for k, c in enumerate(surjections([order])[order].coeffs()))
+    return total(terms) / (1 - argument) if order else odds
 
 
 def kummer(a: Scalar, b: Scalar, argument: Scalar) -> Scalar:

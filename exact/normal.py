@@ -21,12 +21,12 @@ from exactprob.exact.forms import (
     exp,
     from_terms,
     multiply_terms,
+    polylog_formula,
     power,
     terms_of,
     total,
 )
 from exactprob.exact.multivariate import ring
-from exactprob.exact.polylogs import surjections
 from exactprob.exact.printing import form_size
 from exactprob.exact.progress import report
 from exactprob.exact.rationals import to_fmpq
@@ -135,7 +135,7 @@ class _Opener:
         if atom.kind == "polylog":
             order, z = atom.operands
             self.spend(order * order // 4)
-            return (_polynomial_at(surjections([order])[order], z / (1 - z)) if order else z) / (1 - z)
+            return polylog_formula(order, z)
         a, b, z = atom.operands
         self.spend(int(b) * 4)
         return _whole_kummer(int(a), int(b), z)

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import bisect
 from collections.abc import Iterable
 
 from flint import arb, arb_poly, arb_series, ctx, fmpz_poly
+
+from exactprob.exact.progress import report
 
 _KEPT_ROWS = 400
 _LONGEST_TABLE = 2048
@@ -50,7 +53,7 @@ class Polylogs:
         if highest < _LONGEST_TABLE and (many or highest >= _KEPT_ROWS) and abs(z) < 1 and not z.is_zero():
             self._known.update(enumerate(_table(z, min(max(highest + 8, 2 * len(self._known)), _LONGEST_TABLE))))
         elif highest >= _LONGEST_TABLE and 0 < z < 1:
-            self._known.update((order, _summed(order, z)) for order in orders)
+            self._known.update((order, summed_moment(z, order, 1)) for order in orders)
         else:
             rows = surjections(orders).items()
             self._known.update((order, arb_poly(row)(self._known[0]) / (1 - z)) for order, row in rows)
@@ -66,14 +69,22 @@ def _table(z: arb, count: int) -> list[arb]:
     return [z / (1 - z), *(c * arb.fac_ui(order) for order, c in enumerate(coefficients) if order)]
 
 
-def _summed(order: int, z: arb) -> arb:
-    """By adding the terms around the largest."""
+def summed_moment(z: arb, order: int, shape: int | None) -> arb:
+    """Σ kˢ·zᵏ·(shape)ₖ/k!, or Σ kˢ·zᵏ/k! without a shape, by adding the terms around the largest. s must be positive."""
+    if not z > 0:
+        return arb(0) if z.is_zero() else arb.nan()
     slope, result = z.log(), arb(0)
-    peak = max(1, int(order / -float(slope.mid())))
+
+    def logarithm(k: int) -> arb:
+        rising = 0 if shape is None else arb(k + shape).lgamma() - arb(shape).lgamma()
+        return order * arb(k).log() + k * slope + (0 if shape == 1 else rising - arb(k + 1).lgamma())
+
+    peak = 1 + bisect.bisect(range(1, 2**48), False, key=lambda k: not logarithm(k + 1) > logarithm(k))
     for start, step in ((peak, 1), (peak - 1, -1)):
         previous, k = None, start
         while k > 0:
-            term = (order * arb(k).log() + k * slope).exp()
+            report("summing a moment")
+            term = logarithm(k).exp()
             result += term
             if not result > 0:
                 return arb.nan()

@@ -19,25 +19,31 @@ from exactprob.programs.engine.plan import Step
 from exactprob.programs.engine.table import Key, Rows, Wide, check_rows, merged
 from exactprob.programs.engine.weights import Weight
 
+_MOST_STEPS = 1_000
+
 
 class Column:
     """One version of a variable. If it is wide in some row, it is in one factor only."""
 
-    __slots__ = ("factors", "is_current", "is_wide", "values")
+    __slots__ = ("factors", "is_aside", "is_current", "is_wide", "values")
 
     def __init__(self, values: set[Any]) -> None:
         self.values = values
         self.is_wide = Wide.DISCRETE in values or Wide.CONTINUOUS in values
         self.is_current = True
+        self.is_aside = False
         self.factors: dict[Factor, None] = {}
 
 
 class Factor:
-    __slots__ = ("columns", "rows")
+    """`steps` counts the statements that went into it, which the length of its exact numbers follows."""
 
-    def __init__(self, columns: Sequence[Column], rows: Rows) -> None:
+    __slots__ = ("columns", "rows", "steps")
+
+    def __init__(self, columns: Sequence[Column], rows: Rows, steps: int = 0) -> None:
         self.columns = columns
         self.rows = rows
+        self.steps = steps
 
     def picker(self, columns: Iterable[Column]) -> Callable[[Key], Key]:
         return _picker([self.columns.index(column) for column in columns])
@@ -55,11 +61,11 @@ class Factor:
             for key, weight in self.rows.items()
             for more, factor in matches.get(mine(key), ())
         }
-        return Factor([*self.columns, *added], rows)
+        return Factor([*self.columns, *added], rows, self.steps + other.steps)
 
     def projected(self, columns: Sequence[Column]) -> Factor:
         pick = self.picker(columns)
-        return Factor(columns, merged((pick(key), weight) for key, weight in self.rows.items()))
+        return Factor(columns, merged((pick(key), weight) for key, weight in self.rows.items()), self.steps)
 
 
 def _picker(places: list[int]) -> Callable[[Key], Key]:
@@ -105,8 +111,22 @@ class FactoredState:
                 outputs.append(slot)
         pick = _picker(outputs)
         columns = [*kept, *(self._columns[names[slot]] for slot in outputs)]
-        self._add(Factor(columns, merged((key[-1] + pick(key), weight) for key, weight in rows.items())))
+        rows = merged((key[-1] + pick(key), weight) for key, weight in rows.items())
+        self._add(factor := Factor(columns, rows, joined.steps + 1))
         self._tidy(joined.columns)
+        if self.run.scalars.is_exact:
+            self._set_aside(
+                next((own for column in columns for own in column.factors if own.steps > _MOST_STEPS), factor)
+            )
+
+    def _set_aside(self, factor: Factor) -> None:
+        """Go on with copies of a long factor's variables, so that long numbers meet at the end, in a balanced tree."""
+        if factor.steps <= _MOST_STEPS or any(column.is_wide or column.is_aside for column in factor.columns):
+            return
+        for name, column in [item for item in self._columns.items() if item[1] in factor.columns]:
+            self.drop([name])
+            column.is_aside, self._columns[name] = True, Column(column.values)
+            self._add(Factor([column, self._columns[name]], {(v, v): self.run.scalars.one for v in column.values}))
 
     def _define(self, name: str, values: set[Any]) -> bool:
         """Record a variable's new values, and say whether it needs a column."""
@@ -148,7 +168,7 @@ class FactoredState:
             if column not in joined.columns:
                 check_rows(len(joined.rows) * len(column.values))
                 rows = {(*key, value): weight for key, weight in joined.rows.items() for value in column.values}
-                joined = Factor([*joined.columns, column], rows)
+                joined = Factor([*joined.columns, column], rows, joined.steps)
         return joined
 
     def _tidy(self, columns: Iterable[Column]) -> None:
@@ -156,7 +176,7 @@ class FactoredState:
         pending = list(columns)
         while pending:
             column = pending.pop()
-            if column.is_current or column not in self._retired:
+            if column.is_current or column not in self._retired or column.is_aside:
                 continue
             scope = _scope(column)
             harmless = len(scope) <= 3 or any(len(factor.columns) == len(scope) for factor in column.factors)
@@ -204,10 +224,10 @@ def _scope(column: Column) -> set[Column]:
     return {other for factor in column.factors for other in factor.columns}
 
 
-def _cost(column: Column) -> float:
-    """The size of the table that summing out a column makes, against those that it replaces."""
+def _cost(column: Column) -> tuple[int, int]:
+    """The size of the table that summing out a column makes, against those that it replaces; then their length."""
     size = math.prod(len(other.values) for other in _scope(column) if other is not column)
-    return size - sum(len(factor.rows) for factor in column.factors)
+    return size - sum(len(f.rows) for f in column.factors), sum(f.steps for f in column.factors)
 
 
 def _within(columns: Iterable[Column]) -> dict[Factor, None]:

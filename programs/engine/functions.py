@@ -16,10 +16,12 @@ from gmpy2 import mpq
 from exactprob.exact.domain import Domain, Number, Polynomial
 from exactprob.exact.forms import Form, Scalar, exp, kummer, power
 from exactprob.exact.normal import is_zero
-from exactprob.exact.ratios import Ratio
 
 # The exponents s and u of Xˢ·(1 − X)ᵘ.
 Powers = tuple[int, int]
+
+# Up to this order a moment is found from Taylor coefficients, which costs the square of the order.
+HIGHEST_EXPANDED_MOMENT = 1_000
 
 
 class Function(ABC):
@@ -34,8 +36,8 @@ class Function(ABC):
         """f∘inner, if it is of the same family."""
         return None
 
-    def knows_moments(self, continuous: bool, complemented: bool) -> bool:
-        """Whether `moments` has a formula for this law; `complemented` if some u is not 0."""
+    def knows_moments(self, continuous: bool, highest: Powers) -> bool:
+        """Whether `moments` has a formula for this law that is worth using up to these exponents."""
         return False
 
     def moments(self, domain: Domain, continuous: bool, point: Scalar, powers: Sequence[Powers]) -> list[Number]:
@@ -73,19 +75,23 @@ class Affine(Function):
     def after(self, inner: Affine) -> Function:
         return Affine(self.offset + self.slope * inner.offset, self.slope * inner.slope, self.exponent)
 
-    def knows_moments(self, continuous: bool, complemented: bool) -> bool:
-        is_geometric = not isinstance(self.exponent, Ratio) and self.exponent == -1
-        return not complemented and (is_geometric or (continuous and bool(self.offset)))
+    def knows_moments(self, continuous: bool, highest: Powers) -> bool:
+        if continuous:
+            return not highest[1] and bool(self.offset)
+        is_negative_binomial = isinstance(self.exponent, int) and self.exponent < 0
+        return is_negative_binomial and (self.exponent == -1 or highest[0] > HIGHEST_EXPANDED_MOMENT)
 
     def moments(self, domain: Domain, continuous: bool, point: Scalar, powers: Sequence[Powers]) -> list[Number]:
-        base = domain.convert(self.offset + self.slope * point)
+        base, orders = domain.convert(self.offset + self.slope * point), [s for s, _ in powers]
         value = domain.power(base, self.exponent)
         if continuous:
-            step = -domain.convert(self.slope) / base
-            return [value * domain.rising(-self.exponent, s) * domain.power(step, s) for s, _ in powers]
-        scale = domain.convert(mpq(1) / self.offset)
-        sums = domain.polylogs(-self.slope * point / self.offset, [s for s, _ in powers])
-        return [total * scale if s else value for total, (s, _) in zip(sums, powers, strict=True)]
+            step, least = -domain.convert(self.slope) / base, min(orders)
+            first = domain.kept_apart(value * domain.rising(-self.exponent, least) * domain.power(step, least))
+            return [first * (domain.rising(least - self.exponent, s - least) * step ** (s - least)) for s in orders]
+        scale, ratio = domain.convert(power(self.offset, self.exponent)), -self.slope * point / self.offset
+        if self.exponent != -1:
+            return [scale * domain.high_moment(ratio, s, -self.exponent) if s else value for s in orders]
+        return [total * scale if s else value for total, s in zip(domain.polylogs(ratio, orders), orders, strict=True)]
 
 
 @dataclass(frozen=True)
@@ -104,6 +110,13 @@ class Exponential(Function):
 
     def after(self, inner: Affine) -> Function:
         return Exponential(self.offset + self.slope * inner.offset, self.slope * inner.slope)
+
+    def knows_moments(self, continuous: bool, highest: Powers) -> bool:
+        return not continuous and highest[0] > HIGHEST_EXPANDED_MOMENT
+
+    def moments(self, domain: Domain, continuous: bool, point: Scalar, powers: Sequence[Powers]) -> list[Number]:
+        scale, value = domain.convert(exp(self.offset)), domain.convert(self.at(point))
+        return [scale * domain.high_moment(self.slope * point, s, None) if s else value for s, _ in powers]
 
 
 @dataclass(frozen=True)
@@ -140,7 +153,7 @@ class BetaLaw(Function):
         tilts = (kummer(self.alpha + k, self.alpha + self.beta + k, point) for k in range(length))
         return domain.polynomial([at_zero[k] * domain.convert(tilt) for k, tilt in enumerate(tilts)])
 
-    def knows_moments(self, continuous: bool, complemented: bool) -> bool:
+    def knows_moments(self, continuous: bool, highest: Powers) -> bool:
         return True
 
     def moments(self, domain: Domain, continuous: bool, point: Scalar, powers: Sequence[Powers]) -> list[Number]:

@@ -70,14 +70,18 @@ Needs = Sequence[tuple["Node", Request]]
 
 
 class Node(ABC):
-    """`extents` names the variables. `cost` is a rough count of the work below, capped. Children are older."""
+    """`extents` names the variables. `cost` is a rough count of the work below, capped. Children are older.
 
-    __slots__ = ("cost", "extents", "serial")
+    `copies` holds the variables that were just copied from or to, with how many sums and products down that was.
+    """
+
+    __slots__ = ("copies", "cost", "extents", "serial")
     _serials = itertools.count()
 
     def __init__(self, extents: dict[str, Extent], children: Iterable[Node] = (), work: int = 1) -> None:
         self.extents = extents
         self.cost: int = min(work + sum(child.cost for child in children), 1000)
+        self.copies: dict[str, int] = {}
         self.serial = next(self._serials)
 
     def needs(self, request: Request) -> Needs:

@@ -81,6 +81,10 @@ class Likelihood:
         generators, grain, left, right = self._beside(other)
         return Likelihood(generators, left + right, grain)
 
+    def renamed(self, old: str, new: str) -> Likelihood:
+        generators = tuple(g._replace(variable=new) if g.variable == old else g for g in self.generators)
+        return Likelihood(generators, self.polynomial, self.grain)
+
     def without_complement(self, variable: str) -> Likelihood:
         """With 1 − X multiplied out."""
         value, complement = Generator("value", variable), Generator("complement", variable)

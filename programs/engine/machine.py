@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
@@ -11,13 +10,13 @@ from exactprob.exact.errors import ExactProbError
 from exactprob.exact.progress import report
 from exactprob.programs.engine import events, laws, updates
 from exactprob.programs.engine.plan import Observations, Plan, Step
-from exactprob.programs.engine.table import Key, Rows, Table, Wide, merged
+from exactprob.programs.engine.routing import routed
+from exactprob.programs.engine.table import Key, Rows, Table, merged
 from exactprob.programs.engine.weights import Weight, totals
 from exactprob.programs.language import syntax
-from exactprob.programs.language.syntax import Event, Program
+from exactprob.programs.language.syntax import Program
 
 _MOST_CONTEXTS_TO_WIDEN = 8
-_FEWEST_ARMS_TO_INDEX = 8
 
 
 @dataclass
@@ -74,7 +73,7 @@ class Machine:
                 return merged(updates.decrement(table, rows, statement))
             case syntax.Branch(arms):
                 result: Rows = {}
-                for plan, part in zip(step.plans, self._routed([guard for guard, _ in arms], rows), strict=True):
+                for plan, part in zip(step.plans, routed(table, [guard for guard, _ in arms], rows), strict=True):
                     merged(self.execute(plan, part).items(), result)
                 return result
             case syntax.Repeat(count):
@@ -96,34 +95,6 @@ class Machine:
         if len(values) <= laws.LONGEST_TABLE or len(contexts) > _MOST_CONTEXTS_TO_WIDEN:
             return rows
         return merged(self.table.widened(key, weight, target) for key, weight in rows.items())
-
-    def _routed(self, guards: Sequence[Event], rows: Rows) -> list[Rows]:
-        """The rows that take each arm, and then the rest."""
-        parts = []
-        for name, group in itertools.groupby(guards, _switched_variable):
-            run = list(group)
-            if name is not None and len(run) >= _FEWEST_ARMS_TO_INDEX:
-                *taken, rows = self._switched(name, [guard.right for guard in run], rows)  # type: ignore[union-attr]
-                parts += taken
-                continue
-            for guard in run:
-                report("running the program")
-                taking, rows = events.split(self.table, rows, guard)
-                parts.append(taking)
-        return [*parts, rows]
-
-    def _switched(self, name: str, values: list[int], rows: Rows) -> list[Rows]:
-        """Route by the value of one variable, in time that follows the rows plus the arms."""
-        arms = {value: index for index, value in reversed(list(enumerate(values)))}
-        parts: list[Rows] = [{} for _ in range(len(values) + 1)]
-        for key, weight in rows.items():
-            pieces = [(key, weight)]
-            if key[self.table.slots[name]] is Wide.DISCRETE:
-                rest = self.table.selected(key, weight, name, frozenset(arms), inside=False)
-                pieces = [*self.table.listed(key, weight, name, sorted(arms)), *rest]
-            for piece in pieces:
-                merged([piece], parts[arms.get(piece[0][self.table.slots[name]], -1)])
-        return parts
 
     def _total(self, weights: Iterable[Weight]) -> Number:
         return self.run.scalars.total(totals(self.run.scalars, weights))
@@ -168,8 +139,3 @@ class Machine:
         self.run.residue += rows.values()
         self.run.deepens |= bool(rows) and loop.unroll is None
         return result
-
-
-def _switched_variable(guard: Event) -> str | None:
-    is_switch = isinstance(guard, syntax.Compare) and guard.relation == "=" and isinstance(guard.right, int)
-    return guard.left if is_switch else None  # type: ignore[union-attr]

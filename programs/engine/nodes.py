@@ -15,6 +15,8 @@ from exactprob.exact.tilted_series import Tilted
 from exactprob.programs.engine.functions import IDENTITY, Affine, Exponential, Function
 from exactprob.programs.engine.graph import ZERO, Extent, Needs, Node, PlainNode, Request
 
+_DEEPEST_COPY = 40
+
 
 def expansion(domain: Domain, function: Function, name: str, request: Request) -> Series:
     """A function of one variable, at that variable's point in a request."""
@@ -24,6 +26,10 @@ def expansion(domain: Domain, function: Function, name: str, request: Request) -
 
 def _without(extents: dict[str, Extent], name: str) -> dict[str, Extent]:
     return {other: extent for other, extent in extents.items() if other != name}
+
+
+def _copies_below(children: Iterable[Node]) -> dict[str, int]:
+    return {name: depth + 1 for child in children for name, depth in child.copies.items() if depth < _DEEPEST_COPY}
 
 
 class Leaf(Node):
@@ -53,6 +59,8 @@ class Product(Node):
                 extents[name] = extents[name].plus(extent) if name in extents else extent
         super().__init__(extents, children)
         self.children = children
+        if len(extents) == sum(len(child.extents) for child in children):
+            self.copies = _copies_below(children)
 
     def needs(self, request: Request) -> Needs:
         return [(child, request) for child in self.children]
@@ -72,6 +80,7 @@ class Sum(Node):
         hulls = {name: functools.reduce(Extent.hull, (extents.get(name, ZERO) for extents in parts)) for name in names}
         super().__init__(hulls, (child for _, child in terms))
         self.terms = terms
+        self.copies = _copies_below(child for _, child in terms)
         self.constant = constant
 
     def needs(self, request: Request) -> Needs:
@@ -165,6 +174,8 @@ class Transfer(Node):
     def __init__(self, child: Node, source: str, target: str, function: Function, added: Extent) -> None:
         super().__init__({**child.extents, target: child.extents.get(target, ZERO).plus(added)}, [child])
         self.child, self.source, self.target, self.function = child, source, target, function
+        if function == IDENTITY and target not in child.extents:
+            self.copies = {source: 0, target: 0}
 
     def _terms(self, request: Request) -> int:
         """How many powers of δ matter."""
@@ -201,11 +212,26 @@ class Transfer(Node):
                 tilted = Tilted(cut, tilted.slopes).derivative(source, 1, full)
             term = Tilted(tilted.series.truncated(source, length), tilted.slopes)
             terms.append(term if stretch == 1 else term.stretched(source, stretch))
-        result = terms.pop().fitted(layout)
+        slopes, series = terms[0].fitted(layout).slopes, [term.series for term in terms]
+        del terms, tilted
+        add_up = self._by_horner if target in self.child.extents else self._by_powers
+        return Tilted(add_up(series, step, request.lengths[target]), slopes)
+
+    def _by_horner(self, terms: list[Series], step: Series, length: int) -> Series:
+        """Σ stepʲ·terms[j]/j!. Every product is by a short series, which suits terms with many rows."""
+        result = terms.pop().fitted(step.layout)
         while terms:
-            carried = result.series * step.scaled(domain.convert(mpq(1, len(terms))))
-            total = terms.pop().series.fitted(layout) + carried
-            result = Tilted(total.truncated(target, request.lengths[target] - len(terms)), result.slopes)
+            carried = result * step.scaled(step.domain.convert(mpq(1, len(terms))))
+            result = (terms.pop().fitted(step.layout) + carried).truncated(self.target, length - len(terms))
+        return result
+
+    def _by_powers(self, terms: list[Series], step: Series, length: int) -> Series:
+        """The same sum with one product for each term, which suits terms that are free of the target."""
+        domain, layout = step.domain, step.layout
+        result, power = terms[0].fitted(layout), Series.constant(domain, domain.one, layout)
+        for order, term in enumerate(terms[1:], 1):
+            power *= step.scaled(domain.convert(mpq(1, order)))
+            result += term.fitted(layout) * power
         return result
 
 

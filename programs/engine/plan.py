@@ -82,6 +82,16 @@ def variables_of(event: Event) -> Names:
     return NOTHING.union(*(variables_of(part) for part in walks.parts(event) if _is_leaf(part) and part is not event))
 
 
+def threshold_of(event: Event) -> tuple[str, int] | None:
+    """For a test of one variable against constants: the variable, and the value from which all values test alike."""
+    match event:
+        case syntax.Compare(name, relation, int(bound)):
+            return name, bound + (relation not in ("<", ">="))
+        case syntax.Member(name, values):
+            return name, max(values, default=-1) + 1
+    return None
+
+
 def _is_leaf(event: Event) -> bool:
     return not isinstance(event, syntax.Not | syntax.And | syntax.Or)
 

@@ -37,6 +37,13 @@ def _substituted(weight: Term, source: str, target: str, function: Function, add
     return changed(weight, source, lambda part: composed(part, source, target, function, added))
 
 
+def without_copy(part: Transfer, name: str) -> Node:
+    """A copy with either the original or the copy summed out."""
+    if name == part.target:
+        return part.child
+    return composed(part.child, part.source, part.target, IDENTITY, part.extents[part.target])
+
+
 def made_continuous(weight: Weight, name: str) -> Weight:
     """E[exp(sX)] from E[x^X]: put exp(s) for x."""
     extent = extent_of(weight, name)

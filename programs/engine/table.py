@@ -18,8 +18,8 @@ from exactprob.exact.errors import InputError, LimitError
 from exactprob.exact.forms import Scalar
 from exactprob.programs.engine import laws, rules
 from exactprob.programs.engine.graph import Extent, Node, Request, evaluate
-from exactprob.programs.engine.nodes import Coefficient, Leaf
-from exactprob.programs.engine.weights import Term, Weight, assembled, extent_of
+from exactprob.programs.engine.nodes import Coefficient, Leaf, Transfer
+from exactprob.programs.engine.weights import Term, Weight, assembled, branches, changed, extent_of, part_with, summed
 from exactprob.programs.limits import MAX_TABLE_ROWS
 
 Key = tuple[Any, ...]
@@ -92,9 +92,16 @@ class Table:
         return self.plus(self.put(key, name, 0), rules.plus_prior(weight, name, leaf), name)
 
     def forget(self, key: Key, weight: Weight, name: str) -> Row:
-        if isinstance(key[self.slots[name]], Wide) and (extent := extent_of(weight, name)) is not None:
-            (weight,) = self._coefficients(weight, name, extent.neutral, [0])
+        if isinstance(key[self.slots[name]], Wide) and part_with(weight, name) is not None:
+            weight = summed([self._summed_out(branch, name) for branch in branches(weight, name)])
         return self.put(key, name, 0), weight
+
+    def _summed_out(self, weight: Term, name: str) -> Weight:
+        part = part_with(weight, name)
+        assert part is not None
+        if isinstance(part, Transfer) and name in part.copies:
+            return changed(weight, name, lambda _: rules.without_copy(part, name))
+        return self._coefficients(weight, name, part.extents[name].neutral, [0])[0]
 
     def dropped(self, rows: Rows, names: Iterable[str]) -> Rows:
         for name in names:

@@ -23,14 +23,13 @@ from exactprob.exact.normal import is_zero
 from exactprob.exact.polylogs import surjections
 from exactprob.exact.progress import report
 from exactprob.exact.series import Layout, Series
-from exactprob.programs.engine.functions import IDENTITY, Powers
+from exactprob.programs.engine.functions import HIGHEST_EXPANDED_MOMENT, IDENTITY, Powers
 from exactprob.programs.engine.graph import Needs, Node, PlainNode, Request
 from exactprob.programs.engine.likelihoods import Generator, Likelihood
 from exactprob.programs.engine.nodes import Leaf, Product, expansion
 
 # Moments become Taylor coefficients through alternating sums, which is harmless only for a few of them.
 _MOST_CONVERTED_MOMENTS = 8
-_HIGHEST_STIRLING_ORDER = 2_000
 
 
 class _Axis(NamedTuple):
@@ -107,21 +106,28 @@ class _ByMoments:
         self.priors = {name: prior for prior in priors for name in prior.extents}
         self.has_formula = {}
         for name, prior in self.priors.items():
-            complemented = Generator("complement", name) in likelihood.generators
+            value, complement = (max(likelihood.exponents(Generator(kind, name))) for kind in ("value", "complement"))
             known = isinstance(prior, Leaf) and prior.function.knows_moments(
-                prior.extents[name].continuous, complemented
+                prior.extents[name].continuous, (value, complement)
             )
             self.has_formula[name] = known
-            if complemented and not known:
+            if complement and not known:
                 likelihood = likelihood.without_complement(name)
         self.likelihood = likelihood
         self.axes = [_axis(likelihood, name, prior.extents[name].continuous) for name, prior in self.priors.items()]
+
+    def _values(self, axis: _Axis) -> int:
+        """How many values a variable has, if summing over them is the quickest way to its moments; otherwise 0."""
+        high = self.priors[axis.name].extents[axis.name].high
+        return high + 1 if high is not None and high < 4 * max(axis.powers)[0] else 0
 
     def suits(self, request: Request) -> bool:
         def suits(axis: _Axis) -> bool:
             if axis.continuous or axis.counts_values(request):
                 return True
-            affordable = self.has_formula[axis.name] or max(axis.powers)[0] <= _HIGHEST_STIRLING_ORDER
+            affordable = (
+                self.has_formula[axis.name] or self._values(axis) or max(axis.powers)[0] <= HIGHEST_EXPANDED_MOMENT
+            )
             return affordable and request.lengths[axis.name] <= max(_MOST_CONVERTED_MOMENTS, len(axis.tilts) // 4)
 
         return bool(self.likelihood.coefficients) and all(map(suits, self.axes))
@@ -130,8 +136,8 @@ class _ByMoments:
         needs = []
         for axis in self.axes:
             prior, length = self.priors[axis.name], request.lengths[axis.name]
-            if axis.counts_values(request):
-                needs.append((prior, Request({axis.name: mpq(0)}, {axis.name: length})))
+            if count := length if axis.counts_values(request) else self._values(axis):
+                needs.append((prior, Request({axis.name: mpq(0)}, {axis.name: count})))
             elif not self.has_formula[axis.name]:
                 for tilt, terms in enumerate(axis.terms_by_tilt()):
                     highest = max(axis.powers[term][0] for term in terms)
@@ -162,11 +168,16 @@ class _ByMoments:
         if axis.counts_values(request):
             return _Masses(domain, axis, _listed(next(inputs), axis.name, length))
         prior, moments = self.priors[axis.name], []
+        masses = next(inputs) if self._values(axis) else None
         for tilt, terms in enumerate(axis.terms_by_tilt()):
             report("finding tilted moments", tilt, len(axis.rates))
             wanted = list({(s + k, u) for s, u in map(axis.powers.__getitem__, terms) for k in range(length)})
             point = axis.point(request, tilt)
-            if isinstance(prior, Leaf) and self.has_formula[axis.name]:
+            if masses is not None:
+                tilted = _listed(masses.stretched(axis.name, domain.convert(point)), axis.name, self._values(axis))
+                counts = [domain.convert(value) for value in range(len(tilted))]
+                values = domain.dot_products([tilted], [[domain.power(k, s) for k in counts] for s, _ in wanted])[0]
+            elif isinstance(prior, Leaf) and self.has_formula[axis.name]:
                 values = prior.function.moments(domain, axis.continuous, point, wanted)
             else:
                 values = _moments_from_taylor(domain, next(inputs), axis, point, [s for s, _ in wanted])

@@ -15,7 +15,7 @@ from exactprob.exact.ratios import Ratio
 from exactprob.exact.series import Layout, Series
 from exactprob.programs.engine.graph import Extent, Node, Request, evaluate
 from exactprob.programs.engine.likelihoods import CERTAIN, Likelihood
-from exactprob.programs.engine.nodes import Coefficient, Product, Sum
+from exactprob.programs.engine.nodes import Coefficient, Product, Sum, Transfer
 from exactprob.programs.engine.weighing import Weigh
 
 # A Term, or a plain number when there is no generating function.
@@ -129,11 +129,42 @@ def _added_likelihoods(sides: list[tuple[Number, list[Node]]]) -> Node | None:
 
 
 def weighed(weight: Weight, name: str, likelihood: Likelihood) -> Weight:
-    def reweighed(part: Node) -> Node:
-        seen = _Weighed.of([part])
-        return seen.node(seen.likelihood * likelihood)
+    """Multiply by a likelihood in one variable. A copy passes it on to its original."""
 
-    return changed(weight, name, reweighed)
+    def reweighed(part: Node) -> Node:
+        if isinstance(part, Transfer) and name in part.copies:
+            original = _reweighed(part.child, likelihood.renamed(name, part.source))
+            return Transfer(original, part.source, part.target, part.function, part.extents[part.target])
+        return _reweighed(part, likelihood)
+
+    return summed([changed(branch, name, reweighed) for branch in branches(weight, name)])
+
+
+def _reweighed(part: Node, likelihood: Likelihood) -> Node:
+    seen = _Weighed.of([part])
+    return seen.node(seen.likelihood * likelihood)
+
+
+def branches(weight: Term, name: str) -> list[Term]:
+    """The weight as a sum in which no copy of or to a variable is hidden inside a sum or product.
+
+    That way `R := A` on one branch and `R := B` on another, then an observation of R, is a likelihood in A and B.
+    """
+    part = part_with(weight, name)
+    if part is None or name not in part.copies or isinstance(part, Transfer):
+        return [weight]
+    rest = [other for other in weight.parts if other is not part]
+    if isinstance(part, Product):
+        return branches(assembled(weight.coefficient, [*rest, *part.children]), name)
+    assert isinstance(part, Sum)
+    if part.constant is not None or any(child.extents.keys() != part.extents.keys() for _, child in part.terms):
+        return [weight]
+    terms = (assembled(weight.coefficient * coefficient, [*rest, child]) for coefficient, child in part.terms)
+    return [branch for term in terms for branch in branches(term, name)]
+
+
+def summed(weights: Sequence[Weight]) -> Weight:
+    return sum(weights[1:], weights[0])
 
 
 def part_with(weight: Weight, name: str) -> Node | None:
@@ -166,7 +197,7 @@ def expansions(domain: Domain, asked: Sequence[tuple[Weight, Request]]) -> list[
             needs.append((product_of(weight.parts), whole))
     answers = iter(evaluate(domain, needs))
     return [
-        next(answers).scaled(domain.convert(weight.coefficient))
+        next(answers).scaled(domain.kept_apart(domain.convert(weight.coefficient)))
         if isinstance(weight, Term)
         else Series.constant(domain, domain.convert(weight), Layout(request.lengths))
         for weight, request in asked

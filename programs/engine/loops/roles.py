@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from exactprob.programs.engine.plan import Plan, Step, source_of, variables_of
+from exactprob.programs.engine.plan import Plan, Step, source_of, threshold_of, variables_of
 from exactprob.programs.language import syntax
 from exactprob.programs.language.syntax import Event
 
@@ -74,14 +74,11 @@ def roles_of(loop: Step) -> dict[str, Role]:
 
 def _thresholds(events: Iterable[Event], roles: dict[str, Role]) -> Iterable[tuple[str, int]]:
     for event in events:
-        match event:
-            case syntax.Compare(name, relation, int(bound)):
-                yield name, bound + (relation not in ("<", ">="))
-            case syntax.Member(name, values):
-                yield name, max(values, default=-1) + 1
-            case syntax.Compare() | syntax.Drawn():
-                for name in variables_of(event):
-                    roles[name].opaque = True
+        if (tested := threshold_of(event)) is not None:
+            yield tested
+        elif isinstance(event, syntax.Compare | syntax.Drawn):
+            for name in variables_of(event):
+                roles[name].opaque = True
 
 
 def _drops(plan: Plan) -> dict[str, float]:
