@@ -130,6 +130,8 @@ def _end_text(end: Any, digits: int, rounding: Rounding) -> str:
 
 @dataclass(frozen=True)
 class FloatValue(Value):
+    """A float, or an mpfr of the same precision if it is outside a float's range."""
+
     status = "float"
     approximation: float
 
@@ -138,9 +140,9 @@ class FloatValue(Value):
         return self.approximation
 
     def decimal(self, digits: int = DEFAULT_DIGITS) -> str:
-        if not math.isfinite(self.approximation):
+        if not gmpy2.is_finite(self.approximation):
             return str(self.approximation).replace("inf", "oo")
         return decimal_text(mpq(self.approximation), min(digits, DEFAULT_DIGITS))
 
     def __float__(self) -> float:
-        return self.approximation
+        return float(self.approximation)

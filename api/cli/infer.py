@@ -62,14 +62,7 @@ def _repeated(flag: str, destination: str, metavar: str, help: str, type: Any = 
 @_repeated("--quantile", "quantiles", "LEVEL", "The least k with P(X <= k) >= LEVEL.")
 @_repeated("--interval", "intervals", "LEVEL", "The central credible interval, such as 0.95.")
 @_repeated("--event", "events", "EVENT", "The probability of an event, such as 'X > 3 and Y = 0'.")
-@options.mode_option()
-@options.compare_option
-@options.digits_option
-@options.format_option
-@options.full_option
-@options.plot_option
-@options.span_option
-@options.limit_options(DEFAULT_TIME_LIMIT)
+@options.result_options(DEFAULT_TIME_LIMIT)
 def command(format: str, digits: int, full: bool, **given: Any) -> None:
     """The posterior of the SGCL program in the file PROGRAM."""
     wanted = Wanted(**{name: given.pop(name) for name in Wanted._fields})

@@ -130,3 +130,15 @@ jobs_option = click.option(
     "--jobs", type=click.IntRange(1, MAX_JOBS), metavar="N", help="Worker processes.  [default: one for each core]"
 )
 scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Run the cases on this Dask cluster.")
+
+
+def result_options(seconds: float) -> Decorator:
+    """The options of both `infer` and `query`, with this default time limit."""
+
+    def decorate(command: Any) -> Any:
+        shown = mode_option(), compare_option, digits_option, format_option, full_option, plot_option, span_option
+        for option in reversed((*shown, limit_options(seconds))):
+            command = option(command)
+        return command
+
+    return decorate

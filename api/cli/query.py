@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -73,14 +73,7 @@ class Request(NamedTuple):
 @options.set_option
 @click.option("--witness", metavar="DIR", help="Save, for each bound, a Bayesian network that attains it.")
 @click.option("--witness-format", type=options.OneOf(WITNESS_FORMATS), default="json", show_default=True)
-@options.mode_option()
-@options.compare_option
-@options.digits_option
-@options.format_option
-@options.full_option
-@options.plot_option
-@options.span_option
-@options.limit_options(DEFAULT_TIME_LIMIT)
+@options.result_options(DEFAULT_TIME_LIMIT)
 def command(format: str, digits: int, full: bool, **given: Any) -> None:
     """Lower and upper posterior probabilities in the credal or Bayesian network NET."""
     request = Request(**given)
@@ -140,7 +133,7 @@ def _document(answer: QueryResult | Bounds) -> dict[str, Any]:
     return query_document(answer) if isinstance(answer, QueryResult) else bounds_document(answer)
 
 
-def _question(request: Request, network: Network) -> partial[QueryResult | Bounds]:
+def _question(request: Request, network: Network) -> Callable[..., QueryResult | Bounds]:
     evidence = _evidence(request, network)
     if request.event:
         event: dict[str, list[str]] = {}

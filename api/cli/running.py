@@ -45,6 +45,8 @@ def run(work: Callable[[], Outcome], *, advice: str = "", watches_deadline: bool
 
 
 def _write(data: memoryview) -> None:
+    if sys.stdout is None:
+        raise BrokenPipeError
     try:
         while data:  # An unbuffered stream may take only a part.
             data = data[sys.stdout.buffer.write(data) :]

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import math
 import os
-import sys
 import time
 from collections.abc import Callable
 from contextlib import closing
@@ -140,11 +139,11 @@ def _watch(child: Child, limits: Limits) -> Success | Failure:
             if _resident_bytes(child.pid) > most_bytes:
                 cause = f"the memory limit of {most_bytes / 1e9:.3g} GB was reached while {progress.stage}"
                 raise limits.refusal(cause, "raise --memory-limit")
-            if elapsed > QUIET_SECONDS and sys.stderr.isatty():
+            if elapsed > QUIET_SECONDS and os.isatty(2):
                 from exactprob.cli.meter import Meter
 
                 meter = meter or Meter()
-                meter.show(*progress, elapsed)
+                meter.show(progress.stage, progress.done, progress.total, elapsed)
     finally:
         if meter:
             meter.close()

@@ -133,7 +133,7 @@ def _curvature(boxes: Mapping[str, Bbox], parent: str, child: str) -> tuple[floa
 
 def _draw_named(network: Network, drawing: Drawing, squares: set[str], ax: Any) -> Any:
     bends = [_curvature(drawing.boxes, *link) for link in drawing.links]
-    reaches = [Bbox([route.vertices.min(axis=0), route.vertices.max(axis=0)]) for route in drawing.routes]
+    reaches = [Path(route.vertices).get_extents() for route in drawing.routes]
     frame = Bbox.union([*drawing.boxes.values(), *reaches, *(reach for _, reach in bends)]).padded(MARGIN)
     if ax is None:
         shrink = min(1, LARGEST_INCHES / max(frame.size))
@@ -156,7 +156,7 @@ def _draw_named(network: Network, drawing: Drawing, squares: set[str], ax: Any) 
         ax.add_artist(FancyArrowPatch(path=route, in_layout=False, **style))
     for (parent, child), (bend, _) in zip(drawing.links, bends, strict=True):
         start, end = (drawing.boxes[name].get_points().mean(axis=0) for name in (parent, child))
-        ends = {"patchA": shapes[parent], "patchB": shapes[child], "shrinkA": 0, "shrinkB": 1}
+        ends: dict[str, Any] = {"patchA": shapes[parent], "patchB": shapes[child], "shrinkA": 0, "shrinkB": 1}
         ax.add_artist(FancyArrowPatch(start, end, connectionstyle=f"arc3,rad={bend}", **ends, **style))
     return ax
 

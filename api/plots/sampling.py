@@ -28,7 +28,7 @@ def sampled(value: Value, name: str, points: Sequence[mpq]) -> list[float]:
     """The value at each point of its one symbol, and NaN where it has none."""
     if not symbols_in(value):
         return [float(value)] * len(points)
-    heights = []
+    heights: list[float] = []
     for point in points:
         report("drawing", len(heights), len(points))
         heights.append(

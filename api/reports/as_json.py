@@ -29,7 +29,7 @@ def write(report: Report, style: Style) -> str:
 
 def value_document(value: Value, style: Style) -> dict[str, Any]:
     exact = value.text(style.longest)
-    document = {
+    document: dict[str, Any] = {
         "exact": exact,
         "decimal": value.decimal(style.digits),
         "enclosure": value.enclosure(style.digits),

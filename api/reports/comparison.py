@@ -25,8 +25,8 @@ class Compared:
         ends = _ends(self.reference)
         if ends is None or self.approximation.status != "float":
             return None
-        approximation = float(self.approximation)
-        if math.isnan(approximation) or (ends[0] != ends[1] and ends[0] <= approximation <= ends[1]):
+        approximation = self.approximation.number
+        if gmpy2.is_nan(approximation) or (ends[0] != ends[1] and ends[0] <= approximation <= ends[1]):
             return None
         low, high = (_relative_error(approximation, end) for end in ends)
         return float(f"{low:.2g}") if math.isclose(low, high, rel_tol=0.01) else None
@@ -41,10 +41,10 @@ def _ends(value: Value) -> tuple[Any, Any] | None:
     return None if decimal is None else (gmpy2.mpfr(decimal.replace("oo", "inf"), 4 * REFERENCE_DIGITS),) * 2
 
 
-def _relative_error(approximation: float, true: Any) -> float:
+def _relative_error(approximation: Any, true: Any) -> float:
     if approximation == true:
         return 0.0
-    if not true or gmpy2.is_infinite(true) or math.isinf(approximation):
+    if not true or gmpy2.is_infinite(true) or gmpy2.is_infinite(approximation):
         return math.inf
     exact = gmpy2.mpq(true)
     return float(gmpy2.mpfr(abs(gmpy2.mpq(approximation) / exact - 1)))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from exactprob.exact.errors import LimitError
@@ -32,51 +33,45 @@ class Wanted(NamedTuple):
 
 
 def posterior_document(posterior: Posterior, wanted: Wanted) -> Document:
-    """An answer that is past a limit is left out with a note, since the others still stand."""
-    values, notes = posterior.values, []
-    document: Document = {
-        "format": RESULT_FORMAT,
-        "mode": posterior.mode,
-        "variable": posterior.variable,
-        "evidence": values.evidence,
-    }
-    for what, compute in _sections(values, wanted):
+    values, notes = posterior.values, list(posterior.notes)
+
+    def unasked(what: str, compute: Callable[[PosteriorValues], Document]) -> Document:
+        """What is given by default is left out with a note if it is past a limit, since the rest still stands."""
         try:
-            document |= compute()
+            return compute(values)
         except TimeLimitError:
             raise
         except LimitError as error:
             notes.append(f"{what} could not be given: {error}")
+            return {}
+
+    document: Document = {"format": RESULT_FORMAT, "mode": posterior.mode, "variable": posterior.variable}
+    document |= {"evidence": values.evidence} | unasked("the moments", _joint if values.is_joint else _summaries)
+    document |= unasked("the chance of not ending", _nontermination)
+    asked = _asked(values, wanted)
+    if wanted.masses:
+        document |= unasked("the masses", _masses) if values.options.limit is None else _masses(values)
+    document |= unasked("the ranges", partial(_ranges, with_masses="masses" in document))
     seconds = {stage: round(taken, 6) for stage, taken in posterior.seconds.items()}
-    return document | {"seconds": seconds, "notes": [*posterior.notes, *notes]}
+    return document | asked | {"seconds": seconds, "notes": notes}
 
 
-def _sections(values: PosteriorValues, wanted: Wanted) -> list[tuple[str, Callable[[], Document]]]:
-    def each(key: str, arguments: Sequence[Any], compute: Callable[[Any], Any]) -> Document:
-        return {key: {str(argument): compute(argument) for argument in arguments}} if arguments else {}
-
-    def central(order: int) -> Any:
-        return values.moment(order, central=True)
-
-    sections: list[tuple[Any, str, Callable[[], Document]]] = [
-        (True, "the moments", lambda: _summaries(values)),
-        (values.is_joint, "the marginals", lambda: _joint(values)),
-        (True, "the chance of not ending", lambda: _nontermination(values)),
-        (True, "a probability", lambda: each("probabilities", wanted.events, values.probability)),
-        (True, "a moment", lambda: each("moments", wanted.moments, values.moment)),
-        (True, "a central moment", lambda: each("central_moments", wanted.central_moments, central)),
-        (wanted.masses, "the masses", lambda: _masses(values)),
-        (True, "a cumulative probability", lambda: each("cdf", wanted.cdf, values.cdf)),
-        (True, "a quantile", lambda: each("quantiles", wanted.quantiles, values.quantile)),
-        (True, "an interval", lambda: each("intervals", wanted.intervals, values.interval)),
-        (wanted.derivative is not None, "the derivative", lambda: _derivative(values, wanted.derivative or 0)),
-        (values.program.parameters, "the ranges", lambda: _ranges(values, wanted.masses)),
-        (wanted.gf, "the generating function", lambda: _generating_function(values)),
-        (wanted.pmf, "a formula for the masses", lambda: _pmf(values)),
-        (wanted.density, "the density", lambda: _density(values)),
-        (wanted.trace, "the trace", lambda: _trace(values)),
-    ]
-    return [(what, compute) for is_wanted, what, compute in sections if is_wanted]
+def _asked(values: PosteriorValues, wanted: Wanted) -> Document:
+    lists: dict[str, tuple[Sequence[Any], Callable[[Any], Any]]] = {
+        "probabilities": (wanted.events, values.probability),
+        "moments": (wanted.moments, values.moment),
+        "central_moments": (wanted.central_moments, partial(values.moment, central=True)),
+        "cdf": (wanted.cdf, values.cdf),
+        "quantiles": (wanted.quantiles, values.quantile),
+        "intervals": (wanted.intervals, values.interval),
+    }
+    document: Document = {key: {str(at): compute(at) for at in ats} for key, (ats, compute) in lists.items() if ats}
+    if wanted.derivative is not None:
+        document |= {"derivative": values.derivative(wanted.derivative), "derivative_order": wanted.derivative}
+    formulas = (wanted.gf, _generating_function), (wanted.pmf, _pmf), (wanted.density, _density), (wanted.trace, _trace)
+    for is_wanted, compute in formulas:
+        document |= compute(values) if is_wanted else {}
+    return document
 
 
 def _summaries(values: PosteriorValues) -> Document:
@@ -84,7 +79,9 @@ def _summaries(values: PosteriorValues) -> Document:
 
 
 def _joint(values: PosteriorValues) -> Document:
-    marginals = {"marginals": {name: _summaries(values.marginal(name)) for name in values.variables}}
+    marginals = dict.fromkeys(SUMMARIES) | {
+        "marginals": {name: _summaries(values.marginal(name)) for name in values.variables}
+    }
     return marginals | ({"covariance": values.covariance()} if len(values.variables) == 2 else {})
 
 
@@ -106,12 +103,8 @@ def _masses(values: PosteriorValues) -> Document:
     return {"masses": {_key(value): mass for value, mass in values.masses.items()}, "tail": values.tail}
 
 
-def _derivative(values: PosteriorValues, order: int) -> Document:
-    return {"derivative": values.derivative(order), "derivative_order": order}
-
-
 def _ranges(values: PosteriorValues, with_masses: bool) -> Document:
-    if (ranges := getattr(values, "ranges", None)) is None:
+    if (ranges := values.ranges) is None:
         return {}
     masses = {_key(value): _range(each) for value, each in ranges.masses.items()} if with_masses else {}
     return {"ranges": {"mean": ranges.mean and _range(ranges.mean), "masses": masses}}

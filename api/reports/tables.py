@@ -5,7 +5,7 @@ from __future__ import annotations
 import importlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from gmpy2 import mpq
 
@@ -17,7 +17,7 @@ RESULT_FORMAT = "exactprob-result/1"
 FORMATS = ("text", "json", "csv", "latex")
 
 # Text is shown as it is, and never evaluated. An mpq is a bare fraction. A Value comes with its digits and its status.
-Cell = str | int | float | mpq | Value | Compared | None
+Cell: TypeAlias = str | int | float | mpq | Value | Compared | None
 
 
 Document = dict[str, Any]
@@ -65,7 +65,12 @@ class Table(NamedTuple):
 
 def _sides(cell: Cell) -> list[Cell]:
     if isinstance(cell, Compared):
-        return [cell.reference, float(cell.approximation), cell.relative_error()]
+        number = cell.approximation.number
+        return [
+            cell.reference,
+            number if isinstance(number, float) else cell.approximation.decimal(),
+            cell.relative_error(),
+        ]
     return [cell, None, None]
 
 

@@ -149,10 +149,18 @@ def test_the_trace(answer):
     assert steps[0] == (1, "exp(20*x - 20)") and steps[-1] == (4, "x**2*y**2*exp(18*x - 18)")
 
 
-def test_a_loop_that_is_cut_off_keeps_the_answers_that_it_has(infer):
-    finished = infer(UNSOLVED, "--unroll", 3, "--gf", "--format", "json")
-    assert finished.status == 0 and finished.json()["evidence"]["status"] == "enclosed"
-    assert "note: the generating function could not be given" in finished.err
+def test_default_answers_past_a_limit_are_left_out_and_requested_ones_fail(infer):
+    finished = infer("X ~ UniformDisc(0, 1000000000); return X", "--format", "json")
+    assert finished.json()["mean"]["exact"] == "999999999/2" and "note: the masses could not be given" in finished.err
+    assert infer(UNSOLVED, "--unroll", 3, "--format", "json").json()["evidence"]["status"] == "enclosed"
+    assert infer(UNSOLVED, "--unroll", 3, "--gf").status == 3
+
+
+def test_compare_beyond_the_range_of_a_float(infer, answer):
+    program = "X ~ Poisson(2000); observe X = 0; return X"
+    evidence = answer(program, "--compare")["evidence"]
+    assert evidence["float"].endswith("e-869") and evidence["relative_error"] < 1e-12
+    assert evidence["float"] in infer(program, "--compare").out
 
 
 @pytest.mark.parametrize("mode", ["exact", "certified", "float"])

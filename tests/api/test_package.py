@@ -5,6 +5,7 @@ import pickle
 import re
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import nbclient
@@ -142,3 +143,13 @@ def test_the_tutorial_runs(tmp_path, monkeypatch):
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
     assert {"text/html", "image/png"} <= {kind for output in outputs for kind in output.get("data", ())}
     assert [output for output in outputs if output.get("name") == "stderr"] == []
+
+
+def test_every_folder_of_the_source_is_packaged():
+    setup = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["tool"]["setuptools"]
+    found = {
+        ".".join([package, *path.parent.relative_to(ROOT / folder).parts])
+        for package, folder in setup["package-dir"].items()
+        for path in (ROOT / folder).rglob("*.py")
+    }
+    assert set(setup["packages"]) == found

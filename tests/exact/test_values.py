@@ -4,7 +4,7 @@ from fractions import Fraction
 
 import pytest
 import sympy
-from gmpy2 import mpq, mpz
+from gmpy2 import mpfr, mpq, mpz
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -51,6 +51,10 @@ def test_an_unbounded_enclosure_has_no_digits():
 @given(st.floats(allow_nan=False, allow_infinity=False))
 def test_a_float_can_be_read_back_from_its_digits(number):
     assert float(FloatValue(number).decimal(40)) == number
+
+
+def test_a_float_beyond_the_usual_range_keeps_its_digits():
+    assert [FloatValue(mpfr(text)).decimal(3) for text in ("1e400", "1e-400")] == ["1.00e+400", "1.00e-400"]
 
 
 def test_floats_that_are_not_finite():
