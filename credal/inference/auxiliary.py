@@ -57,6 +57,10 @@ class Quantity(NamedTuple):
         return Extreme(mapped_value(end.value, self.offset, self.scale))
 
 
+def one_or_several(names: Any) -> list[Any]:
+    return list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+
+
 def for_event(network: Network, event: Mapping[str, str | Iterable[str]], observed: Mapping[str, int]) -> Quantity:
     """A chain of conjunctions, one for each variable of the event, keeps the tables small however many there are."""
     if not isinstance(event, Mapping):
@@ -66,8 +70,7 @@ def for_event(network: Network, event: Mapping[str, str | Iterable[str]], observ
     conditions = []
     for name, wanted in event.items():
         node = network[name]
-        several = isinstance(wanted, Iterable) and not isinstance(wanted, str)
-        conditions.append((node, sorted({node.state_index(state) for state in (wanted if several else [wanted])})))
+        conditions.append((node, sorted({node.state_index(state) for state in one_or_several(wanted)})))
     position = {name: index for index, name in enumerate(network.order)}
     chain: list[Node] = []
     for node, states in sorted(conditions, key=lambda condition: position[condition[0].name]):

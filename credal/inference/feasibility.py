@@ -34,7 +34,9 @@ def allowing_evidence(factors: Factors, among: Container[Factor] | None = None) 
         options[factor] = factor.by_choice(possible).argmax(axis=1)
         return shaped(factor.chosen(support, options[factor]), factor.scope, factors.sizes)
 
-    mixtures = [shaped(s.any(axis=1), f.scope, factors.sizes) for f, s in zip(relevant, supports, strict=True)]
+    mixtures = [
+        shaped(np.logical_or.reduce(s, axis=1), f.scope, factors.sizes) for f, s in zip(relevant, supports, strict=True)
+    ]
     imprecise = [leaf for leaf, factor in enumerate(relevant, 1) if factor.shape[1] > 1]
     tree.sweep([np.ones(1, dtype=bool), *mixtures], [0, *imprecise], narrow)
     return options

@@ -86,8 +86,7 @@ def expectation(
 def _names(network: Network, given: Any, what: str) -> list[str]:
     if isinstance(given, Mapping | bytes):
         raise TypeError(f"{what} must be a name or a list of names, got {type(given).__name__}")
-    several = isinstance(given, Iterable) and not isinstance(given, str)
-    return [network[name].name for name in (given if several else [given])]
+    return [network[name].name for name in auxiliary.one_or_several(given)]
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,10 @@ import numpy as np
 
 from exactprob.credal.inference.elimination import EliminationTree
 from exactprob.credal.inference.factors import Factor, Factors, connected_to, selection_of, shaped
+from exactprob.credal.inference.limits import MAX_SEARCHED_STATES
 from exactprob.credal.inference.ordering import Score, elimination_order
 from exactprob.credal.inference.results import Extreme, Selection
+from exactprob.exact.errors import LimitError
 
 
 class Model:
@@ -46,6 +48,11 @@ class Model:
     def around(cls, factors: Factors, name: str) -> Model:
         """The model of a target that is not observed."""
         target = factors.number(name)
+        if factors.sizes[target] > MAX_SEARCHED_STATES:
+            raise LimitError(
+                f"variable {name!r} has over {MAX_SEARCHED_STATES:,} states, which is the limit for bounding each; "
+                "ask for an event or an expectation"
+            )
         return cls(target, connected_to(target, factors.of_ancestors([name])), factors.sizes)
 
     @cached_property

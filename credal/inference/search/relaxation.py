@@ -78,7 +78,7 @@ class _Forget(NamedTuple):
 class _Choice(NamedTuple):
     """Multiply by a factor, sum its own variable out, and take the least over its alternatives."""
 
-    index: int
+    factor: int
     operand: _Operand
     by_row: bool  # Whether the operand differs from row to row.
     full_shape: tuple[int, ...]
@@ -245,20 +245,22 @@ class Evaluation:
         self._outcomes: dict[int, np.ndarray] = {}
         for step in relaxation.steps:
             report("bounding")
-            is_choice = isinstance(step, _Choice)
-            self._potentials.append(self._least(step, allowed) if is_choice else step.forward(self._potentials))
+            if isinstance(step, _Choice):
+                self._potentials.append(self._least(step, allowed))
+            else:
+                self._potentials.append(step.forward(self._potentials))
         self.values = np.broadcast_to(self._potentials[-1].ravel(), self._batch)
 
     def _table(self, step: _Choice) -> np.ndarray:
-        factor = self._relaxation.model.factors[step.index]
+        factor = self._relaxation.model.factors[step.factor]
         return factor.table if self._exact else factor.floats
 
     def _least(self, step: _Choice, allowed: np.ndarray) -> np.ndarray:
         outcomes = permitted = step.outcomes(self._potentials, self._table(step))
-        if (span := self._relaxation.model.spans.get(step.index)) is not None:
+        if (span := self._relaxation.model.spans.get(step.factor)) is not None:
             if not (mask := allowed[span]).all():
-                permitted = np.where(_by_row(self._relaxation.model.factors[step.index], mask), outcomes, np.inf)
-            self._outcomes[step.index] = outcomes
+                permitted = np.where(_by_row(self._relaxation.model.factors[step.factor], mask), outcomes, np.inf)
+            self._outcomes[step.factor] = outcomes
         least = permitted.min(axis=2)
         return least.reshape(len(least), *step.shape, -1)
 
@@ -283,10 +285,10 @@ class Evaluation:
             table = self._table(step)
             sides, rows = len(weight), len(table)
             flow = weight.reshape(sides, rows, 1, -1, batch)
-            if step.index in model.spans:
-                outcomes = narrowed(self._outcomes[step.index])
+            if step.factor in model.spans:
+                outcomes = narrowed(self._outcomes[step.factor])
                 least = potentials[potential].reshape(*flow.shape[:-1], -1)
-                factor, span = model.factors[step.index], model.spans[step.index]
+                factor, span = model.factors[step.factor], model.spans[step.factor]
                 regret[span] = factor.by_choice(np.einsum("srkcb,srkcb->rkb", flow, outcomes - least)).reshape(
                     -1, batch
                 )
