@@ -17,23 +17,40 @@ from exactprob.reports.tables import Style, render
 @click.option("-o", "--output", metavar="OUT", required=True, help="The new network. Its ending picks the format.")
 @options.mode_option(("exact", "float"))
 @options.compare_option
+@options.set_option
 @options.upper_option
 @options.parent_order_option
 @options.format_option
 @options.limit_options(600)
 def command(
-    net: str, kind: str, output: str, mode: str, compare: bool, upper: str | None, parent_order: str, format: str
+    net: str,
+    kind: str,
+    output: str,
+    mode: str,
+    compare: bool,
+    settings: dict[str, str],
+    upper: str | None,
+    parent_order: str,
+    format: str,
 ) -> None:
     """Binarize a network, or give it control nodes.
 
     dts moves all imprecision into vacuous control nodes. binary replaces variables by bits, and may widen the
     bounds. exact-binary does one after the other, which changes no bound. The report says where each variable went.
     """
-    run(partial(_work, net, upper, parent_order, kind, output, mode, compare, Style(format)))
+    run(partial(_work, net, upper, parent_order, settings, kind, output, mode, compare, Style(format)))
 
 
 def _work(
-    path: str, upper: str | None, parent_order: str, kind: str, output: str, mode: str, compare: bool, style: Style
+    path: str,
+    upper: str | None,
+    parent_order: str,
+    settings: dict[str, str],
+    kind: str,
+    output: str,
+    mode: str,
+    compare: bool,
+    style: Style,
 ) -> Outcome:
     from exactprob.credal.formats.files import read_network, write_network
     from exactprob.credal.transforms.binarization import binarization, exact_binarization
@@ -42,6 +59,8 @@ def _work(
     from exactprob.reports.transformations import transformation_report
 
     network = read_network(path, upper=upper, parent_order=parent_order)
+    if settings:
+        network = network.substitute(settings)
     transform = {"dts": dts, "binary": binarization, "exact-binary": exact_binarization}[kind]
     results = {each: transform(network, mode=each) for each in (("exact", "float") if compare else (mode,))}
     errors = float_errors(results["exact"].network, results["float"].network) if compare else None

@@ -162,7 +162,7 @@ def _evidence_sets(network: Network) -> Iterator[dict[str, str]]:
         yield {node.name: rng.choice(node.states) for node in observed}
 
 
-_AWKWARD = {"zeros": 0.15, "deterministic": 0.1, "shared": 0.2, "denominator": 100, "max_choices": 300}
+_AWKWARD = {"zeros": 0.15, "deterministic": 0.1, "shared": 0.2, "max_choices": 300}
 _GENERAL = {**_AWKWARD, "nodes": 3, "states": 5, "vertices": 3, "shape": "multi", "non_separate": 0.25}
 _BINARY = {**_AWKWARD, "nodes": 5, "states": 2, "vertices": 2}
 

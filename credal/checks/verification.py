@@ -141,8 +141,10 @@ def _network(seed: int, options: Mapping[str, Any], case: Network | int) -> Netw
         # The larger of two draws, since most claims are dull on one variable.
         nodes = max(rng.randint(1, nodes), rng.randint(1, nodes))
     for name, least in (("states", 2), ("vertices", 1)):
-        if isinstance(most := settings[name], int) and most >= least:
-            settings[name] = (least, most)
+        if isinstance(most := settings[name], int):
+            settings[name] = (min(least, most), most)
+    # Short decimals make readable counterexamples.
+    settings.setdefault("denominator", 10 ** len(str(max(10, *settings["states"]))))
     return random_network(nodes, seed=rng, **settings)
 
 

@@ -48,6 +48,17 @@ def test_joint_and_marginal_vertices(net):
     assert run("vertices", net, "--marginal", "A", "--format", "csv").out.split() == ["A=y,A=n", "1/5,4/5", "2/5,3/5"]
 
 
+def test_parameters_can_be_fixed_first(tmp_path):
+    path = tmp_path / "symbolic.json"
+    ep.write_network(Network([Variable("A", 2, rows=[["p", "1 - p"], [0, 1]])], parameters={"p": (0, 1)}), path)
+    assert run("vertices", path, "--joint").status == 2
+    assert run("vertices", path, "--joint", "--set", "p=1/3", "--format", "json").json()["vertices"][1] == [
+        "1/3",
+        "2/3",
+    ]
+    assert run("transform", path, "--to", "dts", "-o", tmp_path / "out.uai", "--set", "p=0.5").status == 0
+
+
 def test_a_true_claim_says_what_was_checked(net):
     finished = run("verify", "theorem-1", net, "--random", 5, "--seed", 3)
     assert finished.status == 0

@@ -24,6 +24,10 @@ def test_false_claims_get_small_counterexamples(claim, most_variables):
     assert pickle.loads(pickle.dumps(verdict)) == verdict
 
 
+def test_random_networks_may_have_many_states():
+    assert ep.verify("lemma-1", random=3, nodes=1, states=300)
+
+
 def with_rows(transform, change):
     def broken(network):
         result, names = transform(network)
