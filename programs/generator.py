@@ -15,7 +15,7 @@ LOOP_KINDS = ("while-finite", "while-counter", "while-countdown", "while-walk", 
 # With these alone, a program avoids all that Genfer refuses or answers wrongly.
 GENFER_SWITCHES = frozenset({"unbounded", "continuous", "normalize", "loop", "extremes"})
 LOOP_FREE_SWITCHES = GENFER_SWITCHES | {"extensions", "mixed-kinds"}
-SWITCHES = LOOP_FREE_SWITCHES | {"parameters", "ranges", "joint", "data-series", *LOOP_KINDS}
+SWITCHES = LOOP_FREE_SWITCHES | {"parameters", "ranges", "joint", "data-series", "long-tables", *LOOP_KINDS}
 
 # Each variable keeps to one sort of value, so that every use of it is legal.
 _BITS, _SMALL, _COUNTS, _UNITS, _REALS = ("A", "B"), ("S", "T"), ("M", "N"), ("U",), ("R", "Q")
@@ -30,8 +30,9 @@ def random_program(seed: int | str, size: int = 6, switches: Iterable[str] = LOO
     """A valid program of about `size` statements, whose text is its `source`. Its evidence may be 0.
 
     `switches` are from SWITCHES, and say what may occur beside finite draws, assignments, observations and branches:
-    "extremes" are probabilities of 0, 1 or nearly so, "extensions" are forms that Genfer does not take, and
-    "data-series" is one step repeated with other observed values, as in models of real data.
+    "extremes" are probabilities of 0, 1 or nearly so, "extensions" are forms that Genfer does not take,
+    "long-tables" are finite draws of many values, and "data-series" is one step repeated with other observed
+    values, as in models of real data.
     """
     switches = frozenset(switches)
     for unknown in sorted(switches - SWITCHES):
@@ -114,6 +115,7 @@ class _Writer:
             lambda: f"Categorical({self.pick(*_CATEGORIES, bool(self.parameters) and 'p/2, 1 - p, p/2')})",
             f"UniformDisc({start}, {start + self.number(1, 4)})",
             self.often(0.3) and f"Dirac({start})",
+            "long-tables" in self.switches and self.pick("Binomial(70, 1/25)", f"UniformDisc({start}, 70)"),
             extended and count and (lambda: f"Binomial({count}, {self.chance()})"),
             extended and chance and f"Binomial({self.number(2, 3)}, {chance})",
         )

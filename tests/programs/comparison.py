@@ -2,6 +2,8 @@
 
 import math
 from collections import defaultdict
+from contextlib import ExitStack
+from unittest import mock
 
 import gmpy2
 from gmpy2 import mpq
@@ -16,17 +18,27 @@ from exactprob.programs.language.parser import parse_program
 from exactprob.programs.reference import enumerate_program
 
 MASSES = 5
+ROUNDING = mpq(1, 10**30)
 SETTINGS = {"p": mpq(3, 7), "r": mpq(5, 4)}
 FAMILIES = {
     "finite": {"normalize", "loop", "extremes", "extensions"},
     "discrete": {"unbounded", "normalize", "loop", "extremes", "extensions"},
     "loop-free": LOOP_FREE_SWITCHES,
     "data-series": LOOP_FREE_SWITCHES - {"extremes"} | {"data-series"},
+    "long-tables": LOOP_FREE_SWITCHES | {"long-tables"},
+    "ranges": {"unbounded", "loop", "normalize", "extensions", "ranges"},
     "joint": LOOP_FREE_SWITCHES | {"joint"},
     "parameters": LOOP_FREE_SWITCHES | {"parameters"},
     **{kind: {kind, "unbounded", "extensions", "extremes"} for kind in LOOP_KINDS},
     "while-anything": LOOP_FREE_SWITCHES | {*LOOP_KINDS},
     "while-parameters": {*LOOP_KINDS[:4], "extensions", "parameters"},
+}
+# With these, small programs take the paths that are meant for large ones.
+LOW_THRESHOLDS = {
+    "running._MOST_UNSPLIT_ROWS": 1,
+    "running._ROWS_WORTH_A_STEP": 1,
+    "laws.LONGEST_TABLE": 2,
+    "routing._FEWEST_ARMS_TO_INDEX": 1,
 }
 
 
@@ -41,6 +53,11 @@ def answers(posterior):
         found["tail"] = values.tail
     if values.is_joint:
         return found | {"covariance": values.covariance()}
+    if values.has_masses:
+        found |= {
+            "mass up to 2": values.cdf(2),
+            "mass outside 1, 6": values.probability(f"{posterior.variable} not in [1, 6]"),
+        }
     return found | {"mean": values.mean, "variance": values.variance, "third moment": values.moment(3)}
 
 
@@ -48,6 +65,10 @@ def reference_answers(truth, posterior):
     listed = {f"mass {k}": truth.mass(k) for k in posterior.values.masses}
     found = {"evidence": truth.evidence, **listed, "tail": 1 - sum(listed.values())}
     if not posterior.values.is_joint:
+        found |= {
+            "mass up to 2": sum(map(truth.mass, range(3))),
+            "mass outside 1, 6": 1 - truth.mass(1) - truth.mass(6),
+        }
         return found | {"mean": truth.mean, "variance": truth.variance, "third moment": truth.moment(3)}
     sums = defaultdict(mpq)
     for (x, y), weight in truth.weights.items():
@@ -95,10 +116,22 @@ def compare(program, steps=100_000):
         if exact and not exact.values.is_cut_off:
             for name, value in answers(other).items():
                 assert_near(f"the {mode} {name}", value, ends(found[name])[0], tolerance)
-    if settings and exact and not exact.values.is_cut_off:
-        compare_formulas(infer(program, unroll=6), settings, found)
+    if exact and not exact.values.is_cut_off:
+        compare_with_low_thresholds(program, options, found)
+        if settings:
+            compare_formulas(infer(program, unroll=6), settings, found)
     compare_with_reference(parse_program(program.source, settings=settings), exact, found, steps)
     return "impossible" if not exact else "enclosed" if exact.values.is_cut_off else "exact"
+
+
+def compare_with_low_thresholds(program, options, found):
+    with ExitStack() as patches:
+        for name, value in LOW_THRESHOLDS.items():
+            patches.enter_context(mock.patch(f"exactprob.programs.engine.{name}", value))
+        posterior = infer(program, mode="certified", **options)
+        assert posterior, "the evidence is impossible with low thresholds only"
+        for name, value in answers(posterior).items():
+            assert_near(f"with low thresholds, the {name}", value, ends(found[name])[0], 1e-38)
 
 
 def substituted(value, numbers):
@@ -109,6 +142,10 @@ def compare_formulas(symbolic, settings, found):
     assert symbolic, "the evidence is impossible with parameters, but possible with numbers"
     for name, value in answers(symbolic).items():
         assert_near(f"the substituted {name}", substituted(value, settings), ends(found[name])[0], 1e-38)
+    if ranges := symbolic.ranges:
+        for name, span in ("mean", ranges.mean), ("mass 1", ranges.mass(1)):
+            low, high, inside = ends(span.least.value)[0], ends(span.greatest.value)[1], ends(found[name])[0]
+            assert low - ROUNDING <= inside <= high + ROUNDING, f"the {name} is {float(inside)}, outside {span}"
 
 
 def generating_functions(posterior, truth):

@@ -12,10 +12,9 @@ import exactprob as ep
 from exactprob.exact.rationals import parse_rational
 from exactprob.programs.language.parser import parse_program
 from exactprob.programs.reference import enumerate_program
-from tests.programs.comparison import assert_near, ends
+from tests.programs.comparison import ROUNDING, assert_near, ends
 
 NUMBER = r"(-?[0-9][-+./0-9e]*)"
-ROUNDING = mpq(1, 10**30)
 UNROLLED = {
     *("prodigy/condand", "polar/c4B_t303", "polar/geometric", "polar/random_walk_2d", "polar/rabin"),
     *("ours/imprecise_tails", "ours/sub-geom", "ours/2d-asym-rw", "ours/3d-asym-rw"),
