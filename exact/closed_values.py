@@ -39,7 +39,7 @@ class ClosedValue(ExactValue):
         if form_size(form) <= _LONGEST_TIDIED:
             form = simplified(form)
         if isinstance(form, Form) and _looks_rational(form):
-            form = simplified(form, FULL_EFFORT)
+            form = simplified(form, FULL_EFFORT // 10)
         return form
 
     @cached_property
@@ -84,22 +84,28 @@ class ClosedValue(ExactValue):
 
 
 def _looks_rational(form: Form) -> bool:
-    """Whether a short fraction lies in the form's ball. This only decides how hard to look for a proof."""
-    ball = probe(form, 128)
+    """Whether a short fraction lies in even a narrow ball of the form. This only decides how hard to look for a proof."""
+    suspect = _short_fraction_in(probe(form, 128))
+    return suspect is not None and all(0 in probe(form - suspect, bits) for bits in (512, 4096))
+
+
+def _short_fraction_in(ball: arb) -> mpq | None:
     if 0 in ball:
-        return 0 in probe(form, 1024)
+        return mpq(0)
     if not arb(2) ** -28 < abs(ball) < 2**28:
-        return False
+        return None
     low, high = ball_ends(ball)
     # The continued fractions of the ends agree until the simplest fraction between them.
-    denominator, previous = 0, 1
-    while denominator <= _LARGEST_SUSPECTED_DENOMINATOR:
-        whole = low.numerator // low.denominator
-        if low == whole or high >= whole + 1:
-            return bool(whole * denominator + previous <= _LARGEST_SUSPECTED_DENOMINATOR)
-        denominator, previous = whole * denominator + previous, denominator
+    (top, bottom), previous = (1, 0), (0, 1)
+    while bottom <= _LARGEST_SUSPECTED_DENOMINATOR:
+        whole = -(-low.numerator // low.denominator)
+        if whole <= high:
+            suspect = mpq(whole * top + previous[0], whole * bottom + previous[1])
+            return suspect if suspect.denominator <= _LARGEST_SUSPECTED_DENOMINATOR else None
+        whole -= 1
+        (top, bottom), previous = (whole * top + previous[0], whole * bottom + previous[1]), (top, bottom)
         low, high = 1 / (high - whole), 1 / (low - whole)
-    return False
+    return None
 
 
 @dataclass(frozen=True)

@@ -102,7 +102,7 @@ class Fold(ABC):
         return self.product([*factors, self.exp(self.sum(logarithm))] if logarithm else factors)
 
 
-class _Substitution(Fold):
+class Substitution(Fold):
     def __init__(self, values: Mapping[str, Scalar]) -> None:
         super().__init__()
         self.values = values
@@ -131,14 +131,14 @@ class _Substitution(Fold):
 
 def substitute(value: Scalar, values: Mapping[str, Scalar]) -> Scalar:
     """Put exact values for parameters. Raise ZeroDivisionError where a denominator plainly vanishes."""
-    return _Substitution(values)(value)
+    return Substitution(values)(value)
 
 
 class _NotRationalError(Exception):
     pass
 
 
-class _Rational(_Substitution):
+class _Rational(Substitution):
     def sum(self, terms: Sequence[Scalar]) -> Scalar:
         return self._checked(sum(terms))
 

@@ -33,7 +33,7 @@ COEFFICIENT_TYPES = (*RATIONAL_TYPES, Ratio)
 UNIT: Monomial = frozenset()
 
 _LONGEST_EXPANSION = 600
-_LONGEST_PLAIN_DOT = 6
+_LONGEST_PLAIN_DOT = 8
 _LONGEST_UNNAMED_BITS = 20_000
 _SMALL_PRIMES = [p for p in range(2, 1000) if gmpy2.is_prime(p)]
 
@@ -285,6 +285,9 @@ def _radical(base: Any, exponent: Any) -> Scalar:
     if not base:
         return mpq(0) if isinstance(exponent, Ratio) or exponent > 0 else 1 / mpq(0)
     if isinstance(base, Ratio):
+        content, primitive = base.content_and_primitive()
+        if content != 1:
+            return _radical(content, exponent) * _radical(primitive, exponent)
         factors = [(base, 1)]
     elif base < 0:
         raise ArithmeticError("a fractional power of a negative number")
@@ -332,16 +335,17 @@ def kummer(a: Scalar, b: Scalar, argument: Scalar) -> Scalar:
 
 
 def dot_products(rows: Sequence[Sequence[Scalar]], columns: Sequence[Sequence[Scalar]]) -> list[list[Scalar]]:
-    """Each row times each column, over the length of the shorter. Long irrational ones are not multiplied out."""
+    """Each row times each column, over the length of the shorter. Those with many different terms are not multiplied out."""
 
     def packed(vector: Sequence[Scalar]) -> tuple[Sequence[Scalar], int, Atom]:
-        return vector, sum(len(x.terms) for x in vector if isinstance(x, Form)), Atom("vector", tuple(vector))
+        monomials = {monomial for x in vector if isinstance(x, Form) for monomial in x.terms}
+        return vector, len(monomials) or 1, Atom("vector", tuple(vector))
 
     packed_columns = [packed(column) for column in columns]
     return [
         [
             total(a * b for a, b in zip(row, column, strict=False) if a and b)
-            if row_terms + column_terms <= 2 * _LONGEST_PLAIN_DOT
+            if min(row_terms * column_terms, len(row)) <= _LONGEST_PLAIN_DOT
             else Atom("dot", (row_atom, column_atom)).form()
             for column, column_terms, column_atom in packed_columns
         ]

@@ -27,7 +27,7 @@ from exactprob.exact.forms import (
     total,
 )
 from exactprob.exact.multivariate import ring
-from exactprob.exact.printing import form_size
+from exactprob.exact.printing import form_size, form_text
 from exactprob.exact.progress import report
 from exactprob.exact.rationals import to_fmpq
 from exactprob.exact.ratios import Ratio, quotient
@@ -36,6 +36,8 @@ from exactprob.exact.ratios import Ratio, quotient
 CASUAL_EFFORT = 4_000
 FULL_EFFORT = 2_000_000
 _HIGHEST_CANCELLED_DEGREE = 400
+_MOST_CANCELLED_ATOMS = 12
+_LONGEST_CANCELLED_ATOM = 10_000
 
 
 class UndecidedError(LimitError):
@@ -188,6 +190,23 @@ def simplified(value: Scalar, effort: int = CASUAL_EFFORT) -> Scalar:
     return candidate if not isinstance(candidate, Form) or form_size(candidate) <= 1.5 * form_size(value) else value
 
 
+def root_spellings(value: Scalar) -> list[Scalar]:
+    """A form whose one atom is a square root of a Ratio, as a + b·√d and as 1/(a + b·√d). Otherwise nothing.
+
+    Either may be 0/0 at points where the form itself is not.
+    """
+    parts = fraction(value, CASUAL_EFFORT) if isinstance(value, Form) else None
+    powers = {power for terms in parts or () for monomial in terms for power in monomial}
+    if parts is None or len(powers) != 1 or not all(a.is_radical and exponent == mpq(1, 2) for a, exponent in powers):
+        return []
+    spellings = []
+    for (top, bottom), exponent in ((parts, 1), (parts[::-1], -1)):
+        conjugate = {monomial: -c if monomial else c for monomial, c in bottom.items()}
+        if norm := from_terms(multiply_terms(bottom, conjugate)):
+            spellings.append(simplified(power(from_terms(multiply_terms(top, conjugate)) / norm, exponent)))
+    return spellings
+
+
 def _without_roots_below(top: Terms, bottom: Terms) -> tuple[Terms, Terms]:
     """Clear square roots of integers from a short denominator, by multiplying with its conjugates."""
     atoms = {atom for monomial in bottom for atom, _ in monomial}
@@ -218,9 +237,10 @@ def _in_lowest_terms(top: Terms, bottom: Terms) -> Scalar | None:
         for atom, exponent in monomial:
             for unit, multiple in _split(exponent):
                 steps[atom, unit].append(multiple)
-    units = {key: mpq(math.gcd(*(int(m.numerator) for m in ms)), math.lcm(*(int(m.denominator) for m in ms)))
-             for key, ms in sorted(steps.items(), key=lambda item: item[0][0].serial)}  # fmt: skip
-    if len(units) > 12 or any(abs(m) > _HIGHEST_CANCELLED_DEGREE * units[key] for key in units for m in steps[key]):
+    if len(steps) > _MOST_CANCELLED_ATOMS or any(form_size(atom) > _LONGEST_CANCELLED_ATOM for atom, _ in steps):
+        return None
+    units = {key: _common_step(steps[key]) for key in sorted(steps, key=lambda key: form_text(key[0].form(key[1])))}
+    if any(abs(multiple) > _HIGHEST_CANCELLED_DEGREE * units[key] for key in units for multiple in steps[key]):
         return None
     names = {key: f"#{index:02}" for index, key in enumerate(units)}
     symbols = tuple(names.values())
@@ -241,6 +261,10 @@ def _in_lowest_terms(top: Terms, bottom: Terms) -> Scalar | None:
         several = isinstance(base, Form) and len(base.terms) > 1
         result *= Atom.of("base", base).form(count) if several else power(base, count)
     return result
+
+
+def _common_step(multiples: list[mpq]) -> mpq:
+    return mpq(math.gcd(*(int(m.numerator) for m in multiples)), math.lcm(*(int(m.denominator) for m in multiples)))
 
 
 def _atom_power(atom: Atom, exponent: Any) -> Scalar:

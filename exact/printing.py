@@ -114,8 +114,10 @@ class _Text(Notation):
         return _Product(number, tuple(above), tuple(below))
 
     def exp(self, argument: _Product) -> _Product:
-        if argument.terms and argument.number != 1:
-            argument = self.sum([term._replace(number=term.number * argument.number) for term in argument.terms])
+        if argument.terms:
+            terms = (term._replace(number=term.number * argument.number) for term in argument.terms)
+            # Sorted, so that the text does not depend on the order in which atoms were first made.
+            argument = self.sum(sorted(terms, key=lambda term: (term.above, term.below)))
         return _call("exp", argument)
 
     def power(self, base: _Product, exponent: Any) -> _Product:

@@ -126,6 +126,14 @@ class Ratio:
         arguments = [values[symbol] if symbol in values else parameter(symbol) for symbol in self.symbols]
         return evaluated(self.numerator, arguments, to_mpq) / evaluated(self.denominator, arguments, to_mpq)
 
+    def content_and_primitive(self) -> tuple[mpq, Ratio]:
+        """A positive rational, and this divided by it: a quotient of polynomials with coprime integer coefficients."""
+        top, bottom = (
+            mpq(math.gcd(*(int(c.p) for c in p.coeffs())), math.lcm(*(int(c.q) for c in p.coeffs())))
+            for p in (self.numerator, self.denominator)
+        )
+        return top / bottom, self * (bottom / top)
+
     def factors(self) -> tuple[mpq, list[tuple[Ratio, int]]]:
         """A constant, and irreducible polynomials with their exponents, whose product this is."""
         (top, above), (bottom, below) = self.numerator.factor(), self.denominator.factor()

@@ -191,19 +191,26 @@ class Series:
         return Series(self.domain, self.layout, ((i, row) for i, row in self.rows.items() if i[at] < length))
 
     def moved(self, axis: str, point: Number, layout: Layout) -> Series:
-        """With point + t for t, in a variable in which the series is a whole polynomial."""
-        powers = [self.domain.one]
-        for _ in range(self.layout.lengths.get(axis, 1) - 1):
-            powers.append(powers[-1] * point)
-        length = min(layout.lengths.get(axis, 1), len(powers))
-        binomials = [[math.comb(k, j) for k in range(len(powers))] for j in range(length)]
-        lines: dict[tuple[tuple[str, int], ...], list[Number]] = {}
-        for index, value in self.entries():
-            k = index.pop(axis, 0)
-            lines.setdefault(tuple(index.items()), [self.domain.zero] * len(powers))[k] = value * powers[k]
-        sums = self.domain.dot_products(list(lines.values()), binomials) if lines else []
-        entries = (({**dict(i), axis: j}, x) for i, line in zip(lines, sums, strict=True) for j, x in enumerate(line))
-        return Series.of(self.domain, layout, entries).stretched(axis, self.domain.one / point)
+        """With point + t for t, in a variable in which the series is a whole polynomial. The point is not 0."""
+        domain, count = self.domain, self.layout.lengths.get(axis, 1)
+        binomials = [[1] * count]
+        for _ in range(min(layout.lengths.get(axis, 1), count) - 1):
+            binomials.append([0, *itertools.accumulate(binomials[-1][:-1])])
+        source = self.stretched(axis, point)
+        if axis in self.layout.others:
+            at = self.layout.others.index(axis)
+            rows = (
+                ((*index[:at], order, *index[at + 1 :]), row * domain.convert(line[index[at]]) if order else row)
+                for index, row in source.rows.items()
+                for order, line in enumerate(binomials[: index[at] + 1])
+            )
+            moved = Series(domain, self.layout, rows)
+        elif axis == self.layout.main and source.rows:
+            sums = domain.dot_products([domain.coefficients(row, count) for row in source.rows.values()], binomials)
+            moved = Series(domain, self.layout, zip(source.rows, map(domain.polynomial, sums), strict=True))
+        else:
+            moved = source
+        return moved.fitted(layout).stretched(axis, domain.one / point)
 
     def derivative(self, axis: str, order: int, length: int) -> Series:
         """∂ᵏ/k!, cut to `length` in that variable."""

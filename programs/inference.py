@@ -4,19 +4,19 @@ from __future__ import annotations
 
 import math
 import numbers
-import os
 import time
 from collections.abc import Mapping
 from typing import Any
 
 from exactprob.exact.decimals import DEFAULT_DIGITS
 from exactprob.exact.errors import InputError, Place, suggestion
-from exactprob.exact.files import PathLike, read_text
+from exactprob.exact.files import PathLike
 from exactprob.exact.limits import MAX_DIGITS
 from exactprob.exact.progress import time_limited
 from exactprob.exact.values import MODES, Mode
 from exactprob.programs.language.checks import check
 from exactprob.programs.language.parser import parse_program
+from exactprob.programs.language.reading import text_and_file
 from exactprob.programs.limits import MAX_LOOP_PASSES, MAX_TABLE_ROWS
 from exactprob.programs.results.posterior import Posterior
 from exactprob.programs.results.solving import Options
@@ -49,7 +49,7 @@ def infer(
     unroll = None if unroll is None else natural(unroll, "unroll", MAX_LOOP_PASSES)
     started = time.perf_counter()
     with time_limited(time_limit):
-        program = parse_program(*_text_and_file(source), settings=settings, data=data)
+        program = parse_program(*text_and_file(source), settings=settings, data=data)
         supports = check(program)
         parse_seconds, notes = time.perf_counter() - started, tuple[str, ...]()
         if program.parameters and mode != "exact":
@@ -59,17 +59,6 @@ def infer(
             mode, notes = "exact", (f"the answers depend on {names}, so they are exact formulas",)
         values = PosteriorValues(program, supports, Options(mode, digits, limit, unroll, time_limit))
     return Posterior(values, parse_seconds, notes)
-
-
-def _text_and_file(source: PathLike) -> tuple[str, str | None]:
-    if isinstance(source, os.PathLike):
-        return read_text(source), os.fspath(source)
-    if not isinstance(source, str):
-        raise TypeError(f"a program is text or a Path, not {type(source).__name__}")
-    if source.lower().endswith(".sgcl") and "\n" not in source and "#" not in source:
-        # No program ends in this way, so it can only be a file's name.
-        return read_text(source), source
-    return source, None
 
 
 def _check_options(mode: Any, digits: Any, time_limit: Any) -> None:

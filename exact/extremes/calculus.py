@@ -14,7 +14,7 @@ from exactprob.exact.algebraic import roots_between, univariate
 from exactprob.exact.extremes.intervals import factors_of
 from exactprob.exact.extremes.multilinear import is_multilinear
 from exactprob.exact.extremes.optimum import Box
-from exactprob.exact.folding import Fold, _Substitution, substitute
+from exactprob.exact.folding import Fold, Substitution, substitute
 from exactprob.exact.forms import Form, Scalar, from_terms, terms_of
 from exactprob.exact.normal import UndecidedError, is_zero
 from exactprob.exact.progress import report
@@ -91,7 +91,7 @@ def vanishes_on(value: Scalar, face: Face) -> bool:
         return False
 
 
-class _Unfolding(_Substitution):
+class _Unfolding(Substitution):
     """Applies eᶻ = 1 + z·₁F₁(1; 2; z) and ₁F₁(1; b; z) = 1 + z·₁F₁(1; b + 1; z)/b to each z that is 0 on a face."""
 
     def __init__(self, face: Face) -> None:
@@ -184,7 +184,7 @@ def _is_zero_only_on_faces(factor: Ratio, box: Box) -> bool:
     return all(root in ends for root in roots_between(univariate(factor.numerator), *ends))
 
 
-class _SquaresRooted(_Substitution):
+class _SquaresRooted(Substitution):
     def __init__(self, box: Box) -> None:
         super().__init__({})
         self.box = box

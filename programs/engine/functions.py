@@ -138,23 +138,27 @@ class Flat(Function):
 
 @dataclass(frozen=True)
 class BetaLaw(Function):
-    """E[exp(sX)] for X ~ Beta(alpha, beta)."""
+    """E[exp(sX)] for X = scale·Beta(alpha, beta)."""
 
     alpha: Scalar
     beta: Scalar
+    scale: Scalar = 1
 
     def at(self, point: Scalar) -> Scalar:
-        return kummer(self.alpha, self.alpha + self.beta, point)
+        return kummer(self.alpha, self.alpha + self.beta, point * self.scale)
 
     def taylor(self, domain: Domain, point: Scalar, length: int) -> Polynomial:
-        at_zero = domain.hypergeometric([self.alpha], [self.alpha + self.beta], length)
-        if is_zero(point):
-            return at_zero
-        tilts = (kummer(self.alpha + k, self.alpha + self.beta + k, point) for k in range(length))
-        return domain.polynomial([at_zero[k] * domain.convert(tilt) for k, tilt in enumerate(tilts)])
+        series = domain.hypergeometric([self.alpha], [self.alpha + self.beta], length)
+        if not is_zero(point):
+            tilts = (kummer(self.alpha + k, self.alpha + self.beta + k, point * self.scale) for k in range(length))
+            series = domain.polynomial([series[k] * domain.convert(tilt) for k, tilt in enumerate(tilts)])
+        return series if self.scale == 1 else domain.stretch(series, domain.convert(self.scale))
+
+    def after(self, inner: Affine) -> Function | None:
+        return None if inner.offset else BetaLaw(self.alpha, self.beta, self.scale * inner.slope)
 
     def knows_moments(self, continuous: bool, highest: Powers) -> bool:
-        return True
+        return self.scale == 1 or not highest[1]
 
     def moments(self, domain: Domain, continuous: bool, point: Scalar, powers: Sequence[Powers]) -> list[Number]:
         both = self.alpha + self.beta
@@ -162,7 +166,8 @@ class BetaLaw(Function):
             domain.rising(self.alpha, s)
             * domain.rising(self.beta, u)
             / domain.rising(both, s + u)
-            * domain.convert(kummer(self.alpha + s, both + s + u, point))
+            * domain.power(domain.convert(self.scale), s)
+            * domain.convert(kummer(self.alpha + s, both + s + u, point * self.scale))
             for s, u in powers
         ]
 

@@ -11,7 +11,7 @@ from exactprob.exact.domain import Domain, Number
 from exactprob.exact.forms import Scalar, exp
 from exactprob.programs.engine.functions import Affine, BetaLaw, Exponential, Flat, Function
 from exactprob.programs.engine.graph import REAL, Extent, Node
-from exactprob.programs.engine.nodes import Compose, Leaf, Product
+from exactprob.programs.engine.nodes import Leaf, Product, Sum
 from exactprob.programs.language import syntax
 from exactprob.programs.language.syntax import Distribution
 
@@ -115,10 +115,11 @@ def prior(law: Distribution, name: str) -> Node:
         case syntax.Beta(alpha, beta):
             return Leaf(name, BetaLaw(alpha, beta), REAL)
         case syntax.UniformCont(start, stop):
-            node: Node = Leaf(name, BetaLaw(mpq(1), mpq(1)), REAL)
-            node = node if stop - start == 1 else Compose(node, name, name, Affine(mpq(0), stop - start), REAL)
+            # The uniform law on [0, stop] less that on [0, start], whose tilted moments both have a formula.
+            ends = [(end / (stop - start) * side, end) for end, side in ((stop, 1), (start, -1)) if end]
+            terms = [(share, Leaf(name, BetaLaw(mpq(1), mpq(1), end), REAL)) for share, end in ends]
+            return Sum(terms) if start else terms[0][1]
         case syntax.UniformDisc(start, stop):
-            node = Leaf(name, Flat(stop - start), Extent(False, 0, stop - start - 1))
-        case _:
-            return Leaf(name, *discrete_function(law))
-    return Product([node, constant(name, start, node.extents[name].continuous)]) if start else node
+            flat = Leaf(name, Flat(stop - start), Extent(False, 0, stop - start - 1))
+            return Product([flat, constant(name, start, False)]) if start else flat
+    return Leaf(name, *discrete_function(law))

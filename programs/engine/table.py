@@ -27,6 +27,7 @@ Row = tuple[Key, Weight]
 Rows = dict[Key, Weight]
 
 _MOST_LISTED_VALUES = 16
+_MOST_UNSUBTRACTED_VALUES = 2_048
 _CHEAP = 8
 
 
@@ -165,6 +166,9 @@ class Table:
             return list(self.listed(key, weight, name, [value for value in range(low, stop) if value not in values]))
         while low in values:
             low += 1
+        if stop is not None and stop <= _MOST_UNSUBTRACTED_VALUES:
+            # Listing the other values avoids a subtraction, whose zeros balls cannot recognise.
+            return self.selected(key, weight, name, frozenset(range(low, stop)).difference(values), inside=True)
         return [(key, rules.restricted(weight, name, values, False, extent._replace(low=low)))]
 
     def capped(self, key: Key, weight: Weight, name: str, cap: int) -> tuple[list[Row], list[Row]]:

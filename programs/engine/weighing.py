@@ -23,13 +23,17 @@ from exactprob.exact.normal import is_zero
 from exactprob.exact.polylogs import surjections
 from exactprob.exact.progress import report
 from exactprob.exact.series import Layout, Series
-from exactprob.programs.engine.functions import HIGHEST_EXPANDED_MOMENT, IDENTITY, Powers
+from exactprob.programs.engine.functions import HIGHEST_EXPANDED_MOMENT, IDENTITY, Function, Powers
 from exactprob.programs.engine.graph import Needs, Node, PlainNode, Request
 from exactprob.programs.engine.likelihoods import Generator, Likelihood
-from exactprob.programs.engine.nodes import Leaf, Product, expansion
+from exactprob.programs.engine.nodes import Leaf, Product, Sum, expansion
 
 # Moments become Taylor coefficients through alternating sums, which is harmless only for a few of them.
 _MOST_CONVERTED_MOMENTS = 8
+_LARGEST_MIXTURE = 64
+
+# Laws, each with the factors of its share.
+Mixture = list[tuple[list[Number], Function]]
 
 
 class _Axis(NamedTuple):
@@ -101,18 +105,32 @@ def _coefficients(domain: Domain, likelihood: Likelihood) -> list[Number]:
     return coefficients
 
 
+def _as_mixture(prior: Node, name: str, highest: Powers) -> Mixture:
+    """A prior as a sum of laws that have a formula for their moments, or nothing if it is not one."""
+    mixture: Mixture = []
+    pending: list[tuple[list[Number], Node]] = [([], prior)]
+    while pending and len(mixture) + len(pending) <= _LARGEST_MIXTURE:
+        shares, node = pending.pop()
+        if isinstance(node, Sum) and node.constant is None:
+            pending += [([*shares, share], child) for share, child in node.terms]
+        elif isinstance(node, Leaf) and node.function.knows_moments(prior.extents[name].continuous, highest):
+            mixture.append((shares, node.function))
+        else:
+            return []
+    return [] if pending else mixture
+
+
 class _ByMoments:
     def __init__(self, priors: Sequence[Node], likelihood: Likelihood) -> None:
         self.priors = {name: prior for prior in priors for name in prior.extents}
-        self.has_formula = {}
+        self.mixtures: dict[str, Mixture] = {}
         for name, prior in self.priors.items():
             value, complement = (max(likelihood.exponents(Generator(kind, name))) for kind in ("value", "complement"))
-            known = isinstance(prior, Leaf) and prior.function.knows_moments(
-                prior.extents[name].continuous, (value, complement)
-            )
-            self.has_formula[name] = known
-            if complement and not known:
+            self.mixtures[name] = _as_mixture(prior, name, (value, complement))
+            if complement and not self.mixtures[name]:
                 likelihood = likelihood.without_complement(name)
+                highest = max(likelihood.exponents(Generator("value", name)))
+                self.mixtures[name] = _as_mixture(prior, name, (highest, 0))
         self.likelihood = likelihood
         self.axes = [_axis(likelihood, name, prior.extents[name].continuous) for name, prior in self.priors.items()]
 
@@ -126,7 +144,7 @@ class _ByMoments:
             if axis.continuous or axis.counts_values(request):
                 return True
             affordable = (
-                self.has_formula[axis.name] or self._values(axis) or max(axis.powers)[0] <= HIGHEST_EXPANDED_MOMENT
+                self.mixtures[axis.name] or self._values(axis) or max(axis.powers)[0] <= HIGHEST_EXPANDED_MOMENT
             )
             return affordable and request.lengths[axis.name] <= max(_MOST_CONVERTED_MOMENTS, len(axis.tilts) // 4)
 
@@ -138,7 +156,7 @@ class _ByMoments:
             prior, length = self.priors[axis.name], request.lengths[axis.name]
             if count := length if axis.counts_values(request) else self._values(axis):
                 needs.append((prior, Request({axis.name: mpq(0)}, {axis.name: count})))
-            elif not self.has_formula[axis.name]:
+            elif not self.mixtures[axis.name]:
                 for tilt, terms in enumerate(axis.terms_by_tilt()):
                     highest = max(axis.powers[term][0] for term in terms)
                     needs.append(
@@ -167,7 +185,7 @@ class _ByMoments:
         length = request.lengths[axis.name]
         if axis.counts_values(request):
             return _Masses(domain, axis, _listed(next(inputs), axis.name, length))
-        prior, moments = self.priors[axis.name], []
+        moments = []
         masses = next(inputs) if self._values(axis) else None
         for tilt, terms in enumerate(axis.terms_by_tilt()):
             report("finding tilted moments", tilt, len(axis.rates))
@@ -177,8 +195,14 @@ class _ByMoments:
                 tilted = _listed(masses.stretched(axis.name, domain.convert(point)), axis.name, self._values(axis))
                 counts = [domain.convert(value) for value in range(len(tilted))]
                 values = domain.dot_products([tilted], [[domain.power(k, s) for k in counts] for s, _ in wanted])[0]
-            elif isinstance(prior, Leaf) and self.has_formula[axis.name]:
-                values = prior.function.moments(domain, axis.continuous, point, wanted)
+            elif mixture := self.mixtures[axis.name]:
+                shares = [math.prod(map(domain.convert, own), start=domain.one) for own, _ in mixture]
+                parts = [law.moments(domain, axis.continuous, point, wanted) for _, law in mixture]
+                values = (
+                    [domain.total(map(operator.mul, shares, own)) for own in zip(*parts, strict=True)]
+                    if mixture[0][0]
+                    else parts[0]
+                )
             else:
                 values = _moments_from_taylor(domain, next(inputs), axis, point, [s for s, _ in wanted])
             moments.append(dict(zip(wanted, values, strict=True)))

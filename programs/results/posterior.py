@@ -10,6 +10,7 @@ from exactprob.programs.results.trace import TraceStep
 from exactprob.programs.results.values import PosteriorValues
 
 if TYPE_CHECKING:
+    from exactprob.programs.results.formulas.laws import Law
     from exactprob.programs.results.ranges.results import Ranges
 
 
@@ -147,6 +148,24 @@ class Posterior(Presentable):
     def ranges(self) -> Ranges | None:
         """Lower and upper answers, if there are parameters and each has a range."""
         return self.values.ranges
+
+    @property
+    def law(self) -> Law | None:
+        """The law by name, such as 2 + Poisson(18), if it has one."""
+        return self.values.law
+
+    def pmf(self, k: Any = None) -> Any:
+        """The mass as a SymPy formula in a symbol, valid for every k ≥ 0; or the mass at an integer."""
+        return self.mass(k) if hasattr(k, "__index__") else self.values.pmf.at(k)
+
+    def density(self, x: Any = None) -> Any:
+        """The density as a SymPy formula in a symbol, or at a number. `point_masses` has what it leaves out."""
+        return self.values.density.at(x)
+
+    @property
+    def point_masses(self) -> dict[Any, Any]:
+        """The single values of a continuous result that have positive probability."""
+        return {position.number: mass.number for position, mass in self.values.density.atoms}
 
     @property
     def nontermination(self) -> Any:

@@ -59,10 +59,7 @@ def _deepened(compiled: Compiled, supports: Sequence[Support], options: Options)
                 answers = Answers(compiled, options.mode, options.digits, depth, outcome)
                 if not outcome.residue:
                     return answers
-                if compiled.program.parameters:
-                    found = None
-                else:
-                    found = CutOffSummaries(answers, supports)
+                found = None if compiled.program.parameters else CutOffSummaries(answers, supports)
         except LimitError:
             if best is None:
                 raise

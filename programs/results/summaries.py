@@ -15,8 +15,10 @@ from exactprob.exact.balls import ball_of, rational_ball
 from exactprob.exact.closed_values import InfiniteValue
 from exactprob.exact.domain import Number
 from exactprob.exact.errors import ImpossibleEvidenceError, LimitError, Place
-from exactprob.exact.forms import Scalar
-from exactprob.exact.normal import UndecidedError, sign
+from exactprob.exact.folding import substitute
+from exactprob.exact.forms import Scalar, symbols_of
+from exactprob.exact.normal import UndecidedError, root_spellings, sign
+from exactprob.exact.printing import form_size
 from exactprob.exact.ratios import parameter
 from exactprob.exact.values import Value
 from exactprob.programs.engine.graph import BranchPointError
@@ -116,7 +118,11 @@ class Summaries:
 
     def function(self, symbols: Sequence[Scalar], continuous: Sequence[bool]) -> Scalar:
         measure = self.answers.exact
-        return statistics.normalised(measure.domain, [measure.function(symbols, continuous)], measure.evidence)[0]
+        (function,) = statistics.normalised(measure.domain, [measure.function(symbols, continuous)], measure.evidence)
+        if not self.answers.compiled.has_loops or len(names := [*symbols_of(function)]) != 1:
+            return function
+        # A walk's function has a square root, and users will put 0 into it.
+        return min([function, *(f for f in root_spellings(function) if _has_value_at_zero(f, names[0]))], key=form_size)
 
     def count_reaching(self, level: mpq, most: int, surely: bool = True) -> int | None:
         """The least N with P(X < N) ≥ level, or None if that is over `most`."""
@@ -136,6 +142,14 @@ class Summaries:
             return int(min(mean, 1e9)) + 2
         score = math.sqrt(-2 * math.log(max(float(1 - level), 1e-300))) - 0.6
         return max(2, int(min(mean + score * math.sqrt(variance) + abs(skew) / variance * score**2 / 6, 1e9)) + 2)
+
+
+def _has_value_at_zero(function: Scalar, symbol: str) -> bool:
+    try:
+        substitute(function, {symbol: mpq(0)})
+    except ZeroDivisionError:
+        return False
+    return True
 
 
 def _first_reaching(measure: Measure, level: mpq, count: int) -> int | None:

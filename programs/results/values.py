@@ -31,6 +31,9 @@ from exactprob.programs.results.summaries import Summaries
 from exactprob.programs.results.trace import TraceStep, free_symbols, traced
 
 if TYPE_CHECKING:
+    from exactprob.programs.results.formulas.densities import Density
+    from exactprob.programs.results.formulas.expressions import Formula
+    from exactprob.programs.results.formulas.laws import Law
     from exactprob.programs.results.ranges.results import Ranges
 
 _DEFAULT_TAIL = mpq(1, 256)
@@ -274,6 +277,30 @@ class PosteriorValues:
         from exactprob.programs.results.ranges.results import Ranges
 
         return Ranges(self)
+
+    @property
+    @answer
+    def law(self) -> Law | None:
+        """The law by name, if it has one."""
+        from exactprob.programs.results.formulas.laws import law_of
+
+        return None if self.is_joint else law_of(self._summaries, not self.has_masses)
+
+    @property
+    @answer
+    def pmf(self) -> Formula:
+        """The mass as a formula, valid for every k ≥ 0. It is exact in every mode."""
+        from exactprob.programs.results.formulas.results import pmf_of
+
+        return pmf_of(self, self._single("a formula for the masses", discrete=True))
+
+    @property
+    @answer
+    def density(self) -> Density:
+        """The density and the point masses of a continuous result. They are exact in every mode."""
+        from exactprob.programs.results.formulas.results import density_of
+
+        return density_of(self, self._single("a density"))
 
     @property
     @answer

@@ -17,7 +17,7 @@ from exactprob.exact.ratios import Ratio, fraction_in, parameter
 from exactprob.programs.engine.loops.chains import absorption, added
 from exactprob.programs.engine.loops.pairing import DESCENT
 from exactprob.programs.engine.loops.roles import UnsolvedError
-from exactprob.programs.engine.loops.symbols import Symbols, counter
+from exactprob.programs.engine.loops.symbols import Symbols, counter, is_counter
 from exactprob.programs.engine.table import Key
 
 
@@ -110,7 +110,11 @@ def _least_fixed_point(function: Any, symbol: str, symbols: Symbols) -> Any:
     top, bottom = fraction_in(gap, symbol)
     if len(top) > 3:
         raise UnsolvedError
-    constant, linear, square = (coefficient / bottom[0] for coefficient in [*top, mpq(0), mpq(0)][:3])
+    # The signs must be those of function(u) − u near 0. bottom[0] keeps its sign, which is known if only counters occur.
+    at_zero = substitute(bottom[0], {name: mpq(0) for name in symbols_of(bottom[0]) if is_counter(name)})
+    constant, linear, square = (
+        c / (bottom[0] if isinstance(at_zero, Ratio) else at_zero) for c in [*top, mpq(0), mpq(0)][:3]
+    )
     if not constant or not square:
         return constant and -constant / linear
     return 2 * constant / (symbols.square_root(linear**2 - 4 * constant * square) - linear)

@@ -28,6 +28,10 @@ def counter(name: str) -> str:
     return _COUNTER + name
 
 
+def is_counter(symbol: str) -> bool:
+    return symbol.startswith(_COUNTER)
+
+
 def harmonised(weights: Iterable[Weight]) -> list[Weight]:
     """The weights with each variable continuous in all of them if it is in one."""
     result = list(weights)
@@ -68,7 +72,7 @@ class Symbols:
             closed = value_at(Term(mpq(1), (node,)), Request(points, {}))
         kinds = frozenset(name for name, extent in node.extents.items() if extent.continuous)
         units = (from_terms({monomial: mpq(1)}) for monomial in terms_of(closed))
-        if kinds or any(symbol.startswith(_COUNTER) for unit in units for symbol in symbols_of(unit)):
+        if kinds or any(is_counter(symbol) for unit in units for symbol in symbols_of(unit)):
             return self._standing_for((closed, kinds), node)
         return self._scalar(closed)
 
@@ -86,7 +90,7 @@ class Symbols:
     def weight(self, ratio: Any) -> Weight:
         meanings = {
             symbol: laws.constant(symbol.removeprefix(_COUNTER), 1, False)
-            if symbol.startswith(_COUNTER)
+            if is_counter(symbol)
             else self._meanings[symbol]
             for symbol in symbols_of(ratio)
             if symbol.startswith("#")
