@@ -5,10 +5,11 @@ Importing this needs neither pytest nor Hypothesis.
 
 from __future__ import annotations
 
+import atexit
+import shutil
 import tempfile
 import unittest
 from collections.abc import Iterable
-from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -54,13 +55,9 @@ def cases(
     """The cases that `exactprob oracle generate` would write, in a folder that lasts as long as this process."""
     plan = Plan(kind, count, seed, size)
     chosen = _some(Suite([draw_case(plan, index) for index in range(count)], {}), only, skip, None)
-    return [write_case(case, Path(_scratch(size).name)) for case in chosen]
-
-
-@cache
-def _scratch(size: int) -> tempfile.TemporaryDirectory[str]:
-    """One folder for each size, as ids do not tell sizes apart. It is removed at exit."""
-    return tempfile.TemporaryDirectory(prefix=f"exactprob-cases-{size}-")
+    folder = tempfile.mkdtemp(prefix="exactprob-cases-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return [write_case(case, Path(folder)) for case in chosen]
 
 
 def load_cases(folder: PathLike, *, only: Tags = (), skip: Tags = ()) -> list[Case]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cache, partial
 
 from flint import fmpq_mat
 
@@ -70,6 +71,26 @@ def distances(network: Network, start: str) -> dict[str, int]:
     import networkx
 
     return networkx.single_source_shortest_path_length(network.graph.to_undirected(as_view=True), start)
+
+
+def simpler_queries(network: Network, target: str, evidence: Mapping[str, str]) -> Iterator[tuple[str, dict[str, str]]]:
+    """Queries with less evidence, and then those whose evidence is nearer to the target, the nearest first."""
+    without = {name: {other: state for other, state in evidence.items() if other != name} for name in evidence}
+    yield from ((target, fewer) for fewer in without.values())
+    away = cache(partial(distances, network))
+
+    def spread(asked: tuple[str, Mapping[str, str]]) -> int:
+        return sum(away(asked[0]).get(name, len(network)) for name in asked[1])
+
+    free = [name for name in network if name != target and name not in evidence]
+    moved = [(name, dict(evidence)) for name in free]
+    moved += [
+        (target, {**fewer, name: state})
+        for fewer in without.values()
+        for name in free
+        for state in network[name].states
+    ]
+    yield from sorted((asked for asked in moved if spread(asked) < spread((target, evidence))), key=spread)
 
 
 def has_loops(network: Network) -> bool:

@@ -17,6 +17,7 @@ from exactprob.oracle.documents import parse_json
 
 CLAIMS = ("tight", "inner", "outer")
 
+_OWN_FORMAT = "exactprob-result/1"
 _NOT_FINITE = re.compile(r"[+-]?(s?nan|inf|infinity|oo)", re.IGNORECASE)
 
 
@@ -44,6 +45,9 @@ def checked_reply(case: Case, reply: Any) -> Mapping[str, Any]:
         raise NoAnswer("missing", "there is no reply")
     if not isinstance(reply, Mapping):
         raise NoAnswer("malformed", f"a reply must be an object with named parts, not {reply!r:.60}")
+    if reply.get("format") == _OWN_FORMAT and isinstance(bounds := reply.get("bounds"), Mapping):
+        claim = reply.get("guarantee")
+        return {"bounds": bounds.get(case.query.get("target")), "claim": claim if claim in CLAIMS else "tight"}
     if reply.get("id", case.id) != case.id:
         raise NoAnswer("malformed", f"the reply is for the case {reply['id']!r:.80}")
     if reply.get("error") is not None:

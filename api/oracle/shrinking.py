@@ -7,6 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
+from exactprob.credal.network import Network
 from exactprob.exact.errors import ExactProbError
 from exactprob.exact.progress import report
 from exactprob.oracle.cases import Case
@@ -79,25 +80,20 @@ def _shrink_program(search: _Search) -> int:
 def _shrink_network(search: _Search) -> int:
     from exactprob.credal.checks.shrinking import shrink_network
     from exactprob.credal.formats.files import parse_network
-    from exactprob.credal.network import Network
-    from exactprob.oracle.network_cases import network_case
+    from exactprob.oracle.network_cases import network_case, simpler_queries
 
     case = search.case
     network, target, evidence = parse_network(case.text), case.query["target"], case.query["evidence"]
-    make = partial(network_case, case.id, case.kind, list(case.texts))
 
     def fails(smaller: Network, target: str, evidence: dict[str, str]) -> bool:
-        return search.fails(partial(make, smaller, target, evidence))
+        return search.fails(partial(network_case, case.id, case.kind, list(case.texts), smaller, target, evidence))
 
-    def still_fails(smaller: Network) -> bool:
-        return fails(smaller, target, evidence)
-
+    is_shrunk = False
     while True:
-        before = network, target, evidence
-        for name in list(evidence):
-            if fails(network, target, fewer := {other: state for other, state in evidence.items() if other != name}):
-                evidence = fewer
-        keep = {target: (), **{name: (state,) for name, state in evidence.items()}}
-        network = shrink_network(network, still_fails, keep=keep)
-        if (network, target, evidence) == before:
+        while query := next((q for q in simpler_queries(network, target, evidence) if fails(network, *q)), None):
+            (target, evidence), is_shrunk = query, False
+        if is_shrunk:
             return len(network)
+        keep = {target: (), **{name: (state,) for name, state in evidence.items()}}
+        network = shrink_network(network, partial(fails, target=target, evidence=evidence), keep=keep)
+        is_shrunk = True

@@ -102,6 +102,14 @@ def test_cases_of_the_first_format_still_open():
     assert case.expected["bounds"]["0"]["lower"]["decimal"] == "0." + "72" * 19 + "73"
 
 
+def test_our_own_json_is_a_reply():
+    [case] = load_cases(Path(__file__).with_name("version_1"))
+    arguments = "query", case.model, "--format", "json"
+    assert_matches(case, run(*arguments, "--evidence", "1=0").json(), absolute=0)
+    with pytest.raises(AssertionError, match="wrong"):
+        assert_matches(case, run(*arguments).json())
+
+
 def test_a_users_network_keeps_its_names(tmp_path):
     arguments = "oracle", "add", EXAMPLES / "sprinkler.json", "--evidence", "Grass=wet", "-o", tmp_path
     assert run(*arguments).status == run(*arguments).status == 0
