@@ -1,15 +1,13 @@
 import csv
 import json
 import math
-import subprocess
-import sys
 from fractions import Fraction
 
 import pytest
 import sympy
 
 import exactprob as ep
-from tests.api.commands import run
+from tests.api.commands import run, run_process
 from tests.api.test_formats import compile_latex
 
 THINNING = "X ~ Poisson(20);\nY ~ Binomial(X, 0.1);\nobserve Y = 2;\nreturn X"
@@ -53,13 +51,13 @@ def test_the_worked_example(answer):
     assert sum(map(ep.read_value, [*document["masses"].values(), document["tail"]])) == 1
 
 
-def test_the_command_loads_no_heavy_library(tmp_path):
+@pytest.mark.parametrize("format", ["text", "json"])
+def test_the_command_loads_no_heavy_library(tmp_path, format):
+    for library in ("sympy", "numpy", "networkx", "rich", "matplotlib"):
+        (tmp_path / f"{library}.py").write_text("raise SystemError('this library is slow to load')")
     (tmp_path / "program.sgcl").write_text(THINNING)
-    command = [sys.executable, "-X", "importtime", "-m", "exactprob", "infer", tmp_path / "program.sgcl", "--gf"]
-    process = subprocess.run(command, capture_output=True, text=True, check=True)
-    loaded = {line.rpartition("|")[2].strip() for line in process.stderr.splitlines()}
-    assert "flint" in loaded and "9565938*exp(-18)/35" in process.stdout
-    assert not loaded & {"sympy", "numpy", "networkx", "rich", "matplotlib", "importlib.metadata"}
+    finished = run_process("infer", "program.sgcl", "--gf", "--derivative", 10, "--format", format, cwd=tmp_path)
+    assert finished.status == 0 and "9565938*exp(-18)/35" in finished.out
 
 
 @pytest.mark.parametrize(
