@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from exactprob.programs.results.values import PosteriorValues
 
 _LONGEST_SHOWN = 60
+_CERTAINTY = mpq(1)
 
 
 @dataclass(frozen=True)
@@ -127,7 +128,7 @@ class Ranges:
         """Of an event about any variables at the end, such as "X > 3 and Y = 0"."""
         return self._range(("probability", event), lambda values: values.probability(event))
 
-    def _range(self, key: Any, question: Question, ceiling: Any = mpq(1)) -> Range:
+    def _range(self, key: Any, question: Question, ceiling: Any = _CERTAINTY) -> Range:
         values = self._values
         # This checks the arguments, whether or not the range is known.
         question(values)

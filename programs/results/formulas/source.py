@@ -1,0 +1,41 @@
+"""What the formulas read of a posterior: its exact measure, whatever the mode."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+from exactprob.exact.forms import Atom, Scalar
+from exactprob.exact.normal import simplified
+from exactprob.exact.ratios import parameter
+from exactprob.programs.results import statistics
+from exactprob.programs.results.cutoff import CutOffSummaries
+from exactprob.programs.results.formulas.terms import SYMBOL, NoFormulaError
+from exactprob.programs.results.summaries import Summaries
+
+# The symbol inside an atom of its own. Powers of a + b·x then stay as they are, where a Ratio would multiply them out.
+X = Atom.of("dot", Atom.of("vector", parameter(SYMBOL)), Atom.of("vector", 1)).form()
+
+
+class Source:
+    def __init__(self, summaries: Summaries | CutOffSummaries, is_continuous: bool) -> None:
+        if summaries.is_cut_off:
+            raise NoFormulaError("a loop has no exact solution")
+        self.is_continuous = is_continuous
+        self.measure = summaries.answers.exact
+        self._summaries = summaries
+
+    @cached_property
+    def function(self) -> Scalar:
+        """The generating function at X."""
+        return self._summaries.function([X], [self.is_continuous])
+
+    def multiplied_out(self) -> Scalar:
+        """The same at the bare symbol, which is quicker when the program takes many derivatives."""
+        return self._summaries.function([parameter(SYMBOL)], [self.is_continuous])
+
+    def masses(self, count: int) -> list[Scalar]:
+        return statistics.masses(self.measure, count)
+
+    def moment(self, order: int) -> Scalar:
+        """The mean, and then the central moments."""
+        return simplified(statistics.moment(self.measure, order, central=order > 1))
