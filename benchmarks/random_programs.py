@@ -21,7 +21,7 @@ SHRINKING_SECONDS = 10
 
 def outcome(program: Program) -> tuple[str, Exception | None]:
     try:
-        return compare(program), None
+        return compare(program, time_limit=30), None
     except Inconclusive:
         return "inconclusive", None
     except ep.LimitError as error:

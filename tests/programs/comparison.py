@@ -95,7 +95,7 @@ def assert_near(what, value, truth, tolerance):
 def infer(program, **options):
     """The posterior, or None if the evidence is impossible."""
     try:
-        return ep.infer(program.source, limit=MASSES, time_limit=10, **options)
+        return ep.infer(program.source, limit=MASSES, **options)
     except ep.ImpossibleEvidenceError:
         return None
     except ep.LimitError as error:
@@ -104,10 +104,10 @@ def infer(program, **options):
         raise
 
 
-def compare(program, steps=100_000):
+def compare(program, steps=100_000, time_limit=None):
     """Check a program in every mode, and say what kind of answer it had."""
     settings = {declared.name: SETTINGS[declared.name] for declared in program.parameters}
-    options = {"settings": settings, "unroll": 6}
+    options = {"settings": settings, "unroll": 6, "time_limit": time_limit}
     exact = infer(program, **options)
     found = answers(exact) if exact else {}
     for mode, tolerance in ("certified", 1e-38), ("float", 1e-7):
@@ -119,7 +119,7 @@ def compare(program, steps=100_000):
     if exact and not exact.values.is_cut_off:
         compare_with_low_thresholds(program, options, found)
         if settings:
-            compare_formulas(infer(program, unroll=6), settings, found)
+            compare_formulas(infer(program, **options | {"settings": None}), settings, found)
     compare_with_reference(parse_program(program.source, settings=settings), exact, found, steps)
     return "impossible" if not exact else "enclosed" if exact.values.is_cut_off else "exact"
 

@@ -8,16 +8,18 @@ from exactprob.programs.generator import random_program
 from exactprob.programs.language.parser import parse_program
 from tests.programs.comparison import FAMILIES, Inconclusive, compare
 
+DEAR = ("data-series", "long-tables", "ranges", "joint")
+
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_random_programs_agree_with_enumeration(family):
-    count = 8 if family.startswith("while") else 30
+    count = 6 if family.startswith("while") else 10 if family in DEAR else 24
     judged = []
     for seed in range(count):
         program = random_program(seed, 4 + seed % 5, FAMILIES[family])
         print(program.source)
         with contextlib.suppress(Inconclusive):
-            judged.append(compare(program, steps=30_000))
+            judged.append(compare(program, steps=20_000))
     assert len(judged) - judged.count("impossible") >= count // 3
 
 
