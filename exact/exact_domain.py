@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
@@ -15,6 +16,7 @@ from exactprob.exact.coefficient_polynomials import RationalPolynomial, RatioPol
 from exactprob.exact.domain import Domain
 from exactprob.exact.errors import LimitError
 from exactprob.exact.forms import Form, Monomial, Scalar, from_terms, multiply_monomials, terms_of
+from exactprob.exact.ratios import Ratio
 
 Part = RationalPolynomial | RatioPolynomial
 
@@ -24,13 +26,15 @@ _MOST_MONOMIALS = 256
 class FormPolynomial:
     """Σ monomial·part(t). A series with one exponential in front is thus one polynomial over the rationals."""
 
-    __slots__ = ("parts",)
+    __slots__ = ("_length", "parts")
 
     def __init__(self, parts: Iterable[tuple[Monomial, Part]]) -> None:
         merged: dict[Monomial, Part] = {}
         for monomial, part in parts:
             merged[monomial] = merged[monomial] + part if monomial in merged else part
-        self.parts = {monomial: part for monomial, part in merged.items() if part.length()}
+        lengths = [part.length() for part in merged.values()]
+        self.parts = merged if all(lengths) else dict(itertools.compress(merged.items(), lengths))
+        self._length = max(lengths, default=0)
 
     def mapped(self, change: Callable[[Part], Part]) -> FormPolynomial:
         return FormPolynomial((monomial, change(part)) for monomial, part in self.parts.items())
@@ -64,7 +68,7 @@ class FormPolynomial:
         return from_terms({monomial: c for monomial, part in self.parts.items() if (c := part[index])})
 
     def length(self) -> int:
-        return max((part.length() for part in self.parts.values()), default=0)
+        return self._length
 
     def truncate(self, length: int) -> FormPolynomial:
         return self.mapped(lambda part: part.truncate(length))
@@ -95,6 +99,7 @@ class ExactDomain(Domain):
         return forms.power(base, exponent)
 
     def rising(self, start: Scalar, count: int) -> Scalar:
+        forms.check_bits(count * (count + 1 if isinstance(start, Ratio) else int(abs(start)) + count).bit_length())
         return _rising(self.convert(start), count)
 
     def kept_apart(self, factor: Scalar) -> Scalar:

@@ -68,9 +68,6 @@ class Atom:
             atom = cls._known[key] = cls(kind, operands)
         return atom
 
-    def __hash__(self) -> int:
-        return self.serial
-
     @property
     def is_radical(self) -> bool:
         """Whether whole powers of this atom belong in the coefficient."""
@@ -276,9 +273,14 @@ def _expands_briefly(terms: int, exponent: int) -> bool:
 def _rational_power(base: mpq, exponent: int) -> mpq:
     if base in (0, 1, -1):
         return base ** (1 if exponent % 2 else 2) if base or exponent > 0 else 1 / base
-    if abs(exponent) * max(base.numerator.bit_length(), base.denominator.bit_length()) > MAX_NUMBER_BITS:
-        raise LimitError(f"an exact number would be over the limit of {MAX_NUMBER_BITS:,} bits; try --mode certified")
+    check_bits(abs(exponent) * max(base.numerator.bit_length(), base.denominator.bit_length()))
     return base**exponent
+
+
+def check_bits(bits: int) -> None:
+    """Refuse a number before GMP would abort on it."""
+    if bits > MAX_NUMBER_BITS:
+        raise LimitError(f"an exact number would be over the limit of {MAX_NUMBER_BITS:,} bits; try --mode certified")
 
 
 def _radical(base: Any, exponent: Any) -> Scalar:

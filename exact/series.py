@@ -95,6 +95,8 @@ class Series:
         if layout.main != old.main and old.main in layout.lengths:
             return Series.of(self.domain, layout, self.entries())
         width = layout.lengths.get(old.main, 1)
+        if layout.main == old.main and layout.others == old.others and layout.limits == old.limits:
+            return Series(self.domain, layout, self.truncated(old.main, width).rows.items())
         bounds = [layout.lengths.get(axis, 1) for axis in old.others]
         places = [old.others.index(axis) if axis in old.others else -1 for axis in (layout.main, *layout.others)]
         rows = []
@@ -126,14 +128,16 @@ class Series:
 
     def __mul__(self, other: Series) -> Series:
         layout, multiply = self.layout, self.domain.multiply
+        few, many = (self, other) if len(self.rows) <= len(other.rows) else (other, self)
 
         def products() -> Iterable[tuple[Index, Polynomial]]:
-            for first, left in self.rows.items():
+            for shift, factor in few.rows.items():
                 report("multiplying series")
-                for second, right in other.rows.items():
-                    index = tuple(map(operator.add, first, second))
-                    if all(map(operator.lt, index, layout.limits)):
-                        yield index, multiply(left, right, layout.width)
+                rows: Iterable[tuple[Index, Polynomial]] = many.rows.items()
+                if any(shift):
+                    moved = ((tuple(map(operator.add, index, shift)), row) for index, row in rows)
+                    rows = [(index, row) for index, row in moved if all(map(operator.lt, index, layout.limits))]
+                yield from ((index, multiply(row, factor, layout.width)) for index, row in rows)
 
         return Series(self.domain, layout, products())
 
@@ -184,7 +188,8 @@ class Series:
     def truncated(self, axis: str, length: int) -> Series:
         """Without the powers of one variable from `length` on, in the same layout."""
         if axis == self.layout.main:
-            return self._mapped(lambda _, row: row.truncate(length) if row.length() > length else row)
+            fits = self.used_length(axis) <= length
+            return self if fits else self._mapped(lambda _, row: row.truncate(length))
         if axis not in self.layout.others:
             return self
         at = self.layout.others.index(axis)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
@@ -16,7 +15,7 @@ from exactprob.programs.engine import laws, rules
 from exactprob.programs.engine.likelihoods import Likelihood
 from exactprob.programs.engine.plan import source_of
 from exactprob.programs.engine.table import Key, Row, Rows, Table, Wide, merged
-from exactprob.programs.engine.weights import Term, Weight, changed, extent_of, part_with, weighed
+from exactprob.programs.engine.weights import Term, Weight, extent_of, part_with, replaced, weighed
 from exactprob.programs.language import syntax, walks
 from exactprob.programs.language.syntax import Drawn, Event, Relation
 
@@ -164,7 +163,7 @@ def with_known_chance(table: Table, rows: Rows, distribution: syntax.Distributio
 
 def observe(table: Table, rows: Rows, counted: Sequence[tuple[Event, int]]) -> Rows:
     """Make observations of the same variables, each some number of times."""
-    draws = []
+    draws: list[tuple[Drawn, int]] = []
     for event, count in counted:
         if isinstance(event, Drawn):
             if not draws or isinstance(event.distribution, syntax.Trials):
@@ -215,7 +214,7 @@ def weighed_by_draws(table: Table, weight: Term, name: str, draws: Sequence[tupl
             case syntax.Trials(trials):
                 if event.value > trials:
                     return scalars.zero
-                factor = scalars.convert(math.comb(trials, event.value))
+                factor = laws.choose(scalars, trials, event.value)
                 successes, failures = successes + count * event.value, failures + count * (trials - event.value)
             case _:
                 for _ in range(count):
@@ -223,7 +222,7 @@ def weighed_by_draws(table: Table, weight: Term, name: str, draws: Sequence[tupl
                     assert part is not None
                     if (observed := rules.observed_count(part, name, event.value, event.distribution)) is None:
                         return scalars.zero
-                    weight = changed(weight, name, lambda _, part=observed[1]: part)  # type: ignore[misc]
+                    weight = replaced(weight, name, observed[1])
                 factor = scalars.convert(observed[0])
         factors.append(scalars.power(factor, count))
     if (factor := scalars.product(factors)) == 0:

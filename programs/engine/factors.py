@@ -192,6 +192,10 @@ class FactoredState:
         self._add(joined.projected(kept))
         return kept
 
+    def scale(self) -> Weight:
+        """The weight of all that the final table does not depend on."""
+        return self.run.scalars.product(self._scalars)
+
     def table(self, names: Sequence[str]) -> Rows:
         """The joint table of the variables that still matter, which are `names`."""
         serials = itertools.count()
@@ -210,12 +214,10 @@ class FactoredState:
                     heapq.heappush(heap, (_cost(other), next(serials), other))
         columns = [self._columns[name] for name in names if name in self._columns]
         joined = self._joined(_component(columns))
-        scale = self.run.scalars.product(self._scalars)
         values = [joined.picker([self._columns[name]]) if name in self._columns else None for name in names]
         constants = [self._constants.get(name, 0) for name in names]
         return {
             (*(pick(key)[0] if pick else value for pick, value in zip(values, constants, strict=True)), ()): weight
-            * scale
             for key, weight in joined.rows.items()
         }
 

@@ -146,7 +146,7 @@ def evaluate(domain: Domain, needs: Needs) -> list[Series]:
         return task, request.lengths
 
     answers = [ask(node, request) for node, request in needs]
-    order = []
+    order: list[_Task] = []
     while youngest:
         report("planning the evaluation", len(order))
         for task in tasks.pop(-heapq.heappop(youngest)).values():

@@ -60,22 +60,26 @@ def point_of(law: Distribution) -> Scalar | None:
     return law.low if isinstance(law, syntax.UniformCont) and law.low == law.high else None
 
 
+def choose(domain: Domain, count: int, taken: int) -> Number:
+    if not taken or count < taken:
+        return domain.zero if taken else domain.one
+    fewer = min(taken, count - taken)
+    return domain.rising(count - fewer + 1, fewer) / domain.rising(1, fewer)
+
+
 def mass(domain: Domain, law: Distribution, value: int) -> Number:
     """The probability of a value under a discrete law without a variable."""
 
     def power(base: Scalar, exponent: int) -> Number:
         return domain.power(domain.convert(base), exponent)
 
-    def multisets(kinds: int) -> Number:
-        return domain.rising(kinds, value) / domain.rising(1, value) if value > 1 else domain.convert(kinds**value)
-
     match law:
         case syntax.Binomial(1, chance) if value <= 1:
             return domain.convert(chance if value else 1 - chance)
         case syntax.Binomial(int(count), chance) if value <= count:
-            return multisets(count - value + 1) * power(chance, value) * power(1 - chance, count - value)
+            return choose(domain, count, value) * power(chance, value) * power(1 - chance, count - value)
         case syntax.NegBinomial(int(count), chance):
-            return multisets(count) * power(chance, count) * power(1 - chance, value)
+            return choose(domain, count + value - 1, value) * power(chance, count) * power(1 - chance, value)
         case syntax.Poisson(rate):
             return power(rate, value) / domain.rising(1, value) * domain.convert(exp(-rate))
         case syntax.Categorical(weights) if value < len(weights):

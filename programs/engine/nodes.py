@@ -200,16 +200,14 @@ class Transfer(Node):
             stretch = self.function.at(request.points[target])
             if not isinstance(stretch, Form) and stretch:
                 # Stretching once beats stretching every derivative, but divides by h₀.
-                tilted, step, stretch = (
-                    tilted.stretched(source, stretch),
-                    step.scaled(domain.convert(1 / stretch)),
-                    mpq(1),
-                )
+                tilted, step = tilted.stretched(source, stretch), step.scaled(domain.convert(1 / stretch))
+                stretch = mpq(1)
         terms, full = [], tilted.series.layout.lengths.get(source, 1)
         for order in range(self._terms(request)):
             if order:
                 cut = tilted.series.truncated(target, request.lengths[target] - order)
                 tilted = Tilted(cut, tilted.slopes).derivative(source, 1, full)
+                tilted = Tilted(tilted.series.truncated(source, full - order), tilted.slopes)
             term = Tilted(tilted.series.truncated(source, length), tilted.slopes)
             terms.append(term if stretch == 1 else term.stretched(source, stretch))
         slopes, series = terms[0].fitted(layout).slopes, [term.series for term in terms]

@@ -11,6 +11,7 @@ import itertools
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from typing import cast
 
 from exactprob.programs.language import syntax, walks
 from exactprob.programs.language.syntax import Block, Distribution, Event, Statement
@@ -137,7 +138,7 @@ class Planner:
             if kind is not syntax.Observe:
                 gathered += group
                 continue
-            run: list[syntax.Observe] = list(group)  # type: ignore[arg-type]
+            run = cast("list[syntax.Observe]", list(group))
             if gathered and (folded := _folded(gathered[-1], run[0])):
                 gathered[-1:] = folded
                 del run[0]

@@ -25,9 +25,13 @@ IMPOSSIBLE = "the evidence has probability 0, so there is no posterior"
 
 
 class Outcome(NamedTuple):
-    """The unnormalised joint measure, keyed by the returned variables, and what unrolled loops left out of it."""
+    """The unnormalised joint measure, keyed by the returned variables, and what unrolled loops left out of it.
+
+    `scale` multiplies every row. It is kept apart because only the evidence depends on it.
+    """
 
     rows: Rows
+    scale: Weight = 1
     residue: Sequence[Weight] = ()
     deepens: bool = False
 
@@ -56,8 +60,8 @@ class Compiled:
 
     def run(self, domain: Domain, depth: int) -> Outcome:
         """`depth` is the number of passes for a loop that has no exact solution."""
-        if not self._unsolved and (rows := self._factored(self._start(domain, depth))) is not None:
-            return Outcome(rows)
+        if not self._unsolved and (outcome := self._factored(self._start(domain, depth))) is not None:
+            return outcome
         return self._joint(self._start(domain, depth))
 
     def _start(self, domain: Domain, depth: int) -> Run:
@@ -67,7 +71,7 @@ class Compiled:
     def _is_counter(self, name: str) -> bool:
         return name not in self._tested
 
-    def _factored(self, run: Run) -> Rows | None:
+    def _factored(self, run: Run) -> Outcome | None:
         """None if a loop is cut off, since only a joint table says how much weight that loses."""
         state, splitter = FactoredState(run, self._is_counter), Splitter()
         pending = [_counted(self._plan.steps)]
@@ -87,7 +91,7 @@ class Compiled:
                 return None
             if state.is_impossible:
                 raise ImpossibleEvidenceError(IMPOSSIBLE, self.program.place(step.statement))
-        return state.table(self.names)
+        return Outcome(state.table(self.names), state.scale())
 
     def _replanned(self, pieces: syntax.Block, step: Step) -> Iterator[Step]:
         yield from self._planner.plan(pieces, step.outputs).steps
@@ -97,7 +101,7 @@ class Compiled:
         names = dict.fromkeys([*self.names, *sorted(NOTHING.union(*(step.touched for step in self._plan.steps)))])
         rows = Machine(run, names, self._is_counter).execute(self._plan, {(*(0 for _ in names), ()): run.scalars.one})
         kept = {(*key[: len(self.names)], ()): weight for key, weight in rows.items()}
-        return Outcome(kept, run.residue, run.deepens)
+        return Outcome(kept, 1, run.residue, run.deepens)
 
 
 def _counted(steps: list[Step]) -> Iterator[Step]:

@@ -19,7 +19,7 @@ from exactprob.exact.forms import Scalar
 from exactprob.programs.engine import laws, rules
 from exactprob.programs.engine.graph import Extent, Node, Request, evaluate
 from exactprob.programs.engine.nodes import Coefficient, Leaf, Transfer
-from exactprob.programs.engine.weights import Term, Weight, assembled, branches, changed, extent_of, part_with, summed
+from exactprob.programs.engine.weights import Term, Weight, assembled, branches, extent_of, part_with, replaced, summed
 from exactprob.programs.limits import MAX_TABLE_ROWS
 
 Key = tuple[Any, ...]
@@ -101,7 +101,7 @@ class Table:
         part = part_with(weight, name)
         assert part is not None
         if isinstance(part, Transfer) and name in part.copies:
-            return changed(weight, name, lambda _: rules.without_copy(part, name))
+            return replaced(weight, name, rules.without_copy(part, name))
         return self._coefficients(weight, name, part.extents[name].neutral, [0])[0]
 
     def dropped(self, rows: Rows, names: Iterable[str]) -> Rows:

@@ -8,7 +8,7 @@ from typing import Any
 from exactprob.exact.domain import Number
 from exactprob.programs.engine import events, laws, rules
 from exactprob.programs.engine.plan import Names, source_of
-from exactprob.programs.engine.table import Key, Row, Rows, Table, Wide
+from exactprob.programs.engine.table import Key, Row, Rows, Table, Wide, check_rows
 from exactprob.programs.engine.weights import Weight
 from exactprob.programs.language import syntax
 from exactprob.programs.language.syntax import Distribution
@@ -52,6 +52,7 @@ def _compound(
         weight = rules.plus_compound(weight, target, source, distribution, keeps)
         yield table.plus(key if keeps else table.put(key, source, 0), weight, target)
         return
+    check_rows(distribution.count)
     for value in range(distribution.count + 1):
         row = key, events.weighed_by_draws(table, weight, source, [(syntax.Drawn(value, distribution), 1)])
         yield table.plus(*(row if keeps else table.forget(*row, source)), target, value)

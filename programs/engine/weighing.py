@@ -146,7 +146,7 @@ class _ByMoments:
             affordable = (
                 self.mixtures[axis.name] or self._values(axis) or max(axis.powers)[0] <= HIGHEST_EXPANDED_MOMENT
             )
-            return affordable and request.lengths[axis.name] <= max(_MOST_CONVERTED_MOMENTS, len(axis.tilts) // 4)
+            return bool(affordable) and request.lengths[axis.name] <= max(_MOST_CONVERTED_MOMENTS, len(axis.tilts) // 4)
 
         return bool(self.likelihood.coefficients) and all(map(suits, self.axes))
 

@@ -71,7 +71,7 @@ def assembled(coefficient: Number, parts: Iterable[Node]) -> Weight:
 
 
 def _joined(parts: tuple[Node, ...], new: Node) -> tuple[Node, ...]:
-    apart, meeting = [], []
+    apart, meeting = list[Node](), list[Node]()
     for part in parts:
         meets = not part.extents.keys().isdisjoint(new.extents) if new.extents else not part.extents
         (meeting if meets else apart).append(part)
@@ -180,11 +180,15 @@ def extents_of(weight: Weight) -> dict[str, Extent]:
     return {name: extent for part in split(weight)[1] for name, extent in part.extents.items()}
 
 
+def replaced(weight: Term, name: str, part: Node) -> Weight:
+    """The weight with another part for the one that holds a variable."""
+    return Term(weight.coefficient, _joined(tuple(other for other in weight.parts if name not in other.extents), part))
+
+
 def changed(weight: Term, name: str, change: Callable[[Node], Node]) -> Weight:
     """The weight with the part that holds a variable changed."""
-    others = tuple(part for part in weight.parts if name not in part.extents)
     (own,) = (part for part in weight.parts if name in part.extents)
-    return Term(weight.coefficient, _joined(others, change(own)))
+    return replaced(weight, name, change(own))
 
 
 def expansions(domain: Domain, asked: Sequence[tuple[Weight, Request]]) -> list[Series]:

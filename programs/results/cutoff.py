@@ -9,7 +9,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NoReturn
 
 from flint import arb
@@ -34,7 +34,8 @@ class CutOffSummaries:
     def __init__(self, answers: Answers, supports: Sequence[Support]) -> None:
         self.answers, self.supports = answers, supports
         self.highs = [None if s.high is None or s.continuous else int(s.high) for s in supports]
-        for self.bits in precisions(2 * bits_for(answers.digits), 4096):
+        for bits in precisions(2 * bits_for(answers.digits), 4096):
+            self.bits = bits
             self.captured, (least, self.residue) = self._intervals(lambda m: [m.evidence, m.residue])
             if (self.captured[1] - self.captured[0] + self.residue - least) * 10 ** (answers.digits + 3) <= self.most:
                 break
@@ -146,7 +147,8 @@ class CutOffSummaries:
         return [self._chance(weight, self._holds(values)) for values, weight in pairs]
 
     def mass(self, value: int, factor: int = 1) -> Enclosure:
-        chance = self._chance(*self._intervals(lambda measure: [measure.mass(value)]), possible=self._holds([value]))
+        (weight,) = self._intervals(lambda measure: [measure.mass(value)])
+        chance = self._chance(weight, self._holds([value]))
         return Enclosure(chance.lower * factor, chance.upper * factor)
 
     def head(self, count: int) -> Enclosure:
@@ -166,7 +168,7 @@ class CutOffSummaries:
         count = 16
         while True:
             count = min(2 * count, most)
-            lows, highs = zip(*self._intervals(lambda measure, count=count: measure.masses(count)), strict=True)  # type: ignore[misc]
+            lows, highs = zip(*self._intervals(partial(Measure.masses, count=count)), strict=True)
             for index, weight in enumerate(
                 zip(itertools.accumulate(lows), itertools.accumulate(highs), strict=True), 1
             ):

@@ -6,6 +6,7 @@ import itertools
 import math
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 from gmpy2 import mpq
 
@@ -40,12 +41,23 @@ class Measure:
         """A bound on each variable, if it is discrete and has one."""
         highs = []
         for slot, name in enumerate(self.names):
-            own = [extents_of(w)[name].high if isinstance(key[slot], Wide) else key[slot] for key, w in self._rows]
+            own: list[Any] = [
+                extents_of(w)[name].high if isinstance(key[slot], Wide) else key[slot] for key, w in self._rows
+            ]
             highs.append(max(own, default=0) if all(isinstance(high, int) for high in own) else None)
         return highs
 
     @cached_property
     def evidence(self) -> Number:
+        return self.total * self.scale
+
+    @cached_property
+    def scale(self) -> Number:
+        """The factor of the evidence that all else here leaves out."""
+        return totals(self.domain, [self.outcome.scale])[0]
+
+    @cached_property
+    def total(self) -> Number:
         if self._moments:
             return self._moments[0]
         return self.domain.total([*(w for _, w in self._points), *totals(self.domain, (w for _, w in self._wide))])

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from flint import arb
@@ -48,7 +48,8 @@ class Summaries:
                 measure.moments(_SUMMARY_MOMENTS)
             except BranchPointError:
                 self._has_branch_point = True
-        return measure.domain.is_zero(measure.evidence) or (self.answers.mode == "float" and measure.evidence < 0)
+        factors = measure.total, measure.scale
+        return any(measure.domain.is_zero(x) or (self.answers.mode == "float" and x < 0) for x in factors)
 
     def _one(self, compute: Any) -> Any:
         return self.answers.values(lambda measure: [compute(measure)])[0]
@@ -91,7 +92,7 @@ class Summaries:
 
     def covariance(self) -> Value | None:
         def covariance(measure: Measure) -> Number:
-            first, second, both = statistics.normalised(measure.domain, measure.cross_moments(), measure.evidence)
+            first, second, both = statistics.normalised(measure.domain, measure.cross_moments(), measure.total)
             return both - first * second
 
         try:
@@ -104,21 +105,21 @@ class Summaries:
         return self._all(lambda measure: statistics.masses(measure, count))
 
     def joint_masses(self, counts: Sequence[int]) -> list[Value]:
-        return self._all(lambda measure: statistics.normalised(measure.domain, measure.joint(counts), measure.evidence))
+        return self._all(lambda measure: statistics.normalised(measure.domain, measure.joint(counts), measure.total))
 
     def mass(self, value: int, factor: int = 1) -> Value:
-        return self._one(lambda measure: measure.mass(value) * measure.domain.convert(factor) / measure.evidence)
+        return self._one(lambda measure: measure.mass(value) * measure.domain.convert(factor) / measure.total)
 
     def tail(self, count: int) -> Value:
         return self._one(lambda measure: statistics.tail(measure, count))
 
     def head(self, count: int) -> Value:
         """P(X < count)."""
-        return self._one(lambda measure: measure.domain.total(measure.masses(count)) / measure.evidence)
+        return self._one(lambda measure: measure.domain.total(measure.masses(count)) / measure.total)
 
     def function(self, symbols: Sequence[Scalar], continuous: Sequence[bool]) -> Scalar:
         measure = self.answers.exact
-        (function,) = statistics.normalised(measure.domain, [measure.function(symbols, continuous)], measure.evidence)
+        (function,) = statistics.normalised(measure.domain, [measure.function(symbols, continuous)], measure.total)
         if not self.answers.compiled.has_loops or len(names := [*symbols_of(function)]) != 1:
             return function
         # A walk's function has a square root, and users will put 0 into it.
@@ -128,7 +129,7 @@ class Summaries:
         """The least N with P(X < N) ≥ level, or None if that is over `most`."""
         count = min(self._likely_count(level), most)
         while True:
-            found = self.answers.numbers(lambda measure, count=count: _first_reaching(measure, level, count))[0]  # type: ignore[misc]
+            found = self.answers.numbers(partial(_first_reaching, level=level, count=count))[0]
             if found is not None or count == most:
                 return found
             count = min(2 * count, most)
@@ -155,21 +156,19 @@ def _has_value_at_zero(function: Scalar, symbol: str) -> bool:
 def _first_reaching(measure: Measure, level: mpq, count: int) -> int | None:
     domain, masses = measure.domain, measure.masses(count)
     if not domain.is_exact:
-        return _first_in(masses, measure.evidence * domain.convert(level))
+        return _first_in(masses, measure.total * domain.convert(level))
     # Balls pass over the sums that are plainly short, which spares adding up long closed forms.
-    rough = ball_of(measure.evidence, 128) * rational_ball(level)
-    for index, partial in enumerate(itertools.accumulate(ball_of(mass, 128) for mass in masses), 1):
-        if not partial < rough and (
-            partial > rough or sign(domain.total(masses[:index]) - level * measure.evidence) >= 0
-        ):
+    rough = ball_of(measure.total, 128) * rational_ball(level)
+    for index, so_far in enumerate(itertools.accumulate(ball_of(mass, 128) for mass in masses), 1):
+        if not so_far < rough and (so_far > rough or sign(domain.total(masses[:index]) - level * measure.total) >= 0):
             return index
     return None
 
 
 def _first_in(masses: Sequence[Number], goal: Number) -> int | None:
-    for index, partial in enumerate(itertools.accumulate(masses), 1):
-        if partial >= goal:
+    for index, so_far in enumerate(itertools.accumulate(masses), 1):
+        if so_far >= goal:
             return index
-        if isinstance(partial, arb) and not partial < goal:
+        if isinstance(so_far, arb) and not so_far < goal:
             raise UndecidedError("a cumulative probability could not be separated from its level")
     return None

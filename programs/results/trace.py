@@ -54,7 +54,7 @@ def traced(program: Program) -> list[TraceStep]:
         measure = Measure(EXACT, Outcome(rows), names)
         kinds = [measure.is_continuous(slot) for slot in range(len(names))]
         function = measure.function([parameter(symbol) for symbol in symbols], kinds)
-        value = exact_value(function / measure.evidence if normalised else function)
+        value = exact_value(function / measure.total if normalised else function)
         continuous = tuple(name for name, kind in zip(names, kinds, strict=True) if kind)
         return TraceStep(line, text, value, dict(zip(names, symbols, strict=True)), continuous)
 

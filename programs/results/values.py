@@ -212,9 +212,12 @@ class PosteriorValues:
             raise InputError("a quantile needs numbers for the parameters; fix them with --set")
         high = summaries.highs[0]
         count = summaries.count_reaching(level, MAX_QUANTILE if high is None else min(high + 1, MAX_QUANTILE))
-        if count is None and (high is None or high >= MAX_QUANTILE):
+        if count is not None:
+            return count - 1
+        if high is None or high >= MAX_QUANTILE:
             raise LimitError(f"the quantile is over the limit of {MAX_QUANTILE:,}")
-        return high if count is None else count - 1
+        # Rounding left the sum of all masses just short of the level.
+        return high
 
     def interval(self, level: Any = "0.95") -> tuple[int, int]:
         """The central credible interval, ends included, which has at least this probability."""

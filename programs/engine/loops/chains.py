@@ -12,7 +12,7 @@ from exactprob.exact.progress import report
 Edges = Mapping[Hashable, Mapping[Hashable, Any]]
 
 
-def added(pairs: Iterable[tuple[Hashable, Any]]) -> dict[Hashable, Any]:
+def added(pairs: Iterable[tuple[Hashable, Any]]) -> dict[Any, Any]:
     totals: dict[Hashable, Any] = {}
     for key, weight in pairs:
         totals[key] = totals[key] + weight if key in totals else weight
@@ -32,7 +32,7 @@ def absorption(edges: Edges, starts: Iterable[Hashable]) -> dict[Hashable, dict[
     for state, steps in out.items():
         for to in steps:
             into[to][state] = None
-    eliminated = []
+    eliminated: list[tuple[Hashable, dict[Hashable, Any]]] = []
     for group in ([state for state in out if state not in starts], [state for state in starts if state in out]):
         for state in _cheapest_first(group, out, into):
             report("solving a loop", len(eliminated), len(edges))

@@ -8,7 +8,7 @@ from typing import Any
 from gmpy2 import mpq
 
 from exactprob.exact.folding import substitute
-from exactprob.exact.forms import symbols_of
+from exactprob.exact.forms import symbols_of, total
 from exactprob.exact.progress import report
 from exactprob.exact.ratios import fraction_in, parameter
 from exactprob.programs.engine.functions import IDENTITY
@@ -44,9 +44,8 @@ class Recurrence:
 
     def paired_with_node(self, node: Node, name: str, symbols: Symbols) -> Weight:
         factors = []
-        for factor, multiplicity in sum(c * parameter(DESCENT) ** k for k, c in enumerate(self.polynomial)).factors()[
-            1
-        ]:
+        polynomial = total(c * parameter(DESCENT) ** k for k, c in enumerate(self.polynomial))
+        for factor, multiplicity in polynomial.factors()[1]:
             if DESCENT in factor.symbols:
                 *lower, lead = fraction_in(factor, DESCENT)[0]
                 factors.append(([coefficient / lead for coefficient in lower], multiplicity))
