@@ -97,6 +97,10 @@ class ClauseReader(Reader):
         return Clause(kind, parts, self.text, self.tokens)
 
     def _unknown_statement(self, first: str, second: str) -> Fault:
+        if first == "/":
+            return Fault("a comment starts with '#'", 0)
+        if first == "elif":
+            return Fault("write 'else if' in place of 'elif'", 0)
         if not first.isidentifier():
             return self.expected("a statement")
         if second == "=":
@@ -123,11 +127,13 @@ class ClauseReader(Reader):
                 self.expect("in")
                 return name, self._collection()
             case "param":
+                if self.tokens[self.at + 1] == ",":
+                    return tuple((name, None) for name in self._names())
                 name = self.name("the parameter's name")
-                return name, self._term() if self.accept("in") or self.accept("∈") else None
+                return ((name, self._term() if self.accept("in") or self.accept("∈") else None),)
             case "data":
                 name = self.name("a name for the data")
-                return name, self._term() if self.accept("=") or self.accept(":=") else None
+                return ((name, self._term() if self.accept("=") or self.accept(":=") else None),)
         return ()
 
     def _names(self) -> tuple[Name, ...]:
@@ -234,9 +240,12 @@ class ClauseReader(Reader):
     def _relation(self, left: Term) -> Test:
         if self.accept("~"):
             return Test("~", [left, self._law()])
-        if relation := _RELATIONS.get(self.tokens[self.at]):
+        links = []
+        while relation := _RELATIONS.get(self.tokens[self.at]):
             self.at += 1
-            return Test(relation, [left, self._term()])
+            links.append(Test(relation, [left, left := self._term()]))
+        if links:
+            return Test("and", links) if links[1:] else links[0]
         if self.accept("in") or self.accept("∈"):
             return Test("in", [left, self._collection()])
         if self.accept("not"):

@@ -121,6 +121,12 @@ def _find_column(rows: list[Row], column: str | int | None, name: str) -> tuple[
                 return index + 1, found[0]
     first = next((i for i, (_, cells) in enumerate(rows) if _holds_data(cells)), len(rows))
     headings = rows[max(first - 1, 0)][1]
+    if not first and not all(_holds_data([cell]) for cell in headings if cell) and column and str(column).isdecimal():
+        raise InputError(
+            "this row mixes words and numbers, so it may be the headings or the first entries; "
+            "name the column by its heading, or add a row of headings",
+            Place(name, rows[0][0]),
+        )
     listing = f"the headings are {', '.join(map(repr, headings[:20]))}" if first else "the file has no headings"
     if column is None:
         if any(headings[1:]):

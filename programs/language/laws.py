@@ -34,7 +34,7 @@ class Laws:
             return self._categorical(law)
         if law.name not in _FORMS:
             known = [*_FORMS, "Categorical"]
-            hint = suggestion(law.name, known) or f"; the distributions are {', '.join(sorted(known))}"
+            hint = f"{suggestion(law.name, known) or '.'} The distributions are {', '.join(sorted(known))}"
             raise Fault(f"unknown distribution {shown(law.name)}{hint}", law.at)
         names, build = _FORMS[law.name]
         if len(law.arguments) != len(names):

@@ -101,7 +101,7 @@ class _Resolver:
             self.scope.constants[name] = self.data[name]
 
     def _declared(self, kind: str) -> set[str]:
-        return {clause.parts[0].text for clause in self.outline.clauses() if clause.kind == kind}
+        return {name.text for clause in self.outline.clauses() if clause.kind == kind for name, _ in clause.parts}
 
     def _check_ending(self) -> None:
         items, source = self.outline.items, self.outline.source
@@ -183,13 +183,12 @@ class _Resolver:
         return partial(Observe, NEVER)
 
     def _top_level(self, clause: Clause) -> None:
-        match clause.kind:
-            case "param":
-                self._parameter(*clause.parts)
-            case "data":
-                self._data(*clause.parts)
-            case "return":
-                self.returned = self._distinct(clause.parts)
+        if clause.kind == "return":
+            self.returned = self._distinct(clause.parts)
+            return
+        declare = self._parameter if clause.kind == "param" else self._data
+        for name, term in clause.parts:
+            declare(name, term)
 
     def _assignment(self, name: Name, term: Term, adds: bool) -> Callable[..., Statement]:
         target, value = self.scope.variable(name), self.scope.value(term)

@@ -42,6 +42,7 @@ def test_a_column_is_read_however_it_was_saved(tmp_path, text, name):
         ("year;count\n1;1,234\n", "count", "thousands separator"),
         ("year,count\n1,4\nTotal,4\n", "count", "a total"),
         ('year,count\n1,"4\n', "count", "not valid CSV"),
+        ("site,2019,2020\nAa,4,5\n", 2, "may be the headings"),
         ("year,count\n", "count", "no entries"),
         ("\n", "count", "empty"),
     ],
