@@ -21,7 +21,7 @@ def parse_expression(text: str, names: Mapping[str, Any]) -> Any:
 
     >>> from exactprob.exact.ratios import parameter
     >>> parse_expression("(1 - e) * 0.3 + e", {"e": parameter("e")})
-    (3 + 7*e)/10
+    (7*e + 3)/10
     >>> parse_expression("1 - 2^-e", {"e": mpq(2)})
     mpq(3,4)
     """

@@ -43,6 +43,7 @@ def run(out: Path, quick: bool) -> None:
         seconds = time.process_time() - started
         rows.append([name, *decimals, f"{values.evidence.size():,}", f"{seconds:.2g}"])
         ep.infer(path, mode="certified", data=data_for(name, quick)).plot(ax=axes, title=name)
+        axes.locator_params(axis="x", nbins=6)
     figure.savefig(out / "genfer-posteriors.png", dpi=90)
     columns = ["Model", "Evidence", "Mean", "Variance", "Characters in the evidence's closed form", "CPU seconds"]
     (out / "genfer-models.md").write_text(table(columns, rows), encoding="utf-8")
