@@ -125,7 +125,7 @@ class Search:
         level = self.incumbent.value if final else mpq(self._level)
         allowed = self._unpacked(nodes)
         objective = self.relaxation.safe_objective(self.incumbent.event, level)
-        evaluation = Evaluation(self.relaxation, objective, allowed)
+        evaluation = Evaluation(self.relaxation, objective[:, None], allowed)
         self.effort += self.relaxation.effort(len(nodes.floors))
         nodes = _Nodes(nodes.masks, np.maximum(nodes.floors, self.relaxation.floors(level, evaluation.values)))
         failed = evaluation.values < self.relaxation.underflow
@@ -153,7 +153,7 @@ class Search:
             top, bottom = map(int, self.incumbent.value.as_integer_ratio())
             objective = np.array([bottom * int(inside) - top for inside in self.incumbent.event], dtype=object)
             allowed = self._unpacked(some)
-            evaluation = Evaluation(self.relaxation, objective, allowed)
+            evaluation = Evaluation(self.relaxation, objective[:, None], allowed)
             self.effort += self.relaxation.effort(len(some.floors) * _EXACT_SLOWDOWN)
             if (failed := evaluation.values < 0).any():
                 values, diagnosis = evaluation.values[failed], evaluation.diagnose(failed)

@@ -27,6 +27,10 @@ class Incumbent:
         inside = sum(mass for mass, counts in zip(masses, self.event, strict=True) if counts)
         return self._question.ratio(inside, sum(masses))
 
+    def objective(self) -> np.ndarray:
+        """In floats, the function of the target whose least expectation is 0 if this is the true bound."""
+        return self.event - float(self.value)
+
     def selection(self, elsewhere: Selection) -> Callable[[], Selection]:
         """Spelling a witness out takes as long as the model is large, and few are asked for."""
         return partial(self._model.selection, self._policy, elsewhere)

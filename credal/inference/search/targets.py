@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from functools import partial
 
 import numpy as np
 from gmpy2 import mpq
 
 from exactprob.credal.inference.factors import Factor, Factors
-from exactprob.credal.inference.limits import MAX_PARKED_BYTES, MAX_RELAXATION_ENTRIES
-from exactprob.credal.inference.ordering import Graph, Score, table_size
+from exactprob.credal.inference.limits import MAX_PARKED_BYTES
 from exactprob.credal.inference.results import Extreme, Selection
 from exactprob.credal.inference.search.branching import Search
 from exactprob.credal.inference.search.climbing import PAPER_SWEEPS, Climb, climb
@@ -19,18 +17,11 @@ from exactprob.credal.inference.search.collapsing import collapsed
 from exactprob.credal.inference.search.grouping import grouped
 from exactprob.credal.inference.search.incumbent import Incumbent
 from exactprob.credal.inference.search.model import Model, by_state
-from exactprob.credal.inference.search.relaxation import Relaxation
+from exactprob.credal.inference.search.orders import Orders
 from exactprob.credal.inference.search.truncation import truncated_floors
 
 _FIRST_REVIEW = 4_000_000
 _REVIEW_GROWTH = 4
-_MOST_ORDERS = 32
-# Brackets narrow so slowly with time that a tighter order is worth much larger tables.
-_WEIGHT_OF_SIZE = 0.3
-
-
-def _biased(score: Score, bias: Mapping[int, float], variable: int, graph: Graph) -> float:
-    return score(variable, graph) * bias[variable]
 
 
 class Target:
@@ -49,7 +40,7 @@ class Target:
         self.searches: dict[Incumbent, Search] = {}
         self._floors = dict.fromkeys(self.incumbents, 0.0)
         self._random = np.random.default_rng(0)
-        self._relaxations: list[Relaxation] = []
+        self._orders: Orders | None = None
         self._collapsed: Model | None = None
         self.effort = 0
         self._next_review = _FIRST_REVIEW
@@ -70,18 +61,23 @@ class Target:
         if not self.model.slots:
             self._floors = dict.fromkeys(self.incumbents, math.inf)
             return
-        for count in (1, _MOST_ORDERS):
-            if not self._relaxations:
-                self._add_orders(count)
-        if not self._relaxations:
+        orders = self._orders = self._orders or Orders(self.model)
+        if not orders.found:
+            orders.improve(self._objectives(), _FIRST_REVIEW)
+        if not orders.found:
             floors = map(max, truncated_floors(self.model), self._floors.values())
             self._floors = dict(zip(self.incumbents, floors, strict=True))
             return
         room = MAX_PARKED_BYTES // (len(self.question.targets) * len(self.incumbents))
         for incumbent in self.unproved():
-            search = Search(self._best_relaxation(incumbent), incumbent, self.floor(incumbent), room)
-            self.searches[incumbent] = search
-            search.advance()
+            if incumbent not in self.searches:
+                search = Search(orders.best_for(incumbent.objective()), incumbent, self.floor(incumbent), room)
+                self.searches[incumbent] = search
+                search.advance()
+
+    def _objectives(self) -> np.ndarray:
+        """Those of the two widest brackets. An order that suits them mostly suits the others."""
+        return np.column_stack([incumbent.objective() for incumbent in sorted(self.incumbents, key=self.gap)[-2:]])
 
     def floor(self, incumbent: Incumbent) -> float:
         search = self.searches.get(incumbent)
@@ -108,14 +104,15 @@ class Target:
         starts = min(64, 1 + self.effort // (len(unproved) * 20 * (self.model.tree.cost + 1000)))
         self._climb(unproved, self.model.random_policies(starts, self._random))
         restart = self.simplify(self.effort)
-        self._add_orders(min(_MOST_ORDERS, 2 + self.effort // (len(unproved) * 1_000_000)))
-        if restart:
-            self._floors = {incumbent: self.floor(incumbent) for incumbent in self.incumbents}
-            self.searches = {}
-            self.begin_searches()
-        else:
-            for incumbent in self.unproved():
-                self.searches[incumbent].relaxation = self._best_relaxation(incumbent)
+        orders = self._orders = self._orders or Orders(self.model)
+        if self.model.slots:
+            orders.improve(self._objectives(), self.effort)
+        # Splits that suited another order are of little use, but most of the time is still ahead.
+        for incumbent, search in list(self.searches.items()):
+            if restart or search.finished or orders.improves_on(search.relaxation, incumbent.objective()):
+                self._floors[incumbent] = self.floor(incumbent)
+                del self.searches[incumbent]
+        self.begin_searches()
 
     def simplify(self, effort: int) -> bool:
         """Move to a smaller model, if one is found."""
@@ -125,32 +122,8 @@ class Target:
         self._collapsed, before = smaller, self.model
         self.model = grouped(smaller, effort)
         if self.model is not before:
-            self._relaxations = []
+            self._orders = None
         return self.model is not before
-
-    def _add_orders(self, count: int) -> None:
-        model = self.model
-        variables = [variable for factor in model.factors for variable in factor.own]
-        size = table_size(model.sizes)
-        for attempt in range(count):
-            spread = self._random.uniform(0.5, 3) if attempt or self._relaxations else 0
-            bias = {variable: math.exp(self._random.normal(0, spread)) for variable in variables}
-            order = model.children_first(partial(_biased, size, bias))
-            if all(order != known.order for known in self._relaxations):
-                relaxation = Relaxation(model, order)
-                if relaxation.entries <= MAX_RELAXATION_ENTRIES:
-                    self._relaxations.append(relaxation)
-
-    def _best_relaxation(self, incumbent: Incumbent) -> Relaxation:
-        if len(self._relaxations) == 1:
-            return self._relaxations[0]
-        objective = incumbent.event - float(incumbent.value)
-        cheapest = min(relaxation.entries for relaxation in self._relaxations)
-
-        def weakness(relaxation: Relaxation) -> float:
-            return max(-relaxation.at_root(objective), 1e-200) * relaxation.entries**_WEIGHT_OF_SIZE
-
-        return min((r for r in self._relaxations if r.entries <= 30 * cheapest), key=weakness)
 
     def extremes(self, elsewhere: Selection, proved: bool) -> list[tuple[Extreme, Extreme]]:
         least = []

@@ -7,12 +7,19 @@ from gmpy2 import mpq
 
 import exactprob as ep
 from exactprob.credal.inference import elimination
-from exactprob.credal.inference.search import branching, targets, truncation, vectors
+from exactprob.credal.inference.search import branching, orders, targets, truncation, vectors
 from exactprob.exact.progress import listening
 from tests.credal.inference.cases import answer_or_none, ends, possible_queries, random_query
 
 
-@pytest.fixture(params=["as shipped", "levels at once", "collapse at once", "grouping at once", "no climbing"])
+def shuffled(search):
+    order = search.found[0].order
+    for _ in range(20):
+        order = search._neighbour(order)
+    return orders.Relaxation(search.found[0].model, order)
+
+
+@pytest.fixture(params=["as shipped", "levels at once", "collapse at once", "grouping at once", "any order"])
 def strategy(request, monkeypatch):
     """Small networks are solved before the later stages start, so each of those is brought forward in turn."""
     if request.param == "levels at once":
@@ -28,6 +35,8 @@ def strategy(request, monkeypatch):
 
         monkeypatch.setattr(targets.Target, "begin_searches", collapse_and_begin)
         monkeypatch.setattr(vectors, "_PAIRS_WORTH_FLOATS", 10)
+    if request.param == "any order":
+        monkeypatch.setattr(orders.Orders, "best_for", lambda self, _: shuffled(self))
     if request.param != "as shipped":
         # With poor incumbents, a bound that cuts too much off changes the answer.
         monkeypatch.setattr(targets.Target, "_climb", lambda *_: None)
@@ -109,7 +118,8 @@ def test_truncated_outer_bounds_hold_the_truth(monkeypatch, largest, too_large):
     cases = list(possible_queries(range(400, 425), zeros=0, deterministic=0, shape="multi"))
     monkeypatch.setattr(truncation, "_LARGEST_TABLE", largest)
     if too_large == "relaxation":
-        monkeypatch.setattr(targets, "MAX_RELAXATION_ENTRIES", 0)
+        monkeypatch.setattr(orders, "MAX_RELAXATION_ENTRIES", 0)
+        monkeypatch.setattr(targets, "_FIRST_REVIEW", 100_000)
     else:
         monkeypatch.setattr(elimination, "MAX_EXACT_ENTRIES", 0)
     results = [(ep.query(*asked), truth) for asked, truth in cases]
