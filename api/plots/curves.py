@@ -46,7 +46,8 @@ def draw_curves(
     names = parameters_of(curves)
     if len(names) != 1:
         raise InputError(f"a picture can follow one parameter, and this result has {', '.join(names)}; fix the others")
-    points = steps(span or ranges.get(names[0]) or (0, 1))
+    span = span or ranges.get(names[0])
+    points = steps(span or (0, 1))
     across = [float(point) for point in points]
     ax, lines = ax or new_axes(7, 4), []
     for curve in shown:
@@ -60,7 +61,8 @@ def draw_curves(
         title = f"the first {len(shown)} of {len(curves):,}" if len(shown) < len(curves) else None
         labels = [label(curve.name, 28) for curve in shown]
         ax.legend(lines, labels, title=title, loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
-    ax.set(xlabel=label(names[0]), ylabel=label(quantity if len(curves) > 1 else curves[0].name))
+    caveat = "" if span else " (no range is declared, so the program may not allow all of these)"
+    ax.set(xlabel=label(names[0]) + caveat, ylabel=label(quantity if len(curves) > 1 else curves[0].name))
     ax.set_xlim(across[0], across[-1])
     ax.grid(color="#e6e6e6")
     ax.set_axisbelow(True)
