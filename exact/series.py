@@ -19,13 +19,13 @@ Lengths = Mapping[str, int]
 
 
 class Layout:
-    """How many coefficients are kept in each variable. The longest one, `main`, runs along the polynomials."""
+    """How many coefficients are kept in each variable. `main` runs along the polynomials; by default the longest."""
 
     __slots__ = ("lengths", "limits", "main", "others", "width")
 
-    def __init__(self, lengths: Lengths) -> None:
-        axes = sorted((-length, name) for name, length in lengths.items() if length > 1)
-        self.lengths = {name: -length for length, name in axes}
+    def __init__(self, lengths: Lengths, main: str | None = None) -> None:
+        axes = sorted((name != main, -length, name) for name, length in lengths.items() if length > 1)
+        self.lengths = {name: -length for _, length, name in axes}
         self.main, self.width = next(iter(self.lengths.items()), ("", 1))
         self.others = tuple(self.lengths)[1:]
         self.limits = tuple(self.lengths.values())[1:]
@@ -90,21 +90,20 @@ class Series:
     def fitted(self, layout: Layout) -> Series:
         """Cut to a layout, or padded with zeros where it is longer."""
         old = self.layout
-        if old.lengths == layout.lengths:
+        if old.main == layout.main and old.lengths == layout.lengths:
             return self
-        if layout.main != old.main and old.main in layout.lengths:
-            return Series.of(self.domain, layout, self.entries())
-        width = layout.lengths.get(old.main, 1)
-        if layout.main == old.main and layout.others == old.others and layout.limits == old.limits:
-            return Series(self.domain, layout, self.truncated(old.main, width).rows.items())
-        bounds = [layout.lengths.get(axis, 1) for axis in old.others]
-        places = [old.others.index(axis) if axis in old.others else -1 for axis in (layout.main, *layout.others)]
-        rows = []
-        for index, row in self.rows.items():
-            if all(map(operator.lt, index, bounds)):
-                shift, *new_index = (index[place] if place >= 0 else 0 for place in places)
-                cut = row.truncate(width) if row.length() > width else row
-                rows.append((tuple(new_index), cut.left_shift(shift) if shift else cut))
+        cut = self.truncated(old.main, layout.lengths.get(old.main, 1))
+        if layout.main != old.main and (old.main in layout.lengths or layout.main in old.lengths):
+            return Series.of(self.domain, layout, cut.entries())
+        rows: Iterable[tuple[Index, Polynomial]] = cut.rows.items()
+        if (layout.others, layout.limits) != (old.others, old.limits):
+            bounds = [layout.lengths.get(axis, 1) for axis in old.others]
+            places = [old.others.index(axis) if axis in old.others else None for axis in layout.others]
+            rows = (
+                (tuple(0 if place is None else index[place] for place in places), row)
+                for index, row in rows
+                if all(map(operator.lt, index, bounds))
+            )
         return Series(self.domain, layout, rows)
 
     def renamed(self, old: str, new: str) -> Series:

@@ -193,10 +193,12 @@ class Transfer(Node):
     def expand(self, domain: Domain, request: Request, layout: Layout, inputs: Iterable[Tilted]) -> Tilted:
         (tilted,) = inputs
         source, target, length = self.source, self.target, request.lengths[self.source]
-        step = expansion(domain, self.function, target, request).without_constant().fitted(layout)
+        # Adding up in the child's orientation turns the rows round once, and not once for each term.
+        working = Layout(layout.lengths, tilted.series.layout.main)
+        step = expansion(domain, self.function, target, request).without_constant().fitted(working)
         stretch = mpq(1)
         if not self.extents[source].continuous:
-            step *= expansion(domain, IDENTITY, source, request).fitted(layout)
+            step *= expansion(domain, IDENTITY, source, request).fitted(working)
             stretch = self.function.at(request.points[target])
             if not isinstance(stretch, Form) and stretch:
                 # Stretching once beats stretching every derivative, but divides by h₀.
@@ -210,10 +212,10 @@ class Transfer(Node):
                 tilted = Tilted(tilted.series.truncated(source, full - order), tilted.slopes)
             term = Tilted(tilted.series.truncated(source, length), tilted.slopes)
             terms.append(term if stretch == 1 else term.stretched(source, stretch))
-        slopes, series = terms[0].fitted(layout).slopes, [term.series for term in terms]
+        slopes, series = terms[0].slopes, [term.series for term in terms]
         del terms, tilted
         add_up = self._by_horner if target in self.child.extents else self._by_powers
-        return Tilted(add_up(series, step, request.lengths[target]), slopes)
+        return Tilted(add_up(series, step, request.lengths[target]), slopes).fitted(layout)
 
     def _by_horner(self, terms: list[Series], step: Series, length: int) -> Series:
         """Σ stepʲ·terms[j]/j!. Every product is by a short series, which suits terms with many rows."""
