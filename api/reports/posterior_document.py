@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
 from exactprob.exact.errors import LimitError
 from exactprob.exact.progress import TimeLimitError, time_limited
+from exactprob.exact.values import Value
 from exactprob.programs.results.posterior import Posterior
 from exactprob.programs.results.values import PosteriorValues
 from exactprob.reports.tables import RESULT_FORMAT, Annotated, Document, Formula
@@ -52,8 +54,20 @@ def posterior_document(posterior: Posterior, wanted: Wanted) -> Document:
     if wanted.masses:
         document |= unasked("the masses", _masses) if values.options.limit is None else _masses(values)
     document |= unasked("the ranges", partial(_ranges, with_masses="masses" in document))
-    seconds = {stage: round(taken, 6) for stage, taken in posterior.seconds.items()}
-    return document | asked | {"seconds": seconds, "notes": notes}
+    document |= asked
+    started = time.perf_counter()
+    _settle(document)
+    seconds = posterior.seconds | {"infer": posterior.seconds["infer"] + time.perf_counter() - started}
+    return document | {"seconds": {stage: round(taken, 6) for stage, taken in seconds.items()}, "notes": notes}
+
+
+def _settle(item: Any) -> None:
+    """A closed form is put in lowest terms when it is first measured. That is inference, and is timed as such."""
+    if isinstance(item, Value):
+        item.size()
+    elif isinstance(item, dict):
+        for entry in item.values():
+            _settle(entry)
 
 
 def _asked(values: PosteriorValues, wanted: Wanted) -> Document:
