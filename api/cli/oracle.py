@@ -96,7 +96,7 @@ def _add(format: str, given: dict[str, Any]) -> Outcome:
     from exactprob.cli.infer import read_data
     from exactprob.oracle.own_models import add_cases
 
-    cases = add_cases(**given | {"data": read_data(given["data"])})
+    cases = add_cases(data=read_data(given.pop("data")), **given)
     rows = [(case.id, case.kind, case.question, " ".join(case.features)) for case in cases]
     notes = dict.fromkeys(note for case in cases for note in case.notes)
     return Outcome(render(Report([Table(("case", "kind", "query", "features"), rows)]), Style(format)), list(notes))

@@ -57,6 +57,8 @@ class Worker:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._errors,
+            # Every worker then walks sets of names in one order, and so gives one rounding and one spelling.
+            env={"PYTHONHASHSEED": "0", **os.environ},
             **guarded,
         )
         os.close(lifeline)

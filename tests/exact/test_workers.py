@@ -68,6 +68,12 @@ def test_an_exception_is_raised_in_its_turn_and_items_are_taken_lazily():
             next(results)
 
 
+def test_every_worker_hashes_alike(monkeypatch):
+    monkeypatch.delenv("PYTHONHASHSEED", raising=False)
+    with worker_pool(1) as first, worker_pool(1) as second:
+        assert first.call(hash, "name") == second.call(hash, "name")
+
+
 def test_parts_survive_a_crash_and_set_up_is_not_timed():
     def work(_):
         with off_the_clock():
