@@ -61,6 +61,9 @@ class BallDomain(Domain):
     def polynomial(self, coefficients: Sequence[arb]) -> arb_poly:
         return arb_poly(list(coefficients))
 
+    def at_one(self, polynomial: arb_poly) -> arb:
+        return polynomial(self.one)
+
     def multiply(self, left: arb_poly, right: arb_poly, length: int) -> arb_poly:
         product = left * right
         return product.truncate(length) if product.length() > length else product

@@ -9,12 +9,13 @@ from typing import Any
 
 import gmpy2
 from flint import fmpz, fmpz_poly
-from gmpy2 import mpq
+from gmpy2 import mpq, mpz
 
 from exactprob.exact.multivariate import ring
 from exactprob.exact.ratios import Ratio, fraction_in, parameter, quotient
 
 _VARIABLE = "#t"
+_LONGEST_PLAIN_BITS = 2_000
 
 
 class RationalPolynomial:
@@ -43,6 +44,20 @@ class RationalPolynomial:
     def __getitem__(self, index: int) -> mpq:
         numerator = self.numerators[index]
         return mpq(int(numerator), int(self.denominator)) if numerator else mpq(0)
+
+    def coefficients(self) -> list[mpq]:
+        """Neighbours often differ by a short factor, which is found far sooner than a gcd with the denominator."""
+        numerators, denominator = [mpz(int(c)) for c in self.numerators.coeffs()], mpz(int(self.denominator))
+        result, by_factor = list[mpq](), denominator.bit_length() > _LONGEST_PLAIN_BITS
+        for previous, numerator in zip([0, *numerators], numerators, strict=False):
+            if by_factor and previous:
+                factor = mpq(numerator, previous)
+                by_factor = factor.denominator.bit_length() < _LONGEST_PLAIN_BITS
+            result.append(result[-1] * factor if by_factor and previous else mpq(numerator, denominator))
+        return result
+
+    def at_one(self) -> mpq:
+        return mpq(int(self.numerators(1)), int(self.denominator))
 
     def lifted(self) -> RatioPolynomial:
         top = ring(1).from_dict({(index,): c for index, c in enumerate(self.numerators.coeffs())})
@@ -120,6 +135,12 @@ class RatioPolynomial:
     def _coefficients(self) -> list[Any]:
         top, (bottom,) = fraction_in(self.value, _VARIABLE)
         return [coefficient / bottom for coefficient in top]
+
+    def coefficients(self) -> list[Any]:
+        return self._coefficients
+
+    def at_one(self) -> Any:
+        return self.value if self._index is None else self.value.substitute({_VARIABLE: 1})
 
     def __getitem__(self, index: int) -> Any:
         return self._coefficients[index] if index < self.length() else mpq(0)

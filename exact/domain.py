@@ -77,6 +77,10 @@ class Domain(ABC):
         return [polynomial[index] for index in range(count)]
 
     @abstractmethod
+    def at_one(self, polynomial: Polynomial) -> Number:
+        """The sum of the coefficients."""
+
+    @abstractmethod
     def multiply(self, left: Polynomial, right: Polynomial, length: int) -> Polynomial:
         """The product's first `length` coefficients."""
 

@@ -53,7 +53,7 @@ class FormPolynomial:
         """Seal each coefficient once the monomials multiply, as they do when every step branches."""
         if len(self.parts) <= _MOST_MONOMIALS or len(self.parts) <= 4 * self.length():
             return self
-        return EXACT.polynomial([forms.sealed(self[index]) for index in range(self.length())])
+        return EXACT.polynomial(list(map(forms.sealed, EXACT.coefficients(self, self.length()))))
 
     def __add__(self, other: FormPolynomial) -> FormPolynomial:
         return FormPolynomial((*self.parts.items(), *other.parts.items()))
@@ -121,6 +121,13 @@ class ExactDomain(Domain):
                 columns[monomial][index] = coefficient
         return FormPolynomial((monomial, coefficient_polynomial(column)) for monomial, column in columns.items())
 
+    def coefficients(self, polynomial: FormPolynomial, count: int) -> list[Scalar]:
+        columns = [(monomial, part.coefficients()) for monomial, part in polynomial.truncate(count).parts.items()]
+        return [from_terms({m: own[k] for m, own in columns if k < len(own) and own[k]}) for k in range(count)]
+
+    def at_one(self, polynomial: FormPolynomial) -> Scalar:
+        return from_terms({monomial: c for monomial, part in polynomial.parts.items() if (c := part.at_one())})
+
     def multiply(self, left: FormPolynomial, right: FormPolynomial, length: int) -> FormPolynomial:
         return left.paired(right.parts, lambda a, b: a.mul_low(b, length))
 
@@ -139,7 +146,7 @@ class ExactDomain(Domain):
 
 @lru_cache(maxsize=4096)
 def _rising(start: Scalar, count: int) -> Scalar:
-    if isinstance(start, mpq) and start.denominator == 1 and start > 0:
+    if isinstance(start, mpq) and start.denominator == 1 and 0 < start <= count:
         return mpq(gmpy2.comb(int(start) + count - 1, count) * gmpy2.fac(count))
     return EXACT.product([start + step for step in range(count)])
 

@@ -96,6 +96,11 @@ class FloatDomain(Domain):
     def polynomial(self, coefficients: Sequence[mpfr]) -> FloatPolynomial:
         return FloatPolynomial.of(coefficients)
 
+    def at_one(self, polynomial: FloatPolynomial) -> mpfr:
+        fractions, exponents = polynomial.apart()
+        top = int(exponents.max()) if len(fractions) else 0
+        return joined(float(scaled(fractions, exponents - top).sum()), top)
+
     def multiply(self, left: FloatPolynomial, right: FloatPolynomial, length: int) -> FloatPolynomial:
         return left.mul_low(right, length)
 

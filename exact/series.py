@@ -87,6 +87,11 @@ class Series:
         row = self.rows.get(tuple(powers.get(axis, 0) for axis in self.layout.others))
         return self.domain.zero if row is None else row[powers.get(self.layout.main, 0)]
 
+    def listed(self, axis: str, count: int) -> list[Number]:
+        """The first coefficients of a series in one variable."""
+        assert self.layout.main in (axis, "") and not self.layout.others
+        return self.domain.coefficients(self.rows[()], count) if self.rows else [self.domain.zero] * count
+
     def fitted(self, layout: Layout) -> Series:
         """Cut to a layout, or padded with zeros where it is longer."""
         old = self.layout
@@ -196,24 +201,29 @@ class Series:
 
     def moved(self, axis: str, point: Number, layout: Layout) -> Series:
         """With point + t for t, in a variable in which the series is a whole polynomial. The point is not 0."""
-        domain, count = self.domain, self.layout.lengths.get(axis, 1)
-        binomials = [[1] * count]
-        for _ in range(min(layout.lengths.get(axis, 1), count) - 1):
-            binomials.append([0, *itertools.accumulate(binomials[-1][:-1])])
-        source = self.stretched(axis, point)
-        if axis in self.layout.others:
+        domain, length = self.domain, min(layout.lengths.get(axis, 1), self.layout.lengths.get(axis, 1))
+
+        def shifted(_: Index, row: Polynomial) -> Polynomial:
+            sums = [domain.at_one(row)]
+            for order in range(1, min(length, row.length())):
+                row = row.derivative() * (domain.one / order)
+                sums.append(domain.at_one(row))
+            return domain.polynomial(sums)
+
+        moved = self.stretched(axis, point)
+        if axis == self.layout.main:
+            moved = moved._mapped(shifted)
+        elif axis in self.layout.others:
             at = self.layout.others.index(axis)
             rows = (
-                ((*index[:at], order, *index[at + 1 :]), row * domain.convert(line[index[at]]) if order else row)
-                for index, row in source.rows.items()
-                for order, line in enumerate(binomials[: index[at] + 1])
+                (
+                    (*index[:at], order, *index[at + 1 :]),
+                    row * domain.convert(math.comb(index[at], order)) if order else row,
+                )
+                for index, row in moved.rows.items()
+                for order in range(min(length, index[at] + 1))
             )
             moved = Series(domain, self.layout, rows)
-        elif axis == self.layout.main and source.rows:
-            sums = domain.dot_products([domain.coefficients(row, count) for row in source.rows.values()], binomials)
-            moved = Series(domain, self.layout, zip(source.rows, map(domain.polynomial, sums), strict=True))
-        else:
-            moved = source
         return moved.fitted(layout).stretched(axis, domain.one / point)
 
     def derivative(self, axis: str, order: int, length: int) -> Series:

@@ -36,6 +36,10 @@ class Function(ABC):
         """f∘inner, if it is of the same family."""
         return None
 
+    def times(self, other: Function) -> Function | None:
+        """The product, if it is of the same family."""
+        return None
+
     def knows_moments(self, continuous: bool, highest: Powers) -> bool:
         """Whether `moments` has a formula for this law that is worth using up to these exponents."""
         return False
@@ -75,6 +79,11 @@ class Affine(Function):
     def after(self, inner: Affine) -> Function:
         return Affine(self.offset + self.slope * inner.offset, self.slope * inner.slope, self.exponent)
 
+    def times(self, other: Function) -> Function | None:
+        if not isinstance(other, Affine) or (self.offset, self.slope) != (other.offset, other.slope):
+            return None
+        return Affine(self.offset, self.slope, self.exponent + other.exponent)
+
     def knows_moments(self, continuous: bool, highest: Powers) -> bool:
         if continuous:
             return not highest[1] and bool(self.offset)
@@ -110,6 +119,13 @@ class Exponential(Function):
 
     def after(self, inner: Affine) -> Function:
         return Exponential(self.offset + self.slope * inner.offset, self.slope * inner.slope)
+
+    def times(self, other: Function) -> Function | None:
+        return (
+            Exponential(self.offset + other.offset, self.slope + other.slope)
+            if isinstance(other, Exponential)
+            else None
+        )
 
     def knows_moments(self, continuous: bool, highest: Powers) -> bool:
         return not continuous and highest[0] > HIGHEST_EXPANDED_MOMENT
@@ -161,13 +177,17 @@ class BetaLaw(Function):
         return self.scale == 1 or not highest[1]
 
     def moments(self, domain: Domain, continuous: bool, point: Scalar, powers: Sequence[Powers]) -> list[Number]:
-        both = self.alpha + self.beta
+        def untilted(alpha: Scalar, beta: Scalar, s: int, u: int) -> Number:
+            scale = domain.power(domain.convert(self.scale), s)
+            return domain.rising(alpha, s) * domain.rising(beta, u) / domain.rising(alpha + beta, s + u) * scale
+
+        # What all the moments share is worked out once.
+        least_s, least_u = map(min, zip(*powers, strict=True))
+        first = domain.kept_apart(untilted(self.alpha, self.beta, least_s, least_u))
         return [
-            domain.rising(self.alpha, s)
-            * domain.rising(self.beta, u)
-            / domain.rising(both, s + u)
-            * domain.power(domain.convert(self.scale), s)
-            * domain.convert(kummer(self.alpha + s, both + s + u, point * self.scale))
+            first
+            * untilted(self.alpha + least_s, self.beta + least_u, s - least_s, u - least_u)
+            * domain.convert(kummer(self.alpha + s, self.alpha + self.beta + s + u, point * self.scale))
             for s, u in powers
         ]
 

@@ -80,7 +80,7 @@ def variables_of(event: Event) -> Names:
         case syntax.Drawn(_, distribution):
             source = source_of(distribution)
             return NOTHING if source is None else frozenset((source,))
-    return NOTHING.union(*(variables_of(part) for part in walks.parts(event) if _is_leaf(part) and part is not event))
+    return NOTHING.union(*(variables_of(part) for part in walks.parts(event) if is_leaf(part) and part is not event))
 
 
 def threshold_of(event: Event) -> tuple[str, int] | None:
@@ -93,7 +93,7 @@ def threshold_of(event: Event) -> tuple[str, int] | None:
     return None
 
 
-def _is_leaf(event: Event) -> bool:
+def is_leaf(event: Event) -> bool:
     return not isinstance(event, syntax.Not | syntax.And | syntax.Or)
 
 

@@ -18,6 +18,7 @@ from exactprob.programs.engine.weights import Weight
 from exactprob.programs.language import syntax
 from exactprob.programs.language.syntax import Program, Statement
 
+_MOST_UNSPLIT_INPUTS = 4
 _MOST_UNSPLIT_ROWS = 4096
 _ROWS_WORTH_A_STEP = 16
 
@@ -127,7 +128,7 @@ def _dropping(statement: Statement, names: Names) -> Iterator[Step]:
 
 
 def _is_large(state: FactoredState, step: Step) -> bool:
-    if len(step.inputs) <= 4 or (rows := state.combinations(step)) <= _MOST_UNSPLIT_ROWS:
+    if len(step.inputs) <= _MOST_UNSPLIT_INPUTS or (rows := state.combinations(step)) <= _MOST_UNSPLIT_ROWS:
         return False
     return rows > _ROWS_WORTH_A_STEP * sum(1 for _ in step.walk())
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 import dataclasses
 import itertools
 
-from exactprob.programs.engine.plan import Observations
+from exactprob.programs.engine.plan import Observations, is_leaf
 from exactprob.programs.language import syntax
 from exactprob.programs.language.syntax import Assign, Block, Branch, Compare, Event, Statement
 
-_FLAG = "#flag"
+_FLAG = "#flag "
 
 
 class Splitter:
@@ -23,7 +23,7 @@ class Splitter:
 
     def _pieces(self, statement: Statement) -> Block | None:
         match statement:
-            case Observations(counted):
+            case Observations(counted) if not all(is_leaf(event) for event, _ in counted):
                 return tuple(itertools.starmap(self._observed, counted))
             case Assign(target, terms, offset) if len(terms) > 2:
                 first, *others = sorted(terms, key=lambda term: term[0] != target)
@@ -35,7 +35,7 @@ class Splitter:
                     inner = Observations(((inner.event, 1),))
                 pieces = self._pieces(inner)
                 return pieces and _guarded(guard, pieces)
-            case Branch(arms, otherwise):
+            case Branch(arms, otherwise) if not _is_ours(statement):
                 return self._branch(arms, otherwise)
         return None
 
@@ -72,6 +72,12 @@ class Splitter:
                 *_guarded(Compare(part, "=", settling), (Assign(flag, (), settled),)),
             ]
         return tuple(pieces)
+
+
+def _is_ours(branch: Branch) -> bool:
+    """Whether a branch came from splitting, and only sets a flag."""
+    first = branch.arms[0][1]
+    return len(first) == 1 and isinstance(first[0], Assign) and first[0].target.startswith(_FLAG)
 
 
 def _guarded(guard: Event, block: Block) -> Block:

@@ -18,7 +18,7 @@ from exactprob.exact.errors import InputError, LimitError
 from exactprob.exact.forms import Scalar
 from exactprob.programs.engine import laws, rules
 from exactprob.programs.engine.graph import Extent, Node, Request, evaluate
-from exactprob.programs.engine.nodes import Coefficient, Leaf, Transfer
+from exactprob.programs.engine.nodes import Coefficient, Leaf, Restrict, Transfer
 from exactprob.programs.engine.weights import Term, Weight, assembled, branches, extent_of, part_with, replaced, summed
 from exactprob.programs.limits import MAX_TABLE_ROWS
 
@@ -105,7 +105,7 @@ class Table:
         return self._coefficients(weight, name, part.extents[name].neutral, [0])[0]
 
     def dropped(self, rows: Rows, names: Iterable[str]) -> Rows:
-        for name in names:
+        for name in sorted(names):
             slot = self.slots[name]
             if any(key[slot] for key in rows):
                 rows = merged(self.forget(key, weight, name) for key, weight in rows.items())
@@ -119,7 +119,8 @@ class Table:
             numbers = [self.scalars.convert(part.function.at(point))]
         elif self._is_cheap(part, others) and max(orders) < 64 + 2 * len(orders):
             (series,) = evaluate(self.scalars, [(part, Request({name: point}, {name: max(orders) + 1}))])
-            numbers = [series[{name: order}] for order in orders]
+            listed = series.listed(name, max(orders) + 1)
+            numbers = [listed[order] for order in orders]
         else:
             return [assembled(weight.coefficient, [*others, Coefficient(part, name, point, k)]) for k in orders]
         return [number if number == 0 else assembled(weight.coefficient * number, others) for number in numbers]
@@ -131,6 +132,9 @@ class Table:
     def listed(self, key: Key, weight: Term, name: str, values: Sequence[int]) -> Iterator[Row]:
         """The rows in which a wide variable has each of some values."""
         check_rows(len(values))
+        while isinstance(part := part_with(weight, name), Restrict) and part.name == name:
+            values = [value for value in values if (value in part.values) == part.inside]
+            weight = replaced(weight, name, part.child)
         weights = self._coefficients(weight, name, mpq(0), values) if values else []
         return (
             (self.put(key, name, v), part) for v, part in zip(values, weights, strict=True) if not laws.vanishes(part)

@@ -184,7 +184,7 @@ class _ByMoments:
     def _table(self, domain: Domain, request: Request, axis: _Axis, inputs: Iterator[Series]) -> _Masses | _Moments:
         length = request.lengths[axis.name]
         if axis.counts_values(request):
-            return _Masses(domain, axis, _listed(next(inputs), axis.name, length))
+            return _Masses(domain, axis, next(inputs).listed(axis.name, length))
         moments = []
         masses = next(inputs) if self._values(axis) else None
         for tilt, terms in enumerate(axis.terms_by_tilt()):
@@ -192,7 +192,7 @@ class _ByMoments:
             wanted = list({(s + k, u) for s, u in map(axis.powers.__getitem__, terms) for k in range(length)})
             point = axis.point(request, tilt)
             if masses is not None:
-                tilted = _listed(masses.stretched(axis.name, domain.convert(point)), axis.name, self._values(axis))
+                tilted = masses.stretched(axis.name, domain.convert(point)).listed(axis.name, self._values(axis))
                 counts = [domain.convert(value) for value in range(len(tilted))]
                 values = domain.dot_products([tilted], [[domain.power(k, s) for k in counts] for s, _ in wanted])[0]
             elif mixture := self.mixtures[axis.name]:
@@ -209,15 +209,11 @@ class _ByMoments:
         return _Moments(domain, axis, length, moments)
 
 
-def _listed(series: Series, name: str, length: int) -> list[Number]:
-    return [series[{name: order}] for order in range(length)]
-
-
 def _moments_from_taylor(domain: Domain, series: Series, axis: _Axis, point: Scalar, orders: list[int]) -> list[Number]:
     count = max(orders) + 1
     if axis.continuous:
         return [series[{axis.name: order}] * domain.rising(1, order) for order in orders]
-    binomial_moments = _listed(series.stretched(axis.name, domain.convert(point)), axis.name, count)
+    binomial_moments = series.stretched(axis.name, domain.convert(point)).listed(axis.name, count)
     rows = surjections(orders)
     return domain.dot_products([binomial_moments], [[int(rows[s][j]) for j in range(count)] for s in orders])[0]
 

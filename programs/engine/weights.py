@@ -15,7 +15,7 @@ from exactprob.exact.ratios import Ratio
 from exactprob.exact.series import Layout, Series
 from exactprob.programs.engine.graph import Extent, Node, Request, evaluate
 from exactprob.programs.engine.likelihoods import CERTAIN, Likelihood
-from exactprob.programs.engine.nodes import Coefficient, Product, Sum, Transfer
+from exactprob.programs.engine.nodes import Coefficient, Leaf, Product, Sum, Transfer
 from exactprob.programs.engine.weighing import Weigh
 
 # A Term, or a plain number when there is no generating function.
@@ -75,7 +75,15 @@ def _joined(parts: tuple[Node, ...], new: Node) -> tuple[Node, ...]:
     for part in parts:
         meets = not part.extents.keys().isdisjoint(new.extents) if new.extents else not part.extents
         (meeting if meets else apart).append(part)
-    return (*apart, Product([*meeting, new]) if meeting else new)
+    return (*apart, _multiplied([*meeting, new]))
+
+
+def _multiplied(parts: list[Node]) -> Node:
+    """A sum of two draws from one family, such as Poisson, is one draw."""
+    match parts:
+        case [Leaf() as first, Leaf() as second] if function := first.function.times(second.function):
+            return Leaf(first.name, function, first.extents[first.name].plus(second.extents[first.name]))
+    return product_of(parts)
 
 
 def product_of(parts: Sequence[Node]) -> Node:

@@ -35,6 +35,7 @@ FAMILIES = {
 }
 # With these, small programs take the paths that are meant for large ones.
 LOW_THRESHOLDS = {
+    "running._MOST_UNSPLIT_INPUTS": 1,
     "running._MOST_UNSPLIT_ROWS": 1,
     "running._ROWS_WORTH_A_STEP": 1,
     "laws.LONGEST_TABLE": 2,

@@ -14,6 +14,7 @@ from benchmarks import program_families as families
 from exactprob.programs.engine import factors, routing, rules, splitting, weighing, weights
 from exactprob.programs.engine.nodes import Transfer
 from exactprob.programs.engine.table import Table
+from exactprob.programs.language.parser import parse_program
 from tests.programs.comparison import Inconclusive, compare
 from tests.programs.entangled import entangled_program
 
@@ -54,9 +55,10 @@ def test_random_programs_reach_every_rewrite_and_agree_with_the_reference():
             )
             for rewrite, (owner, name) in REWRITES.items()
         }
-        for seed in range(30):
+        totals = parse_program("S := 0; loop 4 { B ~ Bernoulli(1/3); S += B; } observe S != 2; return S")
+        for program in (totals, *(entangled_program(seed, size=3) for seed in range(30))):
             with suppress(Inconclusive):
-                compare(entangled_program(seed, size=3))
+                compare(program)
                 reached.update(rewrite for rewrite, spy in spies.items() if spy.called)
             for spy in spies.values():
                 spy.reset_mock()
