@@ -32,23 +32,21 @@ class ClosedValue(ExactValue):
 
     @cached_property
     def form(self) -> Scalar:
-        """The exact scalar, tidied; an mpq if it turns out to be rational."""
+        """The exact scalar, tidied; an mpq if it turns out to be a short rational."""
         form = self._form
-        if isinstance(form, Form) and not form.symbols and (rational := rational_value(form)) is not None:
-            return rational
         if form_size(form) <= _LONGEST_TIDIED:
-            form = simplified(form)
+            form = simplified(_opened(form))
         if isinstance(form, Form) and _looks_rational(form):
-            form = simplified(form, FULL_EFFORT // 10)
+            form = simplified(_opened(form), FULL_EFFORT // 10)
         return form
 
     @cached_property
     def number(self) -> Any:
-        if not isinstance(self.form, Form | Ratio):
-            return self.form
+        if not isinstance(form := _opened(self.form), Form | Ratio):
+            return form
         from exactprob.exact.symbolic import to_sympy
 
-        return to_sympy(self.form)
+        return to_sympy(form)
 
     def decimal(self, digits: int = DEFAULT_DIGITS) -> str | None:
         if not isinstance(self.form, Form | Ratio):
@@ -68,7 +66,7 @@ class ClosedValue(ExactValue):
     def _text(self) -> str:
         if self.size() > MAX_WRITTEN_CHARACTERS:
             raise LimitError(f"an exact form is over the limit of {MAX_WRITTEN_CHARACTERS:,} characters written out")
-        return form_text(self.form)
+        return form_text(_opened(self.form))
 
     def __getstate__(self) -> dict[str, Any]:
         return {"_form": self._form}
@@ -81,6 +79,12 @@ class ClosedValue(ExactValue):
 
     def __repr__(self) -> str:
         return f"ClosedValue({self.form!r})"
+
+
+def _opened(value: Scalar) -> Scalar:
+    """An mpq for a form that only names long rationals. That takes long gcds, which digits do not need."""
+    rational = rational_value(value) if isinstance(value, Form) and not value.symbols else None
+    return value if rational is None else rational
 
 
 def _looks_rational(form: Form) -> bool:
