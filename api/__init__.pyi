@@ -46,5 +46,9 @@ from exactprob.programs.language.data import read_column as read_column
 
 __version__: str
 from exactprob.programs.inference import infer as infer
+from exactprob.programs.results.formulas.laws import Law as Law
 from exactprob.programs.results.posterior import Posterior as Posterior
+from exactprob.programs.results.ranges.results import Extreme as Extreme
+from exactprob.programs.results.ranges.results import Range as Range
+from exactprob.programs.results.ranges.results import Ranges as Ranges
 from exactprob.programs.sampling import simulate as simulate

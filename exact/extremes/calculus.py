@@ -16,7 +16,7 @@ from exactprob.exact.extremes.multilinear import is_multilinear
 from exactprob.exact.extremes.optimum import Box
 from exactprob.exact.folding import Fold, Substitution, substitute
 from exactprob.exact.forms import Form, Scalar, from_terms, terms_of
-from exactprob.exact.normal import UndecidedError, is_zero
+from exactprob.exact.normal import UndecidedError, is_zero, simplified
 from exactprob.exact.progress import report
 from exactprob.exact.ratios import Ratio, fraction_in, parameter, polynomials_of, quotient
 from exactprob.exact.signs import sign_over, vanishing_factors
@@ -162,6 +162,15 @@ def _content(value: Scalar) -> tuple[Any, Scalar]:
     top = functools.reduce(lambda a, b: a.gcd(b), tops) if len(ratios) == len(coefficients) else tops[0] ** 0
     content = quotient(symbols, top, functools.reduce(lambda a, b: a * (b / a.gcd(b)), bottoms))
     return content, value / content
+
+
+def sums_in(core: Scalar) -> list[tuple[Scalar, Any]]:
+    """Factors and their exponents, taking a closed form as a polynomial in its atoms. Short sums enclose far better."""
+    if len(terms_of(core)) <= 2 or len(terms := terms_of(simplified(1 / core))) > 1:
+        return [(core, 1)]
+    ((monomial, coefficient),) = terms.items()
+    sums = {(atom, count) for atom, count in monomial if atom.kind == "base" and not atom.is_radical}
+    return [(1 / from_terms({monomial - sums: coefficient}), 1), *((atom.operands[0], -count) for atom, count in sums)]
 
 
 def solved(polynomial: Any) -> Face | None:

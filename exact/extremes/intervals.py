@@ -19,6 +19,8 @@ from exactprob.exact.ratios import Ratio
 
 Interval = tuple[mpq, mpq]
 
+_HIGHEST_EXACT_POWER = 12
+
 
 class UnboundedError(ArithmeticError):
     """No finite interval was found, as when a denominator may be 0."""
@@ -52,6 +54,7 @@ class IntervalFold(Fold):
         super().__init__()
         self.box, self.logarithms, self.bits = box, logarithms, bits
         self._polynomials: dict[Ratio, Interval] = {}
+        self._exponentials: dict[Interval, Interval] = {}
 
     @functools.cached_property
     def centre(self) -> IntervalFold:
@@ -101,7 +104,9 @@ class IntervalFold(Fold):
         return self._at_ends(lambda end: end, interval) if is_long else interval
 
     def exp(self, argument: Interval) -> Interval:
-        return self._at_ends(arb.exp, argument)
+        if argument not in self._exponentials:
+            self._exponentials[argument] = self._at_ends(arb.exp, argument)
+        return self._exponentials[argument]
 
     def power(self, base: Interval, exponent: Any) -> Interval:
         if exponent == 1:
@@ -113,7 +118,11 @@ class IntervalFold(Fold):
             return self._at_ends(lambda x, y: x if x.is_zero() else x**y, base, exponents)
         if exponent < 0 and base[0] <= 0 <= base[1]:
             raise UnboundedError
-        return self._at_ends(lambda x: x ** int(exponent), base if exponent % 2 else magnitude(base))
+        base = base if exponent % 2 else magnitude(base)
+        if abs(exponent) > _HIGHEST_EXACT_POWER:
+            return self._at_ends(lambda x: x ** int(exponent), base)
+        low, high = sorted(end ** int(exponent) for end in base)
+        return low, high
 
     def polylog(self, order: int, argument: Interval) -> Interval:
         # A series with positive coefficients rises from 0, and is no larger in size at −z than at z.

@@ -38,6 +38,7 @@ class Landscape:
         self.logarithms: dict[str, Scalar] = {}
         self._top, self._bottom = _as_fraction(function)
         self._derivatives: dict[tuple[Scalar, str], Scalar] = {}
+        self._factors: dict[Scalar, list[tuple[Scalar, Any]]] = {}
         self._slopes: dict[str, Factored | None] = {}
         top, bottom = factored(self._top, self.faces), factored(self._bottom, self.faces)
         self.ratio, self.unit = top.ratio / bottom.ratio, top.unit / bottom.unit
@@ -104,7 +105,10 @@ class Landscape:
         return max(low, lower), min(high, upper)
 
     def _core(self, core: Scalar, fold: IntervalFold) -> Interval:
-        return self._enclosed(core, fold, max(1, 4 - len(self.box)))
+        if core not in self._factors:
+            self._factors[core] = calculus.sums_in(core)
+        depth = max(1, 4 - len(self.box))
+        return fold.product([fold.power(self._enclosed(own, fold, depth), count) for own, count in self._factors[core]])
 
     def size(self, fold: IntervalFold) -> tuple[mpq, Any]:
         """Bounds on the function. The upper one is math.inf if a denominator may be 0."""
@@ -155,15 +159,11 @@ class Landscape:
         for _ in range(_MOST_BOXES_FOR_A_SIGN):
             report("finding where an answer rises")
             box, depth = pending.popleft()
-            try:
-                low, high = enclose(self.over(box))
-            except UnboundedError:
-                low = high = mpq(0)
-            if low > 0 or high < 0:
-                signs.add(1 if low > 0 else -1)
-            else:
+            fold = self.over(box)
+            if (sign := _sign_of(enclose, fold)) is None:
                 name = list(box)[depth % len(box)]
                 pending += [(half, depth + 1) for half in halves(box, name, sum(box[name]) / 2)]
+            signs |= {sign or _sign_of(enclose, fold.centre)} - {None}
             if len(signs) > 1 or not pending:
                 return signs.pop() if len(signs) == 1 else None
         return None
@@ -194,6 +194,14 @@ class Landscape:
         return any(calculus.has_no_zero_inside(part, self.box) for part in calculus.numerator_and_denominator(ratio))
 
 
+def _sign_of(enclose: Callable[[IntervalFold], Interval], fold: IntervalFold) -> int | None:
+    try:
+        low, high = enclose(fold)
+    except UnboundedError:
+        return None
+    return 1 if low > 0 else -1 if high < 0 else None
+
+
 def spread(centre: Interval, slopes: dict[str, Interval], box: Box) -> Interval:
     """The mean value form."""
     reach = sum(magnitude(slope)[1] * (box[name][1] - box[name][0]) / 2 for name, slope in slopes.items())
@@ -211,5 +219,8 @@ def _as_fraction(function: Scalar) -> tuple[Scalar, Scalar]:
     sizes = (operands[1] for kind, operands in flattened(function) if kind == "kummer")
     if any(isinstance(size, mpq) and size > _LARGEST_OPENED_KUMMER for size in sizes):
         return function, mpq(1)
-    parts = fraction(function, _OPENING_EFFORT)
-    return (function, mpq(1)) if parts is None else (from_terms(parts[0]), from_terms(parts[1]))
+    if (parts := fraction(function, _OPENING_EFFORT)) is None:
+        return function, mpq(1)
+    if isinstance(lowest := simplified(from_terms(parts[0]) / from_terms(parts[1]), _OPENING_EFFORT), Form):
+        parts = fraction(lowest, _OPENING_EFFORT) or parts
+    return from_terms(parts[0]), from_terms(parts[1])

@@ -21,6 +21,8 @@ _Least = tuple[fmpq, _Corner]
 _Search = Generator[fmpq_mpoly, _Least, Any]
 
 _PROBES = 4
+# With so many variables, trying every corner in floats is quicker than reasoning about them.
+_SCREENED = range(7, 26)
 
 
 def is_multilinear(function: Ratio) -> bool:
@@ -43,16 +45,28 @@ def corner_optimum(function: Ratio, box: Box, sense: Sense) -> Optimum:
         gap, corner = corners.least((top - level * bottom) * sense)
         if not gap:
             break
-        best, point = corner, corners.filled(corner)
+        best = _climbed(top * sense, bottom, corner, corners)
+        point = corners.filled(best)
     place = {function.symbols[index]: to_mpq(end) for index, end in best.items()}
     return Optimum.at(to_mpq(level) if below else math.inf, place)
+
+
+def _climbed(top: fmpq_mpoly, bottom: fmpq_mpoly, corner: _Corner, corners: _Corners) -> _Corner:
+    """A corner with no greater quotient, after trying the other end of each range once. It often spares a step."""
+    above, below = (own(*corners.filled(corner)) for own in (top, bottom))
+    for index in corner:
+        moved = corner | {index: sum(corners.ranges[index]) - corner[index]}
+        new_above, new_below = (own(*corners.filled(moved)) for own in (top, bottom))
+        if below and new_below and new_above * below < above * new_below:
+            corner, above, below = moved, new_above, new_below
+    return corner
 
 
 class _Corners:
     """Minimises multilinear polynomials. That is NP-hard, so the worst case does visit every corner.
 
     A parameter is fixed without branching when its derivative keeps one sign. In the polynomial of a network that
-    derivative splits into small factors which recur, so their signs are remembered.
+    derivative splits into small factors which recur, so their signs are remembered. What is left is screened in floats.
     """
 
     def __init__(self, ranges: list[tuple[fmpq, fmpq]]) -> None:
@@ -82,6 +96,8 @@ class _Corners:
     def _least(self, polynomial: fmpq_mpoly) -> _Search:
         corner: _Corner = {}
         while used := _used(polynomial):
+            if len(used) in _SCREENED and (found := self._screened(polynomial, used)):
+                return found[0], corner | found[1]
             fixed = len(corner)
             for index in sorted(used, key=lambda index: len(polynomial.derivative(index))):
                 if sign := (yield from self._sign(polynomial.derivative(index))):
@@ -91,6 +107,12 @@ class _Corners:
                 value, rest = yield from self._branched(polynomial, used)
                 return value, corner | rest
         return polynomial(*self._probes[0]), corner
+
+    def _screened(self, polynomial: fmpq_mpoly, used: list[int]) -> _Least | None:
+        from exactprob.exact.extremes.screening import likely_corners
+
+        corners = likely_corners(polynomial, used, self.ranges) or []
+        return min(((polynomial(*self.filled(own)), own) for own in corners), key=lambda pair: pair[0], default=None)
 
     def _branched(self, polynomial: fmpq_mpoly, used: list[int]) -> _Search:
         index = max(used, key=lambda index: len(polynomial.derivative(index)))
@@ -104,8 +126,8 @@ class _Corners:
         """1 if it is never negative, −1 if it is never positive, and else None."""
         if polynomial.is_constant():
             return -1 if polynomial(*self._probes[0]) < 0 else 1
-        values = [polynomial(*probe) for probe in self._probes]
-        if min(values) < 0 < max(values):
+        inside = polynomial(*self.filled({}))
+        if not inside or any(inside * polynomial(*probe) < 0 for probe in self._probes):
             return None
         constant, factors = polynomial.factor()
         sign = 1 if constant > 0 else -1

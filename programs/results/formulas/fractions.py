@@ -28,12 +28,12 @@ def taylor(polynomial: Laurent, poles: Any, point: Scalar, length: int) -> list[
 
 def partial_fractions(shape: Shape, polynomial: Laurent) -> Iterator[tuple[Scalar, Any, Scalar]]:
     """(q, α, c) for each part c·(1 − q·x)^−α. Plain powers of x are left out."""
-    if len(shape.poles) > 1 or min(polynomial) < 0:
-        if not all(is_whole(order) for _, order in shape.poles):
-            raise NoFormulaError("a variable whose shape is no whole number is added to one of another rate")
+    is_alone = len(shape.poles) == 1 and min(polynomial) >= 0
     for q, order in shape.poles:
+        if not (is_alone or all(is_whole(own) for _, own in shape.poles)):
+            raise NoFormulaError("a variable whose shape is no whole number is added to one of another rate")
         others = shape.poles - {(q, order)}
-        length = int(order) if others or min(polynomial) < 0 else max(polynomial) + 1
+        length = max(polynomial) + 1 if is_alone else int(order)
         length = min(length, int(order)) if is_whole(order) else length
         for step, coefficient in enumerate(taylor(polynomial, others, 1 / q, length)):
             if not is_zero(coefficient):

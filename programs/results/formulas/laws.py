@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +14,7 @@ from gmpy2 import mpq
 from exactprob.exact.balls import ball_of
 from exactprob.exact.closed_values import exact_value
 from exactprob.exact.forms import Form, Scalar, exp, kummer, power, symbols_of
-from exactprob.exact.normal import UndecidedError, is_zero, sign, simplified
+from exactprob.exact.normal import UndecidedError, is_zero, simplified
 from exactprob.exact.printing import form_size, form_text
 from exactprob.programs.engine.graph import BranchPointError
 from exactprob.programs.results.cutoff import CutOffSummaries
@@ -76,7 +77,7 @@ def _is_natural(number: Scalar) -> bool:
 
 
 def _can_be_exponent(number: Scalar) -> bool:
-    return not isinstance(number, Form) and (bool(symbols_of(number)) or sign(number) > 0)
+    return not isinstance(number, Form) and (bool(symbols_of(number)) or number > 0)
 
 
 def _is_proportional(function: Scalar, model: Scalar) -> bool:
@@ -91,18 +92,24 @@ def _discrete(source: Source, mean: Scalar, variance: Scalar, lean: Scalar) -> I
     """`lean` is κ₃/κ₂. It is 1 − 2p for (1 − p + p·x)ⁿ: binomial if p > 0, else negative binomial, or Poisson at 0."""
     chance = simplified((1 - lean) / 2)
     if is_zero(chance):
-        if _is_natural(shift := simplified(mean - variance)):
-            if _is_proportional(source.function, power(X, shift) * exp(variance * X)):
-                yield Law("Poisson", (variance,), shift)
+        shift = simplified(mean - variance)
+        if _is_natural(shift) and _is_proportional(source.function, power(X, shift) * exp(variance * X)):
+            yield Law("Poisson", (variance,), shift)
     elif not is_zero(1 - chance):
         count = simplified(variance / (chance * (1 - chance)))
         if _is_natural(shift := simplified(mean - count * chance)):
             yield from _binomial(source, shift, count, chance)
-    if isinstance(variance, mpq) and _is_natural(square := 12 * variance + 1):
-        count = int(gmpy2.isqrt(square.numerator))
-        if count**2 == square and _is_natural(start := simplified(mean - mpq(count - 1, 2))):
-            if is_zero(source.function - power(X, start) * ((1 - power(X, count)) / ((1 - X) * count))):
-                yield Law("UniformDisc", (start, start + count))
+    yield from _uniform(source, mean, variance)
+
+
+def _uniform(source: Source, mean: Scalar, variance: Scalar) -> Iterator[Law]:
+    if not _is_natural(square := 12 * variance + 1):
+        return
+    count = int(gmpy2.isqrt(square.numerator))
+    if count**2 != square or not _is_natural(start := simplified(mean - mpq(count - 1, 2))):
+        return
+    if is_zero(source.function - power(X, start) * ((1 - power(X, count)) / ((1 - X) * count))):
+        yield Law("UniformDisc", (start, start + count))
 
 
 def _binomial(source: Source, shift: mpq, count: Scalar, chance: Scalar) -> Iterator[Law]:
@@ -122,14 +129,29 @@ def _continuous(source: Source, mean: Scalar, variance: Scalar, lean: Scalar) ->
         fits = is_zero(source.moment(4) - 3 * variance**2 - 6 * shape / rate**4)
         if fits and _is_proportional(source.function, exp(shift * X) * power(1 - X / rate, -shape)):
             yield Law("Exponential", (rate,), shift) if shape == 1 else Law("Gamma", (shape, rate), shift)
-    if isinstance(mean, Form):
-        return
-    first = next(iter(terms_of(source.function)))
-    if isinstance(first.special, Kummer):
-        start, width = first.rate, first.special.slope
-        share = (mean - start) / width
-        size = simplified(share * (1 - share) * width**2 / variance - 1)
-        a, b = share * size, (1 - share) * size
-        if _can_be_exponent(a) and _can_be_exponent(b):
-            if is_zero(source.function - exp(start * X) * kummer(a, size, width * X)):
-                yield Law("UniformCont", (start, start + width)) if a == b == 1 else Law("Beta", (a, b), start, width)
+    if not isinstance(mean, Form):
+        for start, width in _intervals(source):
+            yield from _beta(source, mean, variance, start, width)
+
+
+def _intervals(source: Source) -> Iterator[tuple[Scalar, Scalar]]:
+    """The start and width of each interval that a Beta law might fill. One may be written as a difference of two."""
+    shapes = terms_of(source.function)
+    spans = {(shape.rate, shape.special.slope) for shape in shapes if isinstance(shape.special, Kummer)}
+    if len(spans) <= 2:
+        yield from spans
+        for (start, short), (other, long) in itertools.permutations(spans, 2):
+            if start == other and any(_is_positive_number((long - short) / width) for width in source.widths()):
+                yield start + short, long - short
+
+
+def _is_positive_number(number: Scalar) -> bool:
+    return isinstance(number, mpq) and number > 0
+
+
+def _beta(source: Source, mean: Scalar, variance: Scalar, start: Scalar, width: Scalar) -> Iterator[Law]:
+    share = (mean - start) / width
+    size = simplified(share * (1 - share) * width**2 / variance - 1)
+    a, b = share * size, (1 - share) * size
+    if all(map(_can_be_exponent, (a, b))) and is_zero(source.function - exp(start * X) * kummer(a, size, width * X)):
+        yield Law("UniformCont", (start, start + width)) if a == b == 1 else Law("Beta", (a, b), start, width)

@@ -129,7 +129,7 @@ def _merged(pieces: Sequence[Piece], symbol: str) -> list[Piece]:
         (by_rate[piece.rate] if is_whole(piece.alpha) and is_whole(piece.beta) else kept).append(piece)
     for rate, own in by_rate.items():
         is_short = max(piece.alpha + piece.beta for piece in own) <= _DEGREES_MERGED_A_PIECE * len(own)
-        if len(own) == 1 or (not is_short and len({piece.start for piece in own}) == 1):
+        if len(own) == 1 or (not is_short and len({(piece.start, piece.stop) for piece in own}) == 1):
             kept += own
         elif not is_zero(polynomial := total(_polynomial(piece, symbol) for piece in own)):
             kept.append(Piece(polynomial, mpq(0), rate, 1))

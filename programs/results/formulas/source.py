@@ -7,6 +7,7 @@ from functools import cached_property
 from exactprob.exact.forms import Atom, Scalar
 from exactprob.exact.normal import simplified
 from exactprob.exact.ratios import parameter
+from exactprob.programs.language import syntax, walks
 from exactprob.programs.results import statistics
 from exactprob.programs.results.cutoff import CutOffSummaries
 from exactprob.programs.results.formulas.terms import SYMBOL, NoFormulaError
@@ -32,6 +33,12 @@ class Source:
     def multiplied_out(self) -> Scalar:
         """The same at the bare symbol, which is quicker when the program takes many derivatives."""
         return self._summaries.function([parameter(SYMBOL)], [self.is_continuous])
+
+    def widths(self) -> set[Scalar]:
+        """Of the program's uniform intervals. These are positive, whatever the parameters."""
+        body = self._summaries.answers.compiled.program.body
+        laws = (law for statement in walks.statements(body) for law in walks.distributions(statement))
+        return {law.high - law.low for law in laws if isinstance(law, syntax.UniformCont) and law.low != law.high}
 
     def masses(self, count: int) -> list[Scalar]:
         return statistics.masses(self.measure, count)

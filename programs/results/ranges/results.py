@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, replace
+from typing import Any
 
 from gmpy2 import mpq
 
@@ -16,11 +16,10 @@ from exactprob.exact.extremes.optimum import GREATEST, LEAST, Sense
 from exactprob.exact.extremes.reduction import Optimiser
 from exactprob.exact.progress import time_limited
 from exactprob.exact.values import Enclosure, Value
+from exactprob.programs.limits import MAX_MOMENT_ORDER
 from exactprob.programs.results.ranges.bounding import Bounding, Question, scalar_of
 from exactprob.programs.results.ranges.faces import Faces
-
-if TYPE_CHECKING:
-    from exactprob.programs.results.values import PosteriorValues
+from exactprob.programs.results.values import PosteriorValues, natural
 
 _LONGEST_SHOWN = 60
 _CERTAINTY = mpq(1)
@@ -89,7 +88,10 @@ class Ranges:
 
     @property
     def evidence(self) -> Range:
-        return self._range("evidence", lambda values: values.evidence)
+        bounds = self._range("evidence", lambda values: values.evidence)
+        # By definition an evidence of 0 is only approached.
+        is_zero = bounds.least.value == exact_value(mpq(0))
+        return replace(bounds, least=replace(bounds.least, attained=False)) if is_zero else bounds
 
     @property
     def mean(self) -> Range | None:
@@ -97,11 +99,22 @@ class Ranges:
 
     @property
     def variance(self) -> Range | None:
-        return None if self._values.is_joint else self._range("variance", lambda values: values.variance, math.inf)
+        if self._values.is_joint:
+            return None
+        return self._range("variance", lambda values: values.variance, self._ceiling(2))
 
     def moment(self, order: int) -> Range:
         """Of E[X^order]."""
-        return self._range(("moment", order), lambda values: values.moment(order), math.inf)
+        return self._range(("moment", order), lambda values: values.moment(order), self._ceiling(order))
+
+    def _ceiling(self, order: int) -> Any:
+        """A bound on E[X^order]."""
+        high = self._values.supports[self._values.variables[0]].high
+        return (
+            math.inf
+            if high is None or not self._values.has_masses
+            else mpq(high) ** natural(order, "the order of a moment", MAX_MOMENT_ORDER)
+        )
 
     @property
     def masses(self) -> dict[Any, Range]:
