@@ -34,7 +34,7 @@ class Landscape:
 
     def __init__(self, function: Scalar, box: Box) -> None:
         self.function = function
-        self.box = {name: ends for name, ends in box.items() if name in symbols_of(function)}
+        self.box: Box = {name: ends for name, ends in box.items() if name in symbols_of(function)}
         self.logarithms: dict[str, Scalar] = {}
         self._top, self._bottom = _as_fraction(function)
         self._derivatives: dict[tuple[Scalar, str], Scalar] = {}

@@ -22,7 +22,7 @@ _Search = Generator[fmpq_mpoly, _Least, Any]
 
 _PROBES = 4
 # With so many variables, trying every corner in floats is quicker than reasoning about them.
-_SCREENED = range(7, 26)
+_SCREENED = range(7, 29)
 
 
 def is_multilinear(function: Ratio) -> bool:
@@ -35,8 +35,10 @@ def corner_optimum(function: Ratio, box: Box, sense: Sense) -> Optimum:
     N and D are averages of their values at the corners. D keeps its sign, since the quotient does. A corner where both
     are 0 therefore takes no part, and the limits towards it lie between the values at the others.
     """
-    corners = _Corners([(to_fmpq(box[name][0]), to_fmpq(box[name][1])) for name in function.symbols])
-    top, bottom, point = function.numerator, function.denominator, corners.filled({})
+    # In the order of the box, which is the program's, parameters that interact are near each other.
+    names = tuple(name for name in box if name in function.symbols)
+    corners = _Corners([(to_fmpq(box[name][0]), to_fmpq(box[name][1])) for name in names])
+    (top, bottom), point = function.over(names), corners.filled({})
     if bottom(*point) < 0:
         top, bottom = -top, -bottom
     best: _Corner = {}
@@ -45,21 +47,9 @@ def corner_optimum(function: Ratio, box: Box, sense: Sense) -> Optimum:
         gap, corner = corners.least((top - level * bottom) * sense)
         if not gap:
             break
-        best = _climbed(top * sense, bottom, corner, corners)
-        point = corners.filled(best)
-    place = {function.symbols[index]: to_mpq(end) for index, end in best.items()}
+        best, point = corner, corners.filled(corner)
+    place = {names[index]: to_mpq(end) for index, end in best.items()}
     return Optimum.at(to_mpq(level) if below else math.inf, place)
-
-
-def _climbed(top: fmpq_mpoly, bottom: fmpq_mpoly, corner: _Corner, corners: _Corners) -> _Corner:
-    """A corner with no greater quotient, after trying the other end of each range once. It often spares a step."""
-    above, below = (own(*corners.filled(corner)) for own in (top, bottom))
-    for index in corner:
-        moved = corner | {index: sum(corners.ranges[index]) - corner[index]}
-        new_above, new_below = (own(*corners.filled(moved)) for own in (top, bottom))
-        if below and new_below and new_above * below < above * new_below:
-            corner, above, below = moved, new_above, new_below
-    return corner
 
 
 class _Corners:

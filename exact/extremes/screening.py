@@ -11,10 +11,11 @@ from flint import fmpq, fmpq_mpoly
 from exactprob.exact.progress import report
 
 _MOST_CANDIDATES = 64
-_VALUES_A_BLOCK = 2**18
+_VALUES_A_BLOCK = 2**21
 # With ends up to this size and coefficients up to 1, nothing overflows, and all underflows together stay below _TINY.
 _LARGEST_END = 2**10
 _TINY = 1e-200
+_NEGLIGIBLE = 1e-14
 
 
 def likely_corners(
@@ -35,11 +36,15 @@ def likely_corners(
     right, columns = _monomials(powers[:, split:], ends[split:])
     matrix = np.zeros((left.shape[1], right.shape[1]))
     matrix[rows, columns] = coefficients
+    # A network's polynomial has a low rank across the split. What the short factors miss goes into the margin.
+    first, sizes, second = np.linalg.svd(matrix, full_matrices=False)
+    rank = np.count_nonzero(sizes > sizes[0] * _NEGLIGIBLE)
+    first, second = first[:, :rank] * sizes[:rank], second[:rank]
     # Each term passes through at most this many roundings, in whatever order the sums are taken.
-    roundings = 4 * len(used) + sum(matrix.shape) + 8
-    largest = np.abs(left).max(axis=0) @ np.abs(matrix) @ np.abs(right).max(axis=0)
-    margin = 4 * roundings * sys.float_info.epsilon * largest + _TINY
-    partial, height = left @ matrix, max(1, _VALUES_A_BLOCK // len(right))
+    slip = (4 * len(used) + sum(matrix.shape) + 2 * rank + 8) * sys.float_info.epsilon
+    errors = np.abs(matrix - first @ second) + slip * (np.abs(matrix) + np.abs(first) @ np.abs(second))
+    margin = 4 * np.abs(left).max(axis=0) @ errors @ np.abs(right).max(axis=0) + _TINY
+    partial, right, height = left @ first, right @ second.T, max(1, _VALUES_A_BLOCK // len(right))
     lows = []
     for start in range(0, len(partial), height):
         report("searching the corners of the ranges", start, len(partial))

@@ -38,8 +38,8 @@ def test_a_linear_fractional_optimum_is_that_of_the_best_corner(seed):
     box = {name: (mpq(chooser.choice([0, 1, 3]), 10), mpq(chooser.choice([5, 8, 10]), 10)) for name in names}
 
     def polynomial():
-        chances = ((parameter(name), 1 - parameter(name), 1) for _ in range(4) for name in names)
-        terms = (math.prod(chooser.choice(next(chances)) for _ in names) for _ in range(4))
+        chances = [(parameter(name), 1 - parameter(name), 1) for name in names]
+        terms = (math.prod(map(chooser.choice, chances)) for _ in range(4))
         return sum(terms, mpq(0))
 
     top, rest = polynomial(), polynomial()
@@ -48,6 +48,14 @@ def test_a_linear_fractional_optimum_is_that_of_the_best_corner(seed):
     values = [a / (a + b) for a, b in pairs if a + b]
     found = [Optimiser(17).optimum(top / (top + rest), box, sense).value for sense in (LEAST, GREATEST)]
     assert found == [min(values), max(values)]
+
+
+def test_corners_that_floats_cannot_tell_apart_are_compared_exactly():
+    names = [f"p{index}" for index in range(10)]
+    tiny = sum(parameter(name) * parameter(other) for name, other in itertools.pairwise(names[1:])) / 10**40
+    function = 1 + parameter("p0") - tiny
+    best = Optimiser(17).optimum(function, dict.fromkeys(names, (mpq(0), mpq(1))), LEAST)
+    assert best.value == 1 - mpq(8, 10**40)
 
 
 @pytest.mark.parametrize("function", FUNCTIONS)

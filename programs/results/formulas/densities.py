@@ -42,7 +42,7 @@ class Density(Formula):
         self.atoms = [(exact_value(position), exact_value(atoms[position])) for position in positions]
 
     @cached_property
-    def expression(self) -> sympy.Expr:  # type: ignore[override]
+    def expression(self) -> sympy.Expr:
         x = sympy.Symbol(self.symbol)
         pairs = []
         for cell in self._cells:
@@ -79,7 +79,7 @@ class Density(Formula):
             return math.inf
         for bits in precisions(128):
             with ctx.workprec(bits):
-                height = sum(_ball(piece, self.symbol, x, bits) for piece in cell.pieces)
+                height = sum((_ball(piece, self.symbol, x, bits) for piece in cell.pieces), arb(0))
                 if height.rel_accuracy_bits() > _FLOAT_BITS or abs(height) < arb(2) ** _LEAST_FLOAT_EXPONENT:
                     return abs(float(height))
         raise UndecidedError("the terms of a density cancel beyond any precision that was tried")

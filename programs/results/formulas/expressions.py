@@ -20,7 +20,7 @@ from exactprob.exact.symbolic import to_sympy
 from exactprob.exact.values import ExactValue
 
 
-class _Printer(StrPrinter):  # type: ignore[misc]
+class _Printer(StrPrinter):
     def _print(self, expression: Any, **options: Any) -> str:
         if isinstance(expression, sympy.Symbol):
             return symbol_text(expression.name)

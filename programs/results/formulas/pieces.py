@@ -66,7 +66,7 @@ def piece_of(law: Law) -> Piece:
 
 def inverted(function: Scalar) -> tuple[list[Piece], dict[Scalar, Scalar]]:
     """The pieces of the density, and the point masses by position."""
-    pieces, atoms = [], defaultdict(list)
+    pieces, atoms = [], defaultdict[Scalar, list[Scalar]](list)
     for whole in terms_of(function).items():
         shape, polynomial = whole
         if isinstance(shape.special, Kummer) and not shape.poles and polynomial.keys() == {0}:
@@ -113,7 +113,7 @@ def cells_of(pieces: Sequence[Piece], symbol: str) -> tuple[list[Cell], bool]:
         for piece in pieces:
             spans[piece.start, piece.stop].append(piece)
         return [Cell(*span, _merged(own, symbol)) for span, own in spans.items()], False
-    ordered = [*sorted(ends, key=functools.cmp_to_key(lambda one, other: sign(one - other))), None]
+    ordered = [*sorted(ends, key=functools.cmp_to_key(_order)), None]
     rank = {end: index for index, end in enumerate(ordered)}
     cells = (
         Cell(start, stop, _merged([own for own in pieces if rank[own.start] <= index < rank[own.stop]], symbol))
@@ -122,9 +122,13 @@ def cells_of(pieces: Sequence[Piece], symbol: str) -> tuple[list[Cell], bool]:
     return [cell for cell in cells if cell.pieces], True
 
 
+def _order(one: Scalar, other: Scalar) -> int:
+    return sign(one - other)
+
+
 def _merged(pieces: Sequence[Piece], symbol: str) -> list[Piece]:
     """Polynomials of one rate become one, where they may cancel or that is shorter."""
-    by_rate, kept = defaultdict(list), list[Piece]()
+    by_rate, kept = defaultdict[Scalar, list[Piece]](list), list[Piece]()
     for piece in pieces:
         (by_rate[piece.rate] if is_whole(piece.alpha) and is_whole(piece.beta) else kept).append(piece)
     for rate, own in by_rate.items():

@@ -105,7 +105,7 @@ def _term(rate: Scalar, poles: Iterable[tuple[Scalar, Any]], special: Any, polyn
 
 
 def _sum(parts: Iterable[Terms]) -> Terms:
-    entries = defaultdict(list)
+    entries: dict[Shape, list[tuple[int, Scalar]]] = defaultdict(list)
     for terms in parts:
         for shape, polynomial in terms.items():
             entries[shape] += polynomial.items()
@@ -195,7 +195,7 @@ def _linear_factors(polynomial: Laurent) -> list[tuple[Scalar, int]]:
     if q and all(is_zero(own - polynomial.get(power, 0)) for power, own in _linear_power(q, degree).items()):
         return [(q, degree)]
     if not any(isinstance(own, Form) for own in polynomial.values()):
-        _, factors = sum(own * parameter(SYMBOL) ** power for power, own in polynomial.items()).factors()
+        _, factors = forms.total(own * parameter(SYMBOL) ** power for power, own in polynomial.items()).factors()
         parts = [(fraction_in(factor, SYMBOL)[0], count) for factor, count in factors if SYMBOL in factor.symbols]
         if len(parts) > 1 or parts[0][1] > 1:
             scaled = (({power: c / own[0] for power, c in enumerate(own)}, count) for own, count in parts)
