@@ -17,6 +17,7 @@ from exactprob.exact.extremes.optimum import Box
 from exactprob.exact.folding import Fold, Substitution, substitute
 from exactprob.exact.forms import Form, Scalar, from_terms, terms_of
 from exactprob.exact.normal import UndecidedError, is_zero, simplified
+from exactprob.exact.printing import form_size
 from exactprob.exact.progress import report
 from exactprob.exact.ratios import Ratio, fraction_in, parameter, polynomials_of, quotient
 from exactprob.exact.signs import sign_over, vanishing_factors
@@ -25,6 +26,8 @@ from exactprob.exact.signs import sign_over, vanishing_factors
 Face = tuple[str, Scalar]
 
 _HIGHEST_ORDER_OF_A_ZERO = 200
+_HIGHEST_UNFOLDED_ROOT = 4
+_LONGEST_UNFOLDED = 50_000
 
 
 class NoDerivativeError(ArithmeticError):
@@ -105,6 +108,21 @@ class _Unfolding(Substitution):
         start = substitute(argument, dict([self.face]))
         return forms.exp(start) * self.kummer(mpq(1), mpq(1), argument - start)
 
+    def power(self, base: Scalar, exponent: Any) -> Scalar:
+        """For a root s with sᵈ = B, s = s₀ + (B − B₀)/(sᵈ⁻¹ + … + s₀ᵈ⁻¹); and 1/D = 1/D₀ − (D − D₀)/(D₀·D)."""
+        value, start = forms.power(base, exponent), substitute(base, dict([self.face]))
+        if isinstance(exponent, Ratio) or exponent.denominator > _HIGHEST_UNFOLDED_ROOT or start in (base, 0):
+            return value
+        first, count = forms.power(start, exponent), int(exponent.denominator)
+        if count == 1 and exponent > 0:
+            return value
+        change = forms.power(base, abs(exponent.numerator)) - forms.power(start, abs(exponent.numerator))
+        if count == 1:
+            return first - change * first * value
+        if exponent < 0:
+            return value
+        return first + change / forms.total(value**step * first ** (count - 1 - step) for step in range(count))
+
     def kummer(self, a: Scalar, b: Scalar, argument: Scalar) -> Scalar:
         if a != 1 or not vanishes_on(argument, self.face):
             return forms.exp(argument) if a == b else forms.kummer(a, b, argument)
@@ -134,7 +152,7 @@ def factored(value: Scalar, faces: Sequence[Face] = ()) -> Factored:
     for face in faces:
         for _ in range(_HIGHEST_ORDER_OF_A_ZERO):
             report("removing a singularity")
-            if not vanishes_on(core, face):
+            if form_size(core) > _LONGEST_UNFOLDED or not vanishes_on(core, face):
                 break
             more, rest = _content(_Unfolding(face)(core))
             if not vanishes_on(more, face):

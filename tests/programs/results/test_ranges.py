@@ -40,6 +40,11 @@ def test_an_extreme_can_lie_inside_the_range():
             "evidence",
             "(0, 9*exp(-3)/2]",
         ),
+        (
+            "param r in [0, 2]; L ~ Gamma(5/2, 2); X ~ Poisson(r*L); observe X > 0; return X",
+            1,
+            "[5*sqrt(2)/31 + 5/124, 1)",
+        ),
         (TRIES, "mean", "[1, oo)"),
         (TRIES, "evidence", "[1, 1]"),
         (TRIES, 1, "(0, 1]"),
