@@ -1,6 +1,6 @@
 """The error of two simple samplers against time, beside the time to the proved posterior, on the six large models.
 
-The samplers are baselines in Python. They are not those of the generating-function paper, which used Anglican's.
+The samplers are baselines in Python. They are not those of the generating-function paper.
 """
 
 import math
@@ -56,7 +56,7 @@ def run(out: Path, quick: bool) -> None:
             medians = [statistics.median(column) for column in zip(*runs, strict=True)]
             axes.loglog(times, medians, marker=marker, markersize=4, label=label)
             rows[-1].append(f"{medians[-1]:.2g}")
-        axes.axvline(proved, color="black", linestyle="--", label="Every mass proved to 17 digits")
+        axes.axvline(proved, color="black", linestyle="--", label="Masses proved to 17 digits")
         axes.set(title=name, xlabel="CPU seconds")
         axes.grid(alpha=0.3)
     figure.supylabel("Total variation distance", fontsize="medium")
@@ -64,7 +64,7 @@ def run(out: Path, quick: bool) -> None:
     figure.savefig(out / "genfer-monte-carlo.png", dpi=90)
     columns = [
         "Model",
-        "Seconds to prove every mass",
+        "Seconds to prove the masses",
         *(f"{s}: error after {times[-1]:g} s" for s in SAMPLERS.values()),
     ]
     (out / "genfer-monte-carlo.md").write_text(table(columns, rows), encoding="utf-8")
