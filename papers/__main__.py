@@ -11,6 +11,7 @@ from pathlib import Path
 PARTS = [
     "example_network",
     "accuracy",
+    "accuracy_by_states",
     "scaling",
     "theorems",
     "crepo",
