@@ -15,10 +15,18 @@ LOOP_KINDS = ("while-finite", "while-counter", "while-countdown", "while-walk", 
 # With these alone, a program avoids all that Genfer refuses or answers wrongly.
 GENFER_SWITCHES = frozenset({"unbounded", "continuous", "normalize", "loop", "extremes"})
 LOOP_FREE_SWITCHES = GENFER_SWITCHES | {"extensions", "mixed-kinds"}
-SWITCHES = LOOP_FREE_SWITCHES | {"parameters", "ranges", "joint", "data-series", "long-tables", *LOOP_KINDS}
+SWITCHES = LOOP_FREE_SWITCHES | {
+    "parameters",
+    "ranges",
+    "joint",
+    "data-series",
+    "long-tables",
+    "many-variables",
+    *LOOP_KINDS,
+}
 
 # Each variable keeps to one sort of value, so that every use of it is legal.
-_BITS, _SMALL, _COUNTS, _UNITS, _REALS = ("A", "B"), ("S", "T"), ("M", "N"), ("U",), ("R", "Q")
+_BITS, _SMALL, _COUNTS, _UNITS, _REALS = tuple("ABCDEFGH"), ("S", "T"), ("M", "N"), ("U",), ("R", "Q")
 _CHANCES = ("1/2", "1/2", "1/4", "3/4", "1/10", "9/10", "2/5", "3/5", "1/3")
 _EXTREME_CHANCES = ("0", "1", "1/1000000", "999/1000")
 _LIKELY = ("1/2", "3/5", "3/4", "9/10")
@@ -45,7 +53,7 @@ class _Writer:
     def __init__(self, generator: random.Random, switches: frozenset[str]) -> None:
         self.random = generator
         self.switches = switches
-        sorts = [_BITS, _SMALL, *[_COUNTS] * ("unbounded" in switches)]
+        sorts = [_BITS if "many-variables" in switches else _BITS[:2], _SMALL, *[_COUNTS] * ("unbounded" in switches)]
         self.variables = [name for sort in sorts for name in sort if self.often(0.55)] or [_SMALL[0]]
         if "continuous" in switches and self.often(0.45):
             self.variables += generator.sample([*_UNITS, *_REALS], generator.choice((1, 1, 2)))
@@ -87,7 +95,9 @@ class _Writer:
         for name in everything:
             lines.append(f"{name} ~ {self.law_for(name)};" if self.often(0.94) else f"{name} := 0;")
             self.variables.append(name)
-        body = [self.statement() for _ in range(max(size - len(everything), 1))]
+        body = [
+            self.statement() for _ in range(max(size - len(everything), 1) + 6 * ("many-variables" in self.switches))
+        ]
         if "data-series" in self.switches:
             body[len(body) // 2 :] = self.series()
         if kinds := [kind for kind in LOOP_KINDS if kind in self.switches]:
@@ -227,12 +237,14 @@ class _Writer:
 
     def statement(self) -> str:
         nests = self.depth < 2
+        # Hard observations would leave most long programs with no evidence.
+        escape = " or flip(1/4)" * ("many-variables" in self.switches)
         may_normalize = nests and not self.in_while and ("extensions" in self.switches or not self.depth)
         return self.pick(
             *[self.update] * 4,
-            lambda: f"observe {self.event()};",
+            lambda: f"observe {self.event()}{escape};",
             lambda: f"observe {self.event(1)} or {self.event(1)};",
-            lambda: f"observe {self.hidden_draw()};",
+            lambda: f"observe {self.hidden_draw()}{escape};",
             *[nests and self.branch] * 3,
             bool(self.depth) and self.often(0.2) and "fail;",
             nests

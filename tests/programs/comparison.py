@@ -22,6 +22,7 @@ ROUNDING = mpq(1, 10**30)
 SETTINGS = {"p": mpq(3, 7), "r": mpq(5, 4)}
 FAMILIES = {
     "finite": {"normalize", "loop", "extremes", "extensions"},
+    "many-variables": {"normalize", "loop", "extensions", "many-variables"},
     "discrete": {"unbounded", "normalize", "loop", "extremes", "extensions"},
     "loop-free": LOOP_FREE_SWITCHES,
     "data-series": LOOP_FREE_SWITCHES - {"extremes"} | {"data-series"},

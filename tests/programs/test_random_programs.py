@@ -8,7 +8,7 @@ from exactprob.programs.generator import random_program
 from exactprob.programs.language.parser import parse_program
 from tests.programs.comparison import FAMILIES, Inconclusive, compare
 
-DEAR = ("data-series", "long-tables", "ranges", "joint")
+DEAR = ("many-variables", "data-series", "long-tables", "ranges", "joint")
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -29,6 +29,13 @@ def test_random_programs_agree_with_enumeration(family):
         "N ~ Poisson(1); observe 1 ~ NegBinomial(N, 0.5); return N",
         "A ~ Bernoulli(0.5); N ~ Geometric(0.5);"
         "if 0 ~ Poisson(N) and 0 ~ Binomial(A, 1) { N := 0; } else if 0 ~ Poisson(1) {} return N",
+        "T := 1; A ~ Bernoulli(0.4); S ~ Bernoulli(0.5);"
+        "if S = A { M ~ Poisson(T); } else { observe 0 ~ Binomial(M, 1); } return T",
+        "B := 0; A ~ Bernoulli(0.5); T ~ Bernoulli(0.5);"
+        "if B = T or 0 ~ Poisson(T) { A := 0; } normalize { observe T = 0; } return A",
+        "A ~ Bernoulli(.5); B ~ Bernoulli(.5); C ~ Bernoulli(.5); D ~ Bernoulli(.5); T ~ Bernoulli(.5);"
+        "if A = 1 or T = 1 { B ~ Bernoulli(.3); } if A = 1 or C = 1 { D ~ Bernoulli(.3); }"
+        "normalize { observe T = 0 or flip(.5); } observe B = B or C = D; return D",
     ],
 )
 def test_programs_that_are_easy_to_get_wrong(text):
