@@ -20,7 +20,7 @@ from papers.standard_networks import credal_version
 
 STANDARD = [(name, vertices) for name in ("alarm", "insurance") for vertices in (2, 4)]
 SECONDS = 60
-QUERIES = 3
+QUERIES = 2
 BAYESIAN_QUERIES = 20
 OBSERVED = 5
 

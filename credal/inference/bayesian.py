@@ -32,14 +32,15 @@ def bayesian_bounds(question: Question) -> Answer:
         tree = _tree(factors, relevant, targets)
         if tree.cost <= _PRODUCTS_PER_FACTOR * len(targets) * len(relevant) and tree.fits(question.floats):
             posteriors |= _posteriors(factors, relevant, targets, tree)
-    unchecked = set() if targets and targets[0] in posteriors else set(factors.of_ancestors(()))
+    unchecked = set() if targets and targets[0] in posteriors else set(map(factors.of, question.evidence))
     for name in targets:
         if name not in posteriors:
             relevant = connected_to(factors.number(name), factors.of_ancestors([name]))
             posteriors |= _posteriors(factors, relevant, [name], _tree(factors, relevant, [name]))
             unchecked.difference_update(relevant)
     # Evidence that no elimination took in does not change a posterior, but it may still be impossible.
-    allowing_evidence(factors, unchecked)
+    if not all(factor.table.all() for factor in unchecked):
+        allowing_evidence(factors)
     return Answer({name: [(Extreme(p, {}),) * 2 for p in posteriors[name]] for name in question.targets})
 
 

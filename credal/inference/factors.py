@@ -97,11 +97,12 @@ class Factors:
 
     def of_ancestors(self, names: Iterable[str]) -> list[Factor]:
         """The factors that are not barren for these variables and the evidence."""
-        ancestors = self.question.ancestors(names)
-        for name in ancestors:
-            if name not in self._made:
-                self._made[name] = self._factor(self.question.network[name])
-        return [self._made[name] for name in ancestors]
+        return list(map(self.of, self.question.ancestors(names)))
+
+    def of(self, name: str) -> Factor:
+        if name not in self._made:
+            self._made[name] = self._factor(self.question.network[name])
+        return self._made[name]
 
     def _factor(self, node: Node) -> Factor:
         whole = self._arrays.of(node)

@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Container
-
 import numpy as np
 
 from exactprob.credal.inference.elimination import EliminationTree
 from exactprob.credal.inference.factors import Factor, Factors, shaped
 
 
-def allowing_evidence(factors: Factors, among: Container[Factor] | None = None) -> dict[Factor, np.ndarray]:
+def allowing_evidence(factors: Factors) -> dict[Factor, np.ndarray]:
     """Options under which the evidence is possible. A factor that is left out may take its first.
 
     The mixture of all vertices allows the evidence exactly if some choice does. One factor after another is then
-    narrowed to alternatives that keep it possible. `among` limits the check to some connected components.
+    narrowed to alternatives that keep it possible.
     """
-    relevant = [factor for factor in factors.of_ancestors(()) if among is None or factor in among]
+    relevant = factors.of_ancestors(())
     if all(factor.table[:, 0].all() for factor in relevant if not factor.own):
         return {}
     supports = [factor.table.astype(bool) for factor in relevant]
