@@ -12,7 +12,7 @@ from typing import Any
 from gmpy2 import mpq
 
 from exactprob.credal.limits import MAX_STATES, MAX_VARIABLES, check_size, check_table_entries
-from exactprob.credal.network import Network
+from exactprob.credal.network import Network, checked_network
 from exactprob.credal.nodes import Node
 from exactprob.credal.sets import ZERO, CredalSet, Distribution
 from exactprob.credal.variables import topological_order, whole_tables
@@ -43,7 +43,7 @@ def random_network(
     The other options are those of `random_sets`.
     """
     if shape not in SHAPES:
-        raise InputError(f"there is no shape {shape!r}{suggestion(shape, SHAPES) or f'; choose from {SHAPES}'}")
+        raise InputError(f"there is no shape {shape!r}{suggestion(str(shape), SHAPES) or f'; choose from {SHAPES}'}")
     if arcs is not None and shape != "multi":
         raise InputError("arcs can be chosen only for the shape 'multi'")
     check_size(_span(nodes, "nodes")[1], MAX_VARIABLES, "the network", "variables")
@@ -90,7 +90,7 @@ def random_sets(
         if not 0 <= chance <= 1:
             raise InputError(f"{name} is a chance, so it must lie between 0 and 1; got {chance}")
     span = _span(vertices, "vertices")
-    if _span(denominator, "denominator")[0] < (largest := max(node.size for node in network.nodes)):
+    if _span(denominator, "denominator")[0] < (largest := max(node.size for node in checked_network(network).nodes)):
         raise InputError(f"the denominator must be at least the number of states, {largest}")
     row_counts = [math.prod(network.parent_sizes(name)) for name in network]
     check_table_entries(sum(count * node.size * span[1] for count, node in zip(row_counts, network.nodes, strict=True)))

@@ -11,7 +11,7 @@ from typing import Any
 from gmpy2 import mpq
 
 from exactprob.credal.limits import check_table_entries
-from exactprob.credal.network import Network
+from exactprob.credal.network import Network, checked_network
 from exactprob.credal.nodes import Node, to_name
 from exactprob.credal.parameters import ParametricSets, checked_ranges
 from exactprob.credal.sets import ONE, ZERO, CredalSet, listed
@@ -31,7 +31,7 @@ def contaminate(
 
     `epsilon` may be an expression in the network's parameters and in new ones: `"eps", parameters={"eps": (0, 0.2)}`.
     """
-    ranges = {**network.parameters, **checked_ranges(parameters or {})}
+    ranges = {**checked_network(network).parameters, **checked_ranges({} if parameters is None else parameters)}
     sets = ParametricSets(ranges)
     weight = sets.entry(epsilon)
     if sets.sign(weight * (1 - weight)) != 1:
@@ -51,7 +51,7 @@ def widen(network: Network, radius: Any, variables: Iterable[str] | None = None)
     step = to_rational(radius)
     if step < 0:
         raise InputError("the radius must not be negative")
-    if network.parameters:
+    if checked_network(network).parameters:
         raise InputError("intervals need numbers; give the parameters values with substitute()")
 
     def widened(row: CredalSet) -> CredalSet:
@@ -86,20 +86,29 @@ def imprecise_dirichlet(structure: Network | Mapping[str, Sequence[str]], data: 
     """A credal network learned from complete records by the imprecise Dirichlet model, row by row.
 
     `structure` is a network, whose graph and states are kept, or a dict from each variable to its parents; then the
-    states are those in the data, sorted. `data` is a list of {variable: state} records, a dict of columns, or a
+    states are those in the data, in order. `data` is a list of {variable: state} records, a dict of columns, or a
     pandas DataFrame. A row without records is vacuous.
     """
     if isinstance(structure, Network):
         parents = {node.name: node.parents for node in structure.nodes}
+    elif isinstance(structure, Mapping):
+        parents = {
+            to_name(name, "a variable"): tuple(to_name(p, "a parent") for p in listed(own, f"the parents of {name!r}"))
+            for name, own in structure.items()
+        }
     else:
-        parents = {name: tuple(listed(own, f"the parents of {name!r}")) for name, own in structure.items()}
+        raise TypeError(f"expected a Network or a mapping from variables to parents, got {type(structure).__name__}")
+    if to_rational(strength) < 0:
+        raise InputError("the strength must not be negative")
     columns = _columns(data, list(parents))
-    states = {name: tuple(sorted(set(column))) for name, column in columns.items()}
+    states = {name: _in_order(set(column)) for name, column in columns.items()}
     if isinstance(structure, Network):
         for node in structure.nodes:
             for state in states[node.name]:
                 node.state_index(state)
             states[node.name] = node.states
+    if not all(states.values()):
+        raise InputError("the data has no records, so the states are not known; give a Network as the structure")
     contexts = {name: parent_states(name, parents[name], states) for name in parents}
     check_table_entries(sum(math.prod(map(len, contexts[name])) * len(states[name]) ** 2 for name in parents))
     nodes = []
@@ -113,22 +122,35 @@ def imprecise_dirichlet(structure: Network | Mapping[str, Sequence[str]], data: 
     return Network(nodes)
 
 
+def _in_order(states: set[str]) -> tuple[str, ...]:
+    """Counts by size, and other names by their spelling."""
+    are_counts = all(map(str.isdecimal, states))
+    return tuple(sorted(states, key=lambda state: (len(state) * are_counts, state)))
+
+
 def _columns(data: Any, names: list[str]) -> dict[str, list[str]]:
     if hasattr(data, "keys"):
+        by_name = _by_name(data)
         for name in names:
-            if name not in data:
-                raise InputError(f"the data has no column {name!r}{suggestion(name, map(str, data))}")
-        columns = {name: listed(data[name], f"the column {name!r}") for name in names}
+            if name not in by_name:
+                raise InputError(f"the data has no column {name!r}{suggestion(name, by_name)}")
+        columns = {name: listed(by_name[name], f"the column {name!r}") for name in names}
         if len(set(map(len, columns.values()))) > 1:
             raise InputError("the columns of the data differ in length")
     else:
-        records = listed(data, "the data")
+        records = list(map(_by_name, listed(data, "the data")))
         columns = {name: [record.get(name) for record in records] for name in names}
     return {name: [_state(name, *entry) for entry in enumerate(column, 1)] for name, column in columns.items()}
 
 
+def _by_name(labelled: Any) -> dict[str, Any]:
+    if not hasattr(labelled, "items"):
+        raise TypeError(f"a record must map each variable to its state, got {type(labelled).__name__}")
+    return {str(label): entry for label, entry in labelled.items()}
+
+
 def _state(variable: str, record: int, value: Any) -> str:
-    if isinstance(value, bool):
+    if isinstance(value, bool) or getattr(value, "dtype", None) == "bool":
         return str(value)
     try:
         if name := to_name(value, "a state"):

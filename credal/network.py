@@ -13,7 +13,7 @@ from gmpy2 import mpq
 
 from exactprob.credal.nodes import Node, to_name
 from exactprob.credal.sets import CredalSet, listed
-from exactprob.credal.variables import Variable, checked_nodes, topological_order
+from exactprob.credal.variables import Variable, checked_nodes, checked_variables, topological_order
 from exactprob.exact.errors import InputError, suggestion
 from exactprob.exact.presentation import Drawable
 from exactprob.exact.signs import Ranges
@@ -52,7 +52,10 @@ class Network(Mapping[str, Node], Drawable):
             self._parameters = checked_ranges(parameters)
         nodes, rescaling = checked_nodes(variables, self._parameters)
         self._nodes = {node.name: node for node in nodes}
-        self._notes = tuple(dict.fromkeys((*listed(notes, "the notes"), *rescaling)))
+        given = listed(notes, "the notes")
+        if not all(isinstance(note, str) for note in given):
+            raise TypeError(f"each note must be a string, got {given!r:.60}")
+        self._notes = tuple(dict.fromkeys((*given, *rescaling)))
 
     @classmethod
     def trusted(cls, nodes: Iterable[Node], *, parameters: Ranges | None = None, notes: Iterable[str] = ()) -> Network:
@@ -73,7 +76,7 @@ class Network(Mapping[str, Node], Drawable):
             raise UnknownVariableError(f"there is no variable {name[:80]!r}{suggestion(name, self._nodes)}") from None
 
     def __contains__(self, name: object) -> bool:
-        return name in self._nodes
+        return (str(name) if type(name) is int else name) in self._nodes
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._nodes)
@@ -172,7 +175,7 @@ class Network(Mapping[str, Node], Drawable):
 
     def row(self, name: str, given: Mapping[str, str] | None = None) -> CredalSet:
         """The credal set of a separately specified variable, given a state for each of its parents."""
-        node, states = self[name], self.state_indices(given or {})
+        node, states = self[name], self.state_indices({} if given is None else given)
         if not node.is_separate:
             raise InputError(f"variable {node.name!r} has whole tables, not a set for each row; see its `tables`")
         if states.keys() != set(node.parents):
@@ -190,7 +193,7 @@ class Network(Mapping[str, Node], Drawable):
 
     def replace(self, *variables: Variable | Node) -> Network:
         """A new network in which these variables are added, or take the place of those with their names."""
-        merged = {**self._nodes, **{variable.name: variable for variable in variables}}
+        merged = {**self._nodes, **{variable.name: variable for variable in checked_variables(variables)}}
         return Network(merged.values(), parameters=self._parameters, notes=self._notes)
 
     def substitute(self, values: Mapping[Any, Any]) -> Network:
@@ -205,6 +208,12 @@ class Network(Mapping[str, Node], Drawable):
             variables.append(Variable.like(node, rows, tables))
         rest = {name: ends for name, ends in self._parameters.items() if name not in fixed}
         return Network(variables, parameters=rest, notes=self._notes)
+
+
+def checked_network(network: Any) -> Network:
+    if not isinstance(network, Network):
+        raise TypeError(f"expected a Network, got {type(network).__name__}; read a file with read_network")
+    return network
 
 
 class UnknownVariableError(InputError, KeyError):

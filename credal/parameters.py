@@ -38,6 +38,8 @@ def checked_ranges(parameters: Mapping[Any, Any]) -> dict[str, tuple[mpq, mpq]]:
 
 def checked_values(values: Mapping[Any, Any], ranges: Ranges) -> dict[str, mpq]:
     """{name: value} for some of the parameters, each inside its range."""
+    if not isinstance(values, Mapping):
+        raise TypeError(f"expected a mapping from parameters to numbers, got {type(values).__name__}")
     checked = {}
     for key, given in values.items():
         if (name := str(key)) not in ranges:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from exactprob.credal.limits import check_table_entries
-from exactprob.credal.network import Network
+from exactprob.credal.network import Network, checked_network
 from exactprob.credal.variables import Variable
 from exactprob.exact.errors import InputError, require
 
@@ -123,7 +123,5 @@ def from_pyagrum(model: Any) -> Network:
 
 
 def _check_numeric(network: Network, peer: str) -> None:
-    if not isinstance(network, Network):
-        raise TypeError(f"expected a Network, got {type(network).__name__}")
-    if network.parameters:
+    if checked_network(network).parameters:
         raise InputError(f"{peer} cannot hold parameters; give them values with substitute()")

@@ -105,6 +105,8 @@ class CredalSet(Drawable):
         """All distributions over `size` states, or all those that give mass only to `states`."""
         check_size(size, MAX_STATES, "the set", "states")
         chosen = range(size) if states is None else dict.fromkeys(states)
+        if size < 1:
+            raise InputError("a credal set needs at least one state")
         if not chosen or any(state not in range(size) for state in chosen):
             raise InputError(f"a vacuous set needs at least one state, each a number from 0 to {size - 1}")
         check_table_entries(size * len(chosen), "the set")
@@ -121,6 +123,8 @@ class CredalSet(Drawable):
         if len(low) != len(high):
             raise InputError(f"there are {len(low)} lower bounds and {len(high)} upper bounds")
         for least, most in zip(low, high, strict=True):
+            if least > most:
+                raise InputError(f"the lower bound {brief(least)} is above the upper bound {brief(most)}")
             if not 0 <= least <= most <= 1 + SUM_TOLERANCE:
                 raise InputError(f"[{brief(least)}, {brief(most)}] is not an interval of probabilities")
         for ends, name, excess in ((low, "lower", sum(low, ZERO) - 1), (high, "upper", 1 - sum(high, ZERO))):
@@ -146,7 +150,7 @@ class CredalSet(Drawable):
             for row in listed(coefficients, "the coefficients")
         ]
         limits = [to_rational(bound) for bound in listed(bounds, "the bounds")]
-        if not rows or len(rows) != len(limits) or len({len(row) for row in rows}) > 1:
+        if not rows or not rows[0] or len(rows) != len(limits) or len({len(row) for row in rows}) > 1:
             raise InputError("give at least one inequality, each with one bound and one coefficient for each state")
         size = len(rows[0])
         # On distributions, a·p ≤ b says (b − a)·p ≥ 0: the vertices are the rays of a cone in the positive orthant.
@@ -205,12 +209,14 @@ class CredalSet(Drawable):
     def inequalities(self) -> tuple[list[tuple[mpq, ...]], list[mpq]]:
         """(A, b) such that this set is all distributions with A·p ≤ b.
 
-        Those that every distribution satisfies are left out, so a vacuous set has none.
+        Those that every distribution satisfies are left out, so the set of all has only 0·p ≤ 0.
         """
         # The last probability follows from the others, so the sum to 1 never appears.
         equalities, facets = polytopes.facets([vertex[:-1] for vertex in self._rational_vertices()])
         cuts = [*equalities, *(equality.opposite() for equality in equalities), *facets]
         needed = [cut for cut in cuts if max((*cut.coefficients, ZERO)) > cut.bound]
+        if not needed:
+            return [(ZERO,) * self.size], [ZERO]
         return [(*cut.coefficients, ZERO) for cut in needed], [cut.bound for cut in needed]
 
     def __contains__(self, distribution: Iterable[Any]) -> bool:

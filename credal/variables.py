@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import itertools
 import math
+import numbers
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any, TypeGuard, TypeVar
 
 from exactprob.credal.limits import MAX_STATES, MAX_VARIABLES, check_size, check_table_entries
 from exactprob.credal.nodes import Node, Table, find_state, to_name
@@ -44,8 +45,8 @@ class Variable:
         self.name = to_name(name, "a variable")
         if not self.name:
             raise InputError("the name of a variable is empty")
-        if type(states) is int:
-            check_size(states, MAX_STATES, f"variable {self.name!r}", "states")
+        if isinstance(states, numbers.Integral) and not isinstance(states, bool):
+            check_size(int(states), MAX_STATES, f"variable {self.name!r}", "states")
             states = map(str, range(states))
         self.states = self._names(states, "state")
         self.parents = self._names(parents, "parent")
@@ -153,12 +154,17 @@ def whole_tables(heading: Node, tables: Iterable[Table], make_set: Callable[[Any
     return Node(heading.name, heading.states, heading.parents, tables=distinct)
 
 
-def checked_nodes(variables: Iterable[Variable | Node], ranges: Ranges) -> tuple[list[Node], tuple[str, ...]]:
-    """The nodes of a network, and its notes."""
+def checked_variables(variables: Iterable[Variable | Node]) -> list[Variable | Node]:
     given = listed(variables, "the variables")
     for variable in given:
         if not isinstance(variable, Variable | Node):
             raise TypeError(f"a network is made of Variable objects, got {type(variable).__name__}")
+    return given
+
+
+def checked_nodes(variables: Iterable[Variable | Node], ranges: Ranges) -> tuple[list[Node], tuple[str, ...]]:
+    """The nodes of a network, and its notes."""
+    given = checked_variables(variables)
     check_size(len(given), MAX_VARIABLES, "the network", "variables")
     if not given:
         raise InputError("a network needs at least one variable")
@@ -208,7 +214,7 @@ class _TableReader:
     def _rows(self, given: Any) -> tuple[CredalSet, ...]:
         if not self.parent_states:
             given = [given]
-        elif isinstance(given, Mapping):
+        elif _is_labelled(given):
             given = self._in_order(given)
         else:
             given = listed(given, f"the rows of {self.variable.name!r}")
@@ -252,23 +258,31 @@ class _TableReader:
         if isinstance(given, CredalSet):
             row = given if given.is_rational else self.sets.from_vertices(given.vertices)
             self.rescaled |= given.rescaled
-        elif isinstance(given, Mapping):
+        elif _is_labelled(given):
             row = self._row_by_state(given)
         else:
             entries = listed(given, "a row")
-            row = self.sets.from_vertices(entries if entries and _is_list(entries[0]) else [entries])
+            vertices = entries if entries and _is_list(entries[0]) else [entries]
+            row = self.sets.from_vertices([self._by_state(v) if _is_labelled(v) else v for v in vertices])
         if row.size != len(self.variable.states):
             raise InputError(f"there are {row.size} probabilities for {len(self.variable.states)} states")
         self.rescaled |= row.rescaled
         return row
 
-    def _row_by_state(self, given: Mapping[Any, Any]) -> CredalSet:
+    def _by_state(self, given: Mapping[Any, Any]) -> list[Any]:
         name, states = self.variable.name, self.variable.states
-        by_position = {find_state(name, states, state): entry for state, entry in given.items()}
+        by_position = {}
+        for state, entry in given.items():
+            if (position := find_state(name, states, state)) in by_position:
+                raise InputError(f"the state {states[position]!r} is given twice")
+            by_position[position] = entry
         for position, state in enumerate(states):
             if position not in by_position:
                 raise InputError(f"the state {state!r} has no probability")
-        entries = [by_position[position] for position in range(len(states))]
+        return [by_position[position] for position in range(len(states))]
+
+    def _row_by_state(self, given: Mapping[Any, Any]) -> CredalSet:
+        entries = self._by_state(given)
         if not any(map(_is_list, entries)):
             return self.sets.from_vertices([entries])
         pairs = [listed(entry, "an interval") if _is_list(entry) else [entry, entry] for entry in entries]
@@ -278,6 +292,11 @@ class _TableReader:
 
     def _row_name(self, index: int) -> str:
         return row_name(self.variable.name, self.variable.parents, self.parent_states, index)
+
+
+def _is_labelled(item: Any) -> TypeGuard[Mapping[Any, Any]]:
+    """A mapping, or a pandas Series, whose labels would be lost if it were read as a list."""
+    return isinstance(item, Mapping) or (hasattr(item, "keys") and getattr(item, "ndim", 0) == 1)
 
 
 def _is_list(item: Any) -> bool:

@@ -17,6 +17,7 @@ from exactprob.credal.nodes import find_state
 from exactprob.credal.sets import CredalSet
 from exactprob.exact import progress
 from exactprob.exact.errors import ExactProbError, InputError, Place, suggestion
+from exactprob.exact.rationals import SUM_TOLERANCE
 
 PLAIN_NAME = r'[^\s"{}(),;|]++'
 
@@ -55,14 +56,26 @@ def parse_bif(text: str, file: str | None = None) -> Network:
     source = _File(text, file)
     precise = _repeating(CredalSet.precise)
     nodes = []
-    for family, lines in source.tables.values():
-        rows = []
-        with source.located():
-            for index, line in enumerate(lines):
-                source.start = line.at
-                rows.append(source.assembly.row(family, index, precise, line.numbers))
-        nodes.append(family.node(rows))
+    try:
+        for family, lines in source.tables.values():
+            rows = []
+            with source.located():
+                for index, line in enumerate(lines):
+                    source.start = line.at
+                    rows.append(source.assembly.row(family, index, precise, line.numbers))
+            nodes.append(family.node(rows))
+    except InputError as error:
+        raise InputError(error.cause + _pair_advice(source), error.place) from None
     return source.assembly.network(nodes, file, source.notes())
+
+
+def _pair_advice(source: _File) -> str:
+    """The end of a message about a file whose rows all miss 1 on one side, as those of half a pair do."""
+    distinct = {id(line): line for _, lines in source.tables.values() for line in lines}
+    misses = [miss for line in distinct.values() if abs(miss := sum(line.numbers) - 1) > SUM_TOLERANCE]
+    if len(misses) < 2 or min(misses) < 0 < max(misses):
+        return ""
+    return "; if this is half of a pair, name the file of lower probabilities, and the other with --upper"
 
 
 def parse_bif_pair(lower_text: str, lower_file: str | None, upper_text: str, upper_file: str | None) -> Network:

@@ -7,7 +7,7 @@ import re
 
 from exactprob.credal.formats.numbers import NumberReader
 from exactprob.credal.formats.tokens import Tokens
-from exactprob.credal.network import Network
+from exactprob.credal.network import Network, checked_network
 from exactprob.exact.errors import ExactProbError, InputError, Place
 from exactprob.exact.files import PathLike, read_text
 
@@ -23,7 +23,7 @@ def read_evidence(path: PathLike, network: Network, case: int | None = None) -> 
         raise InputError("a .do file holds interventions, which are not evidence and are not supported", Place(file))
     if case is not None and type(case) is not int:
         raise TypeError(f"the case must be a whole number, got {type(case).__name__}")
-    cases = parse_evidence(read_text(path), network, file)
+    cases = parse_evidence(read_text(path), checked_network(network), file)
     if case is None and len(cases) == 1:
         return cases[0]
     if case is None or not 0 <= case < len(cases):

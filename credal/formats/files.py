@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 
-from exactprob.credal.network import Network
+from exactprob.credal.network import Network, checked_network
 from exactprob.exact.errors import InputError, Place, suggestion
 from exactprob.exact.files import PathLike, plain_lines, read_text, write_atomically
 
@@ -38,6 +38,8 @@ def read_network(path: PathLike, *, upper: PathLike | None = None, parent_order:
     of V-CREDAL and H-CREDAL files are in CREMA's order, or the "standard" one with the last parent fastest.
     """
     parent_order = _choice(parent_order, PARENT_ORDERS, "parent order")
+    if isinstance(path, str) and "\n" in path and not os.path.exists(path):
+        raise InputError("this is text, not the name of a file; read it with parse_network")
     if upper is None:
         return _parse(read_text(path), os.fspath(path), parent_order)
     from exactprob.credal.formats.bif import parse_bif_pair
@@ -51,6 +53,8 @@ def read_network(path: PathLike, *, upper: PathLike | None = None, parent_order:
 
 def parse_network(text: str, *, parent_order: str = "crema") -> Network:
     """The network in some text, in any format that `read_network` reads."""
+    if not isinstance(text, str):
+        raise TypeError(f"expected the text of a network, got {type(text).__name__}; read a file with read_network")
     return _parse(plain_lines(text), None, _choice(parent_order, PARENT_ORDERS, "parent order"))
 
 
@@ -94,7 +98,7 @@ def write_network(network: Network, path: PathLike, format: str | None = None) -
 
     Without `format`, the ending decides. "uai" is BAYES for a Bayesian network, else V-CREDAL. ".gz" compresses.
     """
-    text, notes = network_text(network, format or format_for(path))
+    text, notes = network_text(network, format_for(path) if format is None else format)
     write_text(path, text)
     return notes
 
@@ -110,7 +114,7 @@ def write_text(path: PathLike, text: str) -> None:
 def format_for(path: PathLike) -> str:
     ending = os.path.splitext(os.fspath(path).lower().removesuffix(".gz"))[1]
     if ending not in _BY_ENDING:
-        advice = f"use .json, .uai, .bif or .xmlbif, or name one of {', '.join(FORMATS)}"
+        advice = "use .json, .uai, .bif or .xmlbif; `convert --to` names any format"
         raise InputError(f"the ending does not tell the format; {advice}", Place(os.fspath(path)))
     return _BY_ENDING[ending]
 
@@ -119,8 +123,7 @@ def network_text(network: Network, format: str = "json") -> tuple[str, tuple[str
     """The text of a network in one of FORMATS, and notes on what that format could not keep."""
     from exactprob.credal.formats import bif_writer, native_writer, uai_writer, xmlbif
 
-    if not isinstance(network, Network):
-        raise TypeError(f"expected a Network, got {type(network).__name__}")
+    checked_network(network)
     format = _choice(format, FORMATS, "format")
     if format == "json":
         return native_writer.json_text(network)

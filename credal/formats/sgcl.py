@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from exactprob.credal.formats.native_writer import entry_text
-from exactprob.credal.network import Network
+from exactprob.credal.network import Network, checked_network
 from exactprob.credal.nodes import Node
 from exactprob.credal.variables import topological_order
 from exactprob.exact.errors import InputError
@@ -23,7 +23,8 @@ def query_program(network: Network, target: str, evidence: Mapping[str, str] | N
     Each imprecise row must have two states, and becomes `param … in [lower, upper]`: the ranges of the program's
     masses are then the network's bounds. Variables that are no ancestors of the query are left out.
     """
-    observed, target = network.state_indices(evidence or {}), network[target].name
+    observed = checked_network(network).state_indices({} if evidence is None else evidence)
+    target = network[target].name
     nodes = [network[name] for name in _ancestors(network, [*observed, target])]
     names = _identifiers(node.name for node in nodes)
     symbols = {name: f"t_{identifier}" for name, identifier in _identifiers(network.parameters).items()}

@@ -41,7 +41,8 @@ def uai_text(network: Network, kind: str) -> tuple[str, tuple[str, ...]]:
 def _write_inequalities(lines: list[str], blocks: list[CredalSet], entries: int) -> int:
     """Add one variable's matrix and bounds, which are whole numbers; return the count of matrix entries so far."""
     size = blocks[0].size
-    systems = [block.inequalities() for block in blocks]
+    # A row of zeros, which a vacuous set has, would belong to no block.
+    systems = [(rows, own) if any(rows[0]) else ([], []) for rows, own in map(CredalSet.inequalities, blocks)]
     bounds = [bound for _, own in systems for bound in own]
     count = len(bounds) * len(blocks) * size
     check_size(entries + count, MAX_MATRIX_ENTRIES, "the H-CREDAL file", "matrix entries", at_least=True)

@@ -150,3 +150,38 @@ def test_the_dirichlet_model_counts_records_row_by_row():
     assert ep.imprecise_dirichlet({"B": []}, {"B": list("vuu")}, 1).row("B").lower == (mpq(1, 2), mpq(1, 4))
     with pytest.raises(InputError, match="record 2"):
         ep.imprecise_dirichlet({"B": []}, {"B": ["u", float("nan")]})
+
+
+def test_rows_with_labels_are_read_by_them():
+    series = pytest.importorskip("pandas").Series
+    rows = series({"no": series({"y": 0.9, "x": 0.1}), "yes": [{"y": 0.8, "x": 0.2}, series({"y": 0, "x": 1})]})
+    network = Network([COIN, Variable("B", ["x", "y"], ["A"], rows)])
+    assert network["B"].rows == (CredalSet([[0.2, 0.8], [1, 0]]), CredalSet([[0.1, 0.9]]))
+
+
+def test_data_may_be_numbered_and_hold_counts_or_truth_values():
+    numpy = pytest.importorskip("numpy")
+    network = ep.imprecise_dirichlet({0: [], 1: [0]}, {0: [10, 2, 2], 1: numpy.array([True, False, False])}, 0)
+    assert 0 in network and network[0].states == ("2", "10")
+    assert network.row(1, {0: 10}) == CredalSet([[0, 1]])
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda net: net.replace("A"),
+        lambda net: net.row("A", []),
+        lambda net: net.substitute([1]),
+        lambda net: Network([COIN], notes=[1]),
+        lambda net: ep.contaminate("net.bif", 0.1),
+        lambda net: ep.widen("net.bif", 0.1),
+        lambda net: ep.random_sets("net.bif"),
+        lambda net: ep.query_program(net, "A", []),
+        lambda net: ep.parse_network(b"BAYES"),
+        lambda net: ep.imprecise_dirichlet([("A", "B")], []),
+        lambda net: ep.imprecise_dirichlet(net, [["yes"]]),
+    ],
+)
+def test_a_wrong_type_is_named(call):
+    with pytest.raises(TypeError, match="got"):
+        call(Network([COIN]))

@@ -37,7 +37,8 @@ def test_inequalities_and_vertices_convert_both_ways(seed):
     found = CredalSet.from_inequalities(*system)
     assert sorted(found.vertices) == sorted(expected)
     coefficients, bounds = found.inequalities()
-    assert vertices_of([*coefficients, [0] * size], [*bounds, 0]) == expected
+    assert vertices_of(coefficients, bounds) == expected
+    assert CredalSet.from_inequalities(coefficients, bounds) == found
 
 
 def test_redundant_vertices_go_and_the_order_stays():
