@@ -12,6 +12,8 @@ from exactprob.exact.limits import MAX_FILE_BYTES
 
 PathLike = str | os.PathLike[str]
 
+_WRITABLE = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
+
 
 def read_text(path: PathLike) -> str:
     """A UTF-8 file's text, with every line end as "\\n". A name ending in .gz is decompressed."""
@@ -44,7 +46,7 @@ def plain_lines(text: str) -> str:
 
 
 def write_atomically(path: PathLike, content: str | bytes) -> None:
-    """Replace a file in one step, keeping its permissions."""
+    """Replace a file in one step, keeping its permissions. One that is read-only is not replaced."""
     data = content.encode() if isinstance(content, str) else content
     target = Path(os.path.realpath(path))
     draft = target.parent / f".exactprob-{os.urandom(6).hex()}.tmp"
@@ -53,6 +55,9 @@ def write_atomically(path: PathLike, content: str | bytes) -> None:
             # A pipe or a device is written to, not replaced.
             Path(path).write_bytes(data)
             return
+        # Renaming needs no right to the old file, and `access` says yes to the superuser whatever the mode.
+        if target.exists() and not (os.access(target, os.W_OK) and target.stat().st_mode & _WRITABLE):
+            raise InputError("cannot write the file: it is read-only", Place(os.fspath(path)))
         try:
             draft.write_bytes(data)
             if target.exists():

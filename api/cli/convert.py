@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -9,29 +10,24 @@ import click
 
 from exactprob.cli import options
 from exactprob.cli.running import Outcome, run
-from exactprob.credal.formats.files import FORMATS, format_for, network_text, read_network, write_text
+from exactprob.cli.sources import Source, observations, source_argument, spare_inputs
+from exactprob.credal.formats.files import FORMATS, format_for, network_text, write_text
 
 
 class Request(NamedTuple):
-    source: str
+    source: Source
     out: str
     to: str | None
     target: str | None
-    evidence: dict[str, str]
-    upper: str | None
-    parent_order: str
-    settings: dict[str, str]
+    evidence: Sequence[str]
 
 
 @click.command(short_help="Write a network in another format, or a query as a program.")
-@click.argument("source", metavar="IN")
+@source_argument("IN")
 @click.argument("out")
 @click.option("--to", type=options.OneOf((*FORMATS, "sgcl")), help="The format.  [default: by the ending of OUT]")
 @click.option("--target", metavar="X", help="The variable that the program returns (sgcl only).")
 @options.evidence_option
-@options.upper_option
-@options.parent_order_option
-@options.set_option
 @options.limit_options(600)
 def command(**given: Any) -> None:
     """Write the network IN to the file OUT, or to standard output if OUT is -.
@@ -46,13 +42,13 @@ def command(**given: Any) -> None:
         raise click.UsageError("a program answers one query; name its variable with --target")
     if request.to != "sgcl" and (request.target is not None or request.evidence):
         raise click.UsageError("--target and --evidence belong to programs; use --to sgcl, or the ending .sgcl")
+    if request.out != "-":
+        spare_inputs(request.out, (request.source.path, request.source.upper))
     run(partial(_convert, request, request.to or ("json" if request.out == "-" else format_for(request.out))))
 
 
 def _convert(request: Request, format: str) -> Outcome:
-    network = read_network(request.source, upper=request.upper, parent_order=request.parent_order)
-    if request.settings:
-        network = network.substitute(request.settings)
+    network = request.source.read()
     notes = network.notes
     if request.target is None:
         text, losses = network_text(network, format)
@@ -60,7 +56,7 @@ def _convert(request: Request, format: str) -> Outcome:
     else:
         from exactprob.credal.formats.sgcl import query_program
 
-        text = query_program(network, request.target, request.evidence)
+        text = query_program(network, request.target, observations(request.evidence, network.__contains__))
     if request.out == "-":
         return Outcome(text, notes)
     write_text(request.out, text)

@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from exactprob.exact.decimals import DEFAULT_DIGITS
-from exactprob.exact.errors import require, suggestion
+from exactprob.exact.errors import InputError, require, suggestion
 from exactprob.exact.limits import MAX_DIGITS, MAX_JOBS
 from exactprob.exact.values import MODES
 from exactprob.reports.tables import FORMATS
@@ -54,24 +54,29 @@ class PictureFile(click.ParamType):
         return value
 
 
-def assignment(item: str, form: str, flag: str) -> tuple[str, str]:
-    """The two sides of NAME=VALUE. The value may hold more equals signs, as the state `>=7.5` does."""
-    name, sign, value = (part.strip() for part in item.partition("="))
-    if not (name and sign and value):
-        raise click.BadParameter(f"{item!r} is not of the form {form}", param_hint=repr(flag))
-    return name, value
+def assignment(item: str, form: str, flag: str, is_name: Callable[[str], bool] = bool) -> tuple[str, str]:
+    """The two sides of NAME=VALUE. Either may hold more equals signs, as `>=7.5` does; `is_name` then decides."""
+    cuts = ((item[:at].strip(), item[at + 1 :].strip()) for at, sign in enumerate(item) if sign == "=")
+    readings = list(filter(all, cuts))
+    if not readings:
+        raise InputError(f"{flag} {item!r} is not of the form {form}")
+    return readings[0] if len(readings) == 1 else next((pair for pair in readings if is_name(pair[0])), readings[0])
+
+
+def assigned(items: Sequence[str], form: str, flag: str, is_name: Callable[[str], bool] = bool) -> dict[str, str]:
+    values: dict[str, str] = {}
+    for item in items:
+        name, value = assignment(item, form, flag, is_name)
+        if values.setdefault(name, value) != value:
+            raise InputError(f"{flag} gives {name!r} as both {values[name]!r} and {value!r}")
+    return values
 
 
 def assignments(flag: str, destination: str, metavar: str, help: str) -> Decorator:
     """A repeatable NAME=VALUE option, which arrives as a dict of text."""
 
     def collect(ctx: click.Context, param: click.Parameter, given: Sequence[str]) -> dict[str, str]:
-        values: dict[str, str] = {}
-        for item in given:
-            name, value = assignment(item, metavar, flag)
-            if values.setdefault(name, value) != value:
-                raise click.BadParameter(f"{name!r} is given as both {values[name]!r} and {value!r}")
-        return values
+        return assigned(given, metavar, flag)
 
     return click.option(flag, destination, multiple=True, metavar=metavar, callback=collect, help=help)
 
@@ -113,9 +118,8 @@ plot_option = click.option("--plot", type=PictureFile(), help="Save a picture of
 span_option = click.option(
     "--plot-span", "span", nargs=2, metavar="LOW HIGH", help="What the picture's horizontal axis covers."
 )
-evidence_option = assignments("--evidence", "evidence", "X=STATE", "An observed state. May be repeated.")
-upper_option = click.option(
-    "--upper", metavar="MAX.bif", help="The upper probabilities, when NET is a BIF file of lower ones."
+evidence_option = click.option(
+    "--evidence", multiple=True, metavar="X=STATE", help="An observed state. May be repeated."
 )
 parent_order_option = click.option(
     "--parent-order",

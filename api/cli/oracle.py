@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -10,6 +11,7 @@ import click
 
 from exactprob.cli import options
 from exactprob.cli.running import Outcome, run
+from exactprob.cli.sources import Source, observations, source_argument
 from exactprob.exact.errors import InputError
 from exactprob.exact.files import write_atomically
 from exactprob.exact.rationals import parse_rational
@@ -76,27 +78,26 @@ def _generate(format: str, given: dict[str, Any]) -> Outcome:
 
 
 @command.command()
-@click.argument("model")
 @_output_option
 @click.option("--target", multiple=True, metavar="X", help="May be repeated.  [default: every unobserved variable]")
 @options.evidence_option
-@options.upper_option
-@options.parent_order_option
-@options.set_option
+@source_argument("MODEL")
 @options.data_option
 @click.option("--limit", type=int, metavar="N", help="For a program, ask for the masses at 0 … N−1.")
 @options.format_option
 @options.limit_options(600)
-def add(format: str, target: Sequence[str], **given: Any) -> None:
+def add(format: str, source: Source, target: Sequence[str], **given: Any) -> None:
     """Turn a program or network of your own into cases."""
-    run(partial(_add, format, {**given, "target": target or None}))
+    run(partial(_add, format, source, {**given, "target": target or None}))
 
 
-def _add(format: str, given: dict[str, Any]) -> Outcome:
+def _add(format: str, source: Source, given: dict[str, Any]) -> Outcome:
     from exactprob.cli.infer import read_data
     from exactprob.oracle.own_models import add_cases
 
-    cases = add_cases(data=read_data(given.pop("data")), **given)
+    evidence = observations(given.pop("evidence"), lambda name: name in source.read())
+    reading: dict[str, Any] = {"upper": source.upper, "parent_order": source.parent_order, "settings": source.settings}
+    cases = add_cases(model=source.path, evidence=evidence, data=read_data(given.pop("data")), **reading, **given)
     rows = [(case.id, case.kind, case.question, " ".join(case.features)) for case in cases]
     notes = dict.fromkeys(note for case in cases for note in case.notes)
     return Outcome(render(Report([Table(("case", "kind", "query", "features"), rows)]), Style(format)), list(notes))
@@ -137,7 +138,7 @@ def _add(format: str, given: dict[str, Any]) -> Outcome:
 def check(format: str, json: str | None, junit: str | None, no_shrink: bool, shrink: int, **given: Any) -> None:
     """Judge an engine's answers to a suite. The exit status is 0 if it passes and 1 if not."""
     files = {form: path for form, path in (("json", json), ("junit", junit)) if path is not None}
-    if len(set(files.values())) < len(files):
+    if len(set(map(os.path.realpath, files.values()))) < len(files):
         raise click.UsageError("--json and --junit need a file each")
     run(partial(_check, format, files, {**given, "shrink": 0 if no_shrink else shrink}))
 

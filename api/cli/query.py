@@ -11,9 +11,9 @@ import click
 
 from exactprob.cli import options
 from exactprob.cli.running import Outcome, run, time_limit
+from exactprob.cli.sources import Source, observations, source_argument
 from exactprob.cli.supervisor import stop_the_clock
 from exactprob.credal.formats.evidence import read_evidence
-from exactprob.credal.formats.files import read_network
 from exactprob.credal.inference.query import DEFAULT_TIME_LIMIT, expectation, probability, query
 from exactprob.credal.inference.results import METHODS, Bounds, QueryResult
 from exactprob.credal.network import Network
@@ -29,15 +29,12 @@ _FLOAT_SHARE = 0.25
 
 
 class Request(NamedTuple):
-    net: str
-    upper: str | None
-    parent_order: str
-    settings: dict[str, str]
+    source: Source
     targets: Sequence[str]
     event: Sequence[str]
     expected: str | None
-    values: dict[str, str]
-    evidence: dict[str, str]
+    values: Sequence[str]
+    evidence: Sequence[str]
     evidence_file: str | None
     case: int | None
     method: str
@@ -51,7 +48,6 @@ class Request(NamedTuple):
 
 
 @click.command(short_help="Lower and upper posteriors in a network.")
-@click.argument("net")
 @click.option("--target", "targets", multiple=True, metavar="X", help="May be repeated.  [default: all unobserved]")
 @click.option(
     "--event",
@@ -60,17 +56,19 @@ class Request(NamedTuple):
     help="Ask for one probability: that each variable named has one of the states given for it. May be repeated.",
 )
 @click.option("--expectation", "expected", metavar="X", help="Ask for the expectation of X.")
-@options.assignments(
-    "--value", "values", "STATE=NUMBER", "What a state is worth to --expectation.  [default: its name]"
+@click.option(
+    "--value",
+    "values",
+    multiple=True,
+    metavar="STATE=NUMBER",
+    help="What a state is worth to --expectation.  [default: its name]",
 )
 @options.evidence_option
 @click.option("--evidence-file", metavar="F", help="A file of observed states.")
 @click.option("--case", type=int, metavar="N", help="Which case of the evidence file to use.")
 @click.option("--method", type=options.OneOf(METHODS), default="auto", show_default=True)
 @click.option("--max-iterations", type=click.IntRange(1), metavar="N", help="A cap for the methods that iterate.")
-@options.upper_option
-@options.parent_order_option
-@options.set_option
+@source_argument()
 @click.option("--witness", metavar="DIR", help="Save, for each bound, a Bayesian network that attains it.")
 @click.option("--witness-format", type=options.OneOf(WITNESS_FORMATS), default="json", show_default=True)
 @options.result_options(DEFAULT_TIME_LIMIT)
@@ -83,7 +81,7 @@ def command(format: str, digits: int, full: bool, **given: Any) -> None:
 
 
 def _check(request: Request) -> None:
-    if sum(map(bool, (request.targets, request.event, request.expected))) > 1:
+    if bool(request.targets) + bool(request.event) + (request.expected is not None) > 1:
         raise click.UsageError("--target, --event and --expectation ask different questions; give one of them")
     if request.values and request.expected is None:
         raise click.UsageError("--value needs --expectation")
@@ -103,9 +101,7 @@ def _advice(request: Request) -> str:
 
 def _answer(request: Request, style: Style, seconds: float) -> Outcome:
     started = time.perf_counter()
-    network = read_network(request.net, upper=request.upper, parent_order=request.parent_order)
-    if request.settings:
-        network = network.substitute(request.settings)
+    network = request.source.read()
     ask = _question(request, network)
     parse_seconds = time.perf_counter() - started
 
@@ -138,22 +134,23 @@ def _question(request: Request, network: Network) -> Callable[..., QueryResult |
     if request.event:
         event: dict[str, list[str]] = {}
         for item in request.event:
-            name, state = options.assignment(item, "X=STATE", "--event")
+            name, state = options.assignment(item, "X=STATE", "--event", network.__contains__)
             event.setdefault(name, []).append(state)
         return partial(probability, network, event, evidence)
     if request.expected is not None:
-        return partial(
-            expectation, network, request.expected, request.values or _numbers(network, request.expected), evidence
-        )
+        is_state = network[request.expected].states.__contains__
+        values = options.assigned(request.values, "STATE=NUMBER", "--value", is_state)
+        return partial(expectation, network, request.expected, values or _numbers(network, request.expected), evidence)
     return partial(query, network, list(request.targets) or None, evidence)
 
 
 def _evidence(request: Request, network: Network) -> dict[str, str]:
     filed = {} if request.evidence_file is None else read_evidence(request.evidence_file, network, request.case)
-    for name, state in request.evidence.items():
+    typed = observations(request.evidence, network.__contains__)
+    for name, state in typed.items():
         if filed.get(name, state) != state:
             raise InputError(f"{name!r} is {filed[name]!r} in the evidence file, and {state!r} in --evidence")
-    return filed | request.evidence
+    return filed | typed
 
 
 def _numbers(network: Network, variable: str) -> dict[str, Any]:

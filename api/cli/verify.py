@@ -9,6 +9,7 @@ import click
 
 from exactprob.cli import options
 from exactprob.cli.running import Outcome, run, time_limit
+from exactprob.cli.sources import spare_inputs
 from exactprob.exact.errors import InputError, LimitError
 from exactprob.reports.tables import Style, render
 
@@ -39,6 +40,8 @@ def command(
     CLAIM is theorem-1, lemma-1, dts, binarization-outer or 2u, or one of two that are false: binarization-exact and
     l2u-exact. The exit status is 1 for a counterexample, and 3 if a network was too large to check.
     """
+    if output is not None:
+        spare_inputs(output, nets)
     settings = {name: value for name, value in given.items() if value is not None}
     work = partial(_work, claim.lower(), nets, parent_order, settings, output, time_limit(), Style(format))
     run(work, advice="try fewer or smaller networks", watches_deadline=True)
@@ -69,7 +72,7 @@ def _work(
     status = LimitError.exit_status if verdict.unchecked else 0
     if verdict.counterexample is not None:
         status = 1
-        if output:
+        if output is not None:
             try:
                 notes += write_network(verdict.counterexample, output)
             except InputError as error:

@@ -1,10 +1,13 @@
 import csv
+import itertools
 import json
 from fractions import Fraction
+from types import SimpleNamespace
 
 import pytest
 
 import exactprob as ep
+from exactprob.exact import progress
 from tests.api.commands import run
 from tests.api.test_formats import compile_latex
 
@@ -117,9 +120,11 @@ def test_the_answer_survives_a_file_that_cannot_be_written(net):
     assert finished.status == 2 and "8/11" in finished.out and "cannot make the folder" in finished.err
 
 
-def test_a_bracket_is_returned_at_the_time_limit(save):
+def test_a_bracket_is_returned_at_the_time_limit(save, monkeypatch):
     net = save(ep.random_network(40, shape="multi", states=3, vertices=3, seed=1))
-    finished = run("query", net, "--target", "X5", "--evidence", "X39=0", "--evidence", "X38=0", "--time-limit", 0.3)
+    # The search's clock moves a second each time that it is read, however busy the machine is.
+    monkeypatch.setattr(progress, "time", SimpleNamespace(monotonic=itertools.count().__next__))
+    finished = run("query", net, "--target", "X5", "--evidence", "X39=0", "--evidence", "X38=0", "--time-limit", 1000)
     assert finished.status == 0 and "Guarantee: bracket" in finished.out and "[0." in finished.out
 
 
@@ -130,6 +135,8 @@ def test_a_bracket_is_returned_at_the_time_limit(save):
         (["--evidence", "Grass=wett"], "did you mean 'wet'?"),
         (["--method", "gl2"], "did you mean 'gl2u'?"),
         (["--evidence", "Grass"], "not of the form X=STATE"),
+        (["--event", "Grass"], "not of the form X=STATE"),
+        (["--expectation", "Rain", "--value", "yes="], "not of the form STATE=NUMBER"),
         ([*WET, "--evidence", "Grass=dry"], "both 'wet' and 'dry'"),
         (["--target", "Rain", "--event", "Rain=yes"], "different questions"),
         (["--expectation", "Rain"], "not numbers"),
@@ -153,3 +160,38 @@ def test_python_writes_what_the_command_writes(net):
     assert result.to_csv(digits=3) == run("query", net, *WET, "--format", "csv", "--digits", 3).out
     assert result.to_latex() == run("query", net, *WET, "--format", "latex").out
     assert ends(json.loads(result["Rain"]["yes"].to_json())) == ("8/11", "9/10")
+
+
+def test_names_may_hold_equals_signs(save, tmp_path):
+    net = save(rain(states=(">=7.5", "<7.5"), name="mm>=1"))
+    given = ("--evidence", "mm>=1=>=7.5")
+    assert ends(run("query", net, *given, "--format", "json").json()["bounds"]["Grass"]["wet"]) == ("4/5", "9/10")
+    assert ends(run("query", net, *WET, "--event", "mm>=1=>=7.5", "--format", "json").json()) == ("8/11", "9/10")
+    worth = ("--expectation", "mm>=1", "--value", ">=7.5=10", "--value", "<7.5=0")
+    assert ends(run("query", net, *worth, "--format", "json").json()) == ("4", "5")
+    assert "observe X_mm__1 = 0;" in run("convert", net, "-", "--to", "sgcl", "--target", "Grass", *given).out
+    assert "P(Grass | mm>=1 = >=7.5)" in run("oracle", "add", net, *given, "-o", tmp_path / "suite").out
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "convert NET LINK --to v-credal",
+        "convert other.bif LINK --upper NET",
+        "transform NET --to binary -o LINK",
+        "verify binarization-exact NET -o LINK",
+    ],
+)
+def test_no_command_writes_over_its_input(net, line):
+    (link := net.with_name("link.json")).symlink_to(net)
+    finished = run(*({"NET": net, "LINK": link}.get(word, word) for word in line.split()))
+    assert finished.status == 2 and "is an input too" in finished.err and ep.read_network(net) == rain()
+
+
+def test_half_a_pair_is_told_from_a_slip(tmp_path):
+    for end in "min", "max":
+        ep.write_network(rain(), tmp_path / f"{end}.bif", f"bif-{end}")
+        assert "--upper" in run("query", tmp_path / f"{end}.bif").err
+    assert "is above the upper bound" in run("query", tmp_path / "max.bif", "--upper", tmp_path / "min.bif").err
+    with pytest.raises(ep.InputError, match=r"within 1/1000 of 1$"):
+        ep.parse_network("variable A { type discrete [2] { a, b }; } probability (A) { table 0.5, 0.4; }")

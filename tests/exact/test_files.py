@@ -68,3 +68,11 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path, monkeypat
 def test_a_path_that_cannot_be_written(tmp_path, name):
     with pytest.raises(InputError, match="cannot write the file"):
         write_atomically(tmp_path / name, "text")
+
+
+def test_a_read_only_file_is_not_replaced(tmp_path):
+    (target := tmp_path / "target").write_text("old")
+    target.chmod(0o444)
+    with pytest.raises(InputError, match="it is read-only"):
+        write_atomically(target, "new")
+    assert target.read_text() == "old"
