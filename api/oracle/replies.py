@@ -18,6 +18,8 @@ from exactprob.oracle.documents import parse_json
 CLAIMS = ("tight", "inner", "outer")
 
 _OWN_FORMAT = "exactprob-result/1"
+# Typed languages write every field of a record, with one of these in those that are not in use.
+_NOTHING = (None, False, "", "0")
 _NOT_FINITE = re.compile(r"[+-]?(s?nan|inf|infinity|oo)", re.IGNORECASE)
 
 
@@ -46,14 +48,16 @@ def checked_reply(case: Case, reply: Any) -> Mapping[str, Any]:
     if not isinstance(reply, Mapping):
         raise NoAnswer("malformed", f"a reply must be an object with named parts, not {reply!r:.60}")
     if reply.get("format") == _OWN_FORMAT and isinstance(bounds := reply.get("bounds"), Mapping):
+        if reply.get("given", evidence := case.query.get("evidence")) != evidence:
+            raise NoAnswer("malformed", f"the reply is given {reply['given']!r:.80}, which is not the case's evidence")
         claim = reply.get("guarantee")
         return {"bounds": bounds.get(case.query.get("target")), "claim": claim if claim in CLAIMS else "tight"}
     if reply.get("id", case.id) != case.id:
         raise NoAnswer("malformed", f"the reply is for the case {reply['id']!r:.80}")
-    if reply.get("error") is not None:
+    if reply.get("error") not in _NOTHING:
         raise NoAnswer("crash", f"the engine reports: {reply['error']!s:.300}")
-    if (reason := reply.get("unsupported")) is True or (isinstance(reason, str) and reason != "0"):
-        raise NoAnswer("unsupported", "" if reason is True else reason[:300])
+    if (reason := reply.get("unsupported")) not in _NOTHING:
+        raise NoAnswer("unsupported", "" if reason is True else f"{reason!s:.300}")
     if (claim := reply.get("claim", "tight")) not in CLAIMS:
         raise NoAnswer("malformed", f"the claim {claim!r:.40} is not one of {', '.join(CLAIMS)}")
     return reply
@@ -104,7 +108,9 @@ def _table(given: Any, name: str, keys: Sequence[str] | None) -> Mapping[str, An
 
 
 def _plain(given: Any) -> Any:
-    """A NumPy array or scalar as lists of floats."""
+    """A pandas Series as a dict, which keeps its labels, and a NumPy array or scalar as lists of floats."""
+    if hasattr(given, "to_dict"):
+        return given.to_dict()
     return given.tolist() if hasattr(given, "tolist") else given
 
 

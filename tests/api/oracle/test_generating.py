@@ -73,7 +73,7 @@ def test_two_sizes_are_never_mixed(suite):
 
 def test_a_case_that_cannot_be_solved_in_time_is_missed_by_no_check(tmp_path):
     with pytest.raises(ep.LimitError, match=r"1 of 1 cases could not be solved.*no answer within"):
-        generate_suite(tmp_path, "credal", 1, size=60, case_time_limit=1e-4)
+        generate_suite(tmp_path, "credal", 1, size=200, case_time_limit=1e-4)
     assert check_suite(tmp_path, results=tmp_path).counts == {"damaged": 1}
 
 
@@ -106,7 +106,7 @@ def test_our_own_json_is_a_reply():
     [case] = load_cases(Path(__file__).with_name("version_1"))
     arguments = "query", case.model, "--format", "json"
     assert_matches(case, run(*arguments, "--evidence", "1=0").json(), absolute=0)
-    with pytest.raises(AssertionError, match="wrong"):
+    with pytest.raises(AssertionError, match="not the case.s evidence"):
         assert_matches(case, run(*arguments).json())
 
 

@@ -166,3 +166,20 @@ def test_programs_may_be_answered_with_outer_bounds():
 def test_bad_options_raise(options):
     with pytest.raises(InputError):
         Standard.of(**options)
+
+
+@pytest.mark.parametrize("unused", ["", False, "0"])
+def test_fields_that_are_not_in_use_say_nothing(unused):
+    assert outcome(BAYES, {**BAYES.expected, "error": unused, "unsupported": unused}) == "pass"
+
+
+def test_a_series_is_read_by_its_labels():
+    case = network_case("bayes", probabilities={"y": entry("1/4"), "n": entry("3/4")})
+    series = pytest.importorskip("pandas").Series
+    assert outcome(case, {"probabilities": series({"n": 0.75, "y": 0.25})}) == "pass"
+    assert outcome(case, {"probabilities": series({"n": 0.25, "y": 0.75})}) == "wrong"
+
+
+def test_a_result_for_other_evidence_is_no_answer():
+    result = {"format": "exactprob-result/1", "bounds": {"A": BAYES.expected["probabilities"]}}
+    assert [outcome(BAYES, {**result, "given": given}) for given in ({}, {"B": "y"})] == ["pass", "malformed"]
