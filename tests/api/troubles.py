@@ -3,12 +3,14 @@
 import os
 import subprocess
 import time
+from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 
 import click
 import flint
 
-from exactprob.cli import main, options
+from exactprob.cli import main, options, supervisor
 from exactprob.cli.running import Outcome, run
 from exactprob.exact import progress
 from exactprob.exact.errors import InputError, Place
@@ -29,9 +31,9 @@ def fault():
 def stay_in_flint():
     """One call that takes minutes and ignores signals, after starting a worker and saying who both are."""
     worker = subprocess.Popen(["sleep", "60"])
+    progress.report("factoring", 1, 2)
     Path("draft").write_text(f"{os.getpid()} {worker.pid}")
     Path("draft").rename("pids")
-    progress.report("factoring", 1, 2)
     pow(flint.fmpz(3), flint.fmpz(2) ** 300_000, flint.fmpz(3) ** 300_000 + 2)
 
 
@@ -61,11 +63,20 @@ def flood():
     return Outcome("line\n" * 500_000)
 
 
+def clock_that_waits(file):
+    """A clock that stands still until a file exists, so that a busy machine cannot use up a time limit."""
+    started = cache(time.monotonic)
+    return SimpleNamespace(monotonic=lambda: 1 + (time.monotonic() - started() if file.exists() else 0))
+
+
 @click.command()
 @click.argument("name")
 @click.option("--watches-deadline", is_flag=True)
 @options.limit_options(30)
 def command(name, watches_deadline):
+    supervisor.GRACE_SECONDS = 20
+    if name == "stay_in_flint":
+        supervisor.time = clock_that_waits(Path("pids"))
     run(globals()[name], advice="try less", watches_deadline=watches_deadline)
 
 

@@ -55,6 +55,9 @@ def test_credal_nets_go_to_pyagrum_and_back(tmp_path):
     assert ep.from_pyagrum(ep.to_pyagrum(credal)) == credal
     binary = ep.random_network(7, seed=2)
     propagation = gum.CNLoopyPropagation(model := ep.to_pyagrum(binary))
+    # Left to itself, it stops at its first test of convergence.
+    propagation.setPeriodSize(100)
+    propagation.setMaxIter(100)
     propagation.makeInference()
     for name, bounds in ep.query(binary).items():
         assert propagation.marginalMin(model.current_bn().idFromName(name))[0] == pytest.approx(

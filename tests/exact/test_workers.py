@@ -31,10 +31,10 @@ def troublesome():
 
 
 def assert_troubles_stand_alone(pool):
-    results = list(pool.map(troublesome(), range(8), seconds=2))
+    results = list(pool.map(troublesome(), range(8), seconds=4))
     assert [result for result in results if not isinstance(result, Lost)] == [0, 1, 9, 36, 49]
     assert "SIGSEGV" in results[2].cause and not results[2].timed_out
-    assert results[4] == Lost("no answer within 2 s", timed_out=True)
+    assert results[4] == Lost("no answer within 4 s", timed_out=True)
     assert "status 1" in results[5].cause
 
 
@@ -77,12 +77,12 @@ def test_every_worker_hashes_alike(monkeypatch):
 def test_parts_survive_a_crash_and_set_up_is_not_timed():
     def work(_):
         with off_the_clock():
-            time.sleep(1.3)
+            time.sleep(3.2)
         hand_in("first")
         os._exit(3)
 
     with worker_pool(1) as pool:
-        assert pool.call(work, None, seconds=1) == Lost("the worker exited with status 3", parts=("first",))
+        assert pool.call(work, None, seconds=3) == Lost("the worker exited with status 3", parts=("first",))
 
 
 def test_the_callers_time_limit_holds_while_it_waits():

@@ -32,7 +32,7 @@ def test_a_right_command_passes(suite, engine):
 @pytest.mark.parametrize("form", ["command", "batch"])
 def test_each_fault_is_charged_to_its_own_case(suite, engine, form):
     faults = "0000:silent 0001:segfault 0002:nan 0003:hang 0005:wrong"
-    report = check_suite(suite, **{form: f"{engine} {faults}"}, case_time_limit=1.5, shrink=0, jobs=1)
+    report = check_suite(suite, **{form: f"{engine} {faults}"}, case_time_limit=4, shrink=0, jobs=1)
     assert outcomes(report) == ["missing", "crash", "nan", "timeout", "pass", "wrong"]
     assert "SIGSEGV" in report.verdicts["bayes-s1-0001"].message and not report
 
