@@ -8,16 +8,16 @@ Words choose the features whose names hold one of them. Times are CPU seconds; t
 import contextlib
 import os
 import random
-import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterator
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import exactprob as ep
+from benchmarks.processes import EXACTPROB, measured
+from benchmarks.timing import timed
 from papers.markdown import table
 
 SECONDS = 30
@@ -168,23 +168,18 @@ def network_features() -> Iterator[Feature]:
 
 
 def in_python(feature: Feature, path: Path) -> float | None:
-    started = time.process_time()
     try:
-        feature.call(path)
+        return timed(feature.call, path)[0]
     except ep.LimitError:
         return None
-    return time.process_time() - started
 
 
 def on_the_command_line(feature: Feature, path: Path) -> float | None:
     words = [str(path) if word == "FILE" else word for word in feature.command.split()]
-    command = [sys.executable, "-m", "exactprob", *words, "--time-limit", str(SECONDS)]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode not in (0, ep.LimitError.exit_status):
-        raise subprocess.CalledProcessError(process.returncode, command)
-    return None if process.returncode else usage.ru_utime + usage.ru_stime
+    run = measured([*EXACTPROB, *words, "--time-limit", SECONDS])
+    if run.status not in (0, ep.LimitError.exit_status):
+        raise RuntimeError(f"{feature.name}: the command ended with status {run.status}")
+    return run.cpu_seconds if run.finished else None
 
 
 def row(feature: Feature) -> list[str]:
@@ -207,6 +202,4 @@ def main(words: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    # Without cached bytecode, every start of the command would compile the package.
-    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     main(sys.argv[1:])

@@ -3,11 +3,9 @@
 python -m benchmarks.message_passing [l2u] [standard] [gl2u] [2u]
 """
 
-import gc
 import resource
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
@@ -16,17 +14,11 @@ from pathlib import Path
 from typing import Any
 
 import exactprob as ep
+from benchmarks.timing import timed
 from papers.markdown import table
 from papers.standard_networks import credal_version
 
 ITERATIONS = 10
-
-
-def timed(work: Callable[[], Any]) -> tuple[float, Any]:
-    gc.collect()
-    started = time.process_time()
-    result = work()
-    return time.process_time() - started, result
 
 
 def in_new_process(function: Callable[..., list[Any]], *arguments: Any) -> list[Any]:

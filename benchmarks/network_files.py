@@ -8,25 +8,17 @@ import math
 import random
 import sys
 import tempfile
-import time
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from gmpy2 import mpq
 
 import exactprob as ep
+from benchmarks.timing import timed
 from exactprob.exact.polytopes import extreme_points
 from papers.markdown import table
 
 SIZES = (1_000, 10_000)
-
-
-def seconds(work: Callable[[], Any]) -> float:
-    started = time.process_time()
-    work()
-    return time.process_time() - started
 
 
 def drawn(nodes: int, vertices: int) -> ep.Network:
@@ -40,10 +32,7 @@ def formats(folder: Path) -> str:
         for name in names:
             path, times = folder / name, []
             for network in networks:
-                times += [
-                    seconds(partial(ep.write_network, network, path, name)),
-                    seconds(partial(ep.read_network, path)),
-                ]
+                times += [timed(ep.write_network, network, path, name)[0], timed(ep.read_network, path)[0]]
             figures = (f"{each:.2f}" for each in (*times[1::2], *times[::2]))
             rows.append([name, vertices, f"{path.stat().st_size / 1e6:.1f}", *figures])
     columns = [f"{job} {nodes:,} (s)" for job in ("read", "write") for nodes in SIZES]
@@ -57,10 +46,8 @@ def peers(folder: Path) -> str:
     rows, network = [], drawn(SIZES[0], 1)
     for ending, reader in ("bif", BIFReader), ("bifxml", XMLBIFReader):
         ep.write_network(network, path := str(folder / f"network.{ending}"))
-        ours, agrum = (
-            min(seconds(partial(read, path)) for _ in range(3)) for read in (ep.read_network, pyagrum.loadBN)
-        )
-        pgmpy = seconds(lambda reader=reader, path=path: reader(path).get_model())
+        ours, agrum = (min(timed(read, path)[0] for _ in range(3)) for read in (ep.read_network, pyagrum.loadBN))
+        pgmpy, _ = timed(lambda read, file: read(file).get_model(), reader, path)
         rows.append([ending, *(f"{each:.2f}" for each in (ours, agrum, pgmpy, ours / min(agrum, pgmpy)))])
     return table(["file", "exactprob (s)", "pyAgrum (s)", "pgmpy (s)", "ratio to the faster"], rows)
 
@@ -84,9 +71,8 @@ def point_sets(rng: random.Random) -> Iterator[tuple[str, list[tuple[mpq, ...]]]
 def sets(folder: Path) -> str:
     rows = []
     for name, points in point_sets(random.Random(1)):
-        started = time.process_time()
-        kept = len(extreme_points(points))
-        rows.append([name, len(points[0]), f"{len(points):,}", f"{kept:,}", f"{time.process_time() - started:.2f}"])
+        seconds, kept = timed(extreme_points, points)
+        rows.append([name, len(points[0]), f"{len(points):,}", f"{len(kept):,}", f"{seconds:.2f}"])
     return table(["points", "dimension", "given", "extreme", "seconds"], rows)
 
 

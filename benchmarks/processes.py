@@ -23,7 +23,12 @@ class Measured(NamedTuple):
     seconds: float
     megabytes: int
     output: str
-    finished: bool
+    status: int | None
+    cpu_seconds: float
+
+    @property
+    def finished(self) -> bool:
+        return self.status == 0
 
 
 def measured(command: Sequence[object], most_seconds: float = 600) -> Measured:
@@ -37,8 +42,8 @@ def measured(command: Sequence[object], most_seconds: float = 600) -> Measured:
             text = process.communicate(timeout=most_seconds)[0]
         except subprocess.TimeoutExpired:
             os.killpg(process.pid, signal.SIGKILL)
-            return Measured(most_seconds, 0, "", False)
+            return Measured(most_seconds, 0, "", None, most_seconds)
     output, _, figures = text.rstrip().rpartition("\n")
     wall, cpu, kilobytes, status = figures.split()
     seconds = cpu if os.environ.get("BENCHMARK_CLOCK") == "cpu" else wall
-    return Measured(float(seconds), int(kilobytes) // 1024, output, status == "0")
+    return Measured(float(seconds), int(kilobytes) // 1024, output, os.waitstatus_to_exitcode(int(status)), float(cpu))

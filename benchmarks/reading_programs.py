@@ -5,10 +5,10 @@ python -m benchmarks.reading_programs
 
 import os
 import random
-import time
 from collections.abc import Callable
 from pathlib import Path
 
+from benchmarks.timing import timed
 from exactprob.programs.language.checks import check
 from exactprob.programs.language.parser import parse_program
 from papers.markdown import table
@@ -47,11 +47,8 @@ def row(name: str, text: str) -> list[str]:
     """The best of three runs."""
     times = []
     for _ in range(3):
-        started = time.process_time()
-        program = parse_program(text)
-        parsed = time.process_time()
-        check(program)
-        times.append((parsed - started, time.process_time() - parsed))
+        parsing, program = timed(parse_program, text)
+        times.append((parsing, timed(check, program)[0]))
     return [name, f"{len(text) / 1000:,.0f}", *(f"{1000 * min(column):,.0f}" for column in zip(*times, strict=True))]
 
 
