@@ -2,14 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import Any
 
-from gmpy2 import mpq
-
 from exactprob.exact.ratios import Ratio
-
-Ranges = Mapping[str, tuple[mpq, mpq]]
+from exactprob.exact.signs import Ranges, sign_over, vanishing_factors
 
 _HIGHEST_DEGREE_CHECKED = 200
 
@@ -21,8 +17,6 @@ def can_fail(value: Any, ranges: Ranges, *, strict: bool = False) -> bool:
     degree = value.numerator.total_degree() + value.denominator.total_degree()
     if degree > _HIGHEST_DEGREE_CHECKED or not all(name in ranges for name in value.symbols):
         return False
-    from exactprob.exact.signs import sign_over, vanishing_factors
-
     if vanishing_factors(1 / value, ranges) or (strict and vanishing_factors(value, ranges)):
         return True
     return sign_over(value, ranges) in (-1, 0)

@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from exactprob.exact.ratios import Ratio
+from exactprob.exact.signs import Ranges
 from exactprob.programs.language import syntax
-from exactprob.programs.language.domains import Ranges, can_fail
+from exactprob.programs.language.domains import can_fail
 
 # Ranges that double in a loop would otherwise cost more than the program.
 _LARGEST_END = 2**4096
