@@ -38,6 +38,8 @@ FULL_EFFORT = 2_000_000
 _HIGHEST_CANCELLED_DEGREE = 400
 _MOST_CANCELLED_ATOMS = 12
 _LONGEST_CANCELLED_ATOM = 10_000
+# Where parameters are tried, until every root has a real value. Most are small chances; some are large rates.
+_PROBED_RANGES = ((0.05, 0.3), (0.6, 1), (1, 10), (10, 1000), (1e6, 1e9), (-1, 0), (-1000, -1))
 
 
 class UndecidedError(LimitError):
@@ -50,8 +52,11 @@ class _TooLongError(Exception):
 
 def probe(value: Form, bits: int, seed: int = 0) -> arb:
     """A ball around a form, at an arbitrary point if it has parameters."""
-    point = {name: arb(random.Random(f"{seed}{name}").uniform(0.05, 0.3)) for name in value.symbols}
-    return ball_of(value, bits, point)
+    for low, high in _PROBED_RANGES:
+        point = {name: arb(random.Random(f"{seed}{name}").uniform(low, high)) for name in value.symbols}
+        if (ball := ball_of(value, bits, point)).is_finite() or not point:
+            break
+    return ball
 
 
 def is_zero(value: Scalar) -> bool:

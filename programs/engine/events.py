@@ -13,7 +13,6 @@ from exactprob.exact.errors import InputError
 from exactprob.exact.progress import report
 from exactprob.programs.engine import laws, rules
 from exactprob.programs.engine.likelihoods import Likelihood
-from exactprob.programs.engine.plan import source_of
 from exactprob.programs.engine.table import Key, Row, Rows, Table, Wide, merged
 from exactprob.programs.engine.weights import Term, Weight, extent_of, part_with, replaced, weighed
 from exactprob.programs.language import syntax, walks
@@ -178,7 +177,7 @@ def observe(table: Table, rows: Rows, counted: Sequence[tuple[Event, int]]) -> R
 
 def _observed_draws(table: Table, rows: Rows, draws: Sequence[tuple[Drawn, int]]) -> Rows:
     """Observe draws that all depend on the same variable, or on none."""
-    source, scalars = source_of(draws[0][0].distribution), table.scalars
+    source, scalars = walks.argument(draws[0][0].distribution), table.scalars
     factors: dict[Any, Number] = {}
     result = {}
     for key, weight in rows.items():

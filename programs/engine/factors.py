@@ -101,7 +101,7 @@ class FactoredState:
         width = len(joined.columns)
         places = [joined.columns.index(inputs[name]) if name in inputs else width + i for i, name in enumerate(names)]
         pick, context = _picker(places), joined.picker(kept)
-        rows = {(*pick(key + constants), context(key)): weight for key, weight in joined.rows.items()}
+        rows = merged(((*pick(key + constants), context(key)), weight) for key, weight in joined.rows.items())
         rows = Machine(self.run, names, self._is_counter).step(step, rows)
         for name in step.touched - step.outputs:
             self._constants.pop(name, None)

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import heapq
 import itertools
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
@@ -56,14 +57,23 @@ class BranchPointError(Exception):
 
 
 class Request(NamedTuple):
+    """Coefficients of a total degree above `degree` may be wrong in the answer.
+
+    Without that bound, the lengths would double each time that two parts of a variable are added up again.
+    """
+
     points: Mapping[str, Scalar]
     lengths: Mapping[str, int]
+    degree: float = math.inf
 
-    def asking(self, name: str, point: Scalar, length: int) -> Request:
-        return Request({**self.points, name: named(point)}, {**self.lengths, name: length})
+    def asking(self, name: str, point: Scalar, length: int, rise: int | None = None) -> Request:
+        """`rise` is how much higher in total degree a coefficient of the answer looks; by default, the length."""
+        degree = self.degree + (length - 1 if rise is None else rise)
+        return Request({**self.points, name: named(point)}, {**self.lengths, name: length}, degree)
 
     def without(self, name: str) -> Request:
-        return Request(*({key: value for key, value in part.items() if key != name} for part in self))
+        points, lengths = ({key: value for key, value in part.items() if key != name} for part in self[:2])
+        return Request(points, lengths, self.degree)
 
 
 Needs = Sequence[tuple["Node", Request]]
@@ -108,12 +118,13 @@ class PlainNode(Node):
 class _Task:
     """One node at one point, to the greatest lengths that anyone asked for."""
 
-    __slots__ = ("inputs", "lengths", "node", "points", "result", "waiting")
+    __slots__ = ("degree", "inputs", "lengths", "node", "points", "result", "waiting")
 
     def __init__(self, node: Node, points: dict[str, Scalar]) -> None:
         self.node = node
         self.points = points
         self.lengths = dict.fromkeys(points, 1)
+        self.degree: float = 0
         self.inputs: list[tuple[_Task, Mapping[str, int]]] = []
         self.waiting = 0
         self.result: Tilted
@@ -139,9 +150,14 @@ def evaluate(domain: Domain, needs: Needs) -> list[Series]:
         task = tasks[node.serial].get(point)
         if task is None:
             task = tasks[node.serial][point] = _Task(node, dict(zip(node.extents, point, strict=True)))
+        degree = 0
         for name, extent in node.extents.items():
-            length = request.lengths[name] if extent.high is None else min(request.lengths[name], extent.high + 1)
-            task.lengths[name] = max(task.lengths[name], length)
+            order = int(
+                min(request.lengths[name] - 1, request.degree, math.inf if extent.high is None else extent.high)
+            )
+            task.lengths[name] = max(task.lengths[name], order + 1)
+            degree += order
+        task.degree = max(task.degree, min(degree, request.degree))
         task.waiting += 1
         return task, request.lengths
 
@@ -151,13 +167,15 @@ def evaluate(domain: Domain, needs: Needs) -> list[Series]:
         report("planning the evaluation", len(order))
         for task in tasks.pop(-heapq.heappop(youngest)).values():
             Layout(task.lengths).check(domain)
-            task.inputs = [ask(*need) for need in task.node.needs(Request(task.points, task.lengths))]
+            task.inputs = [ask(*need) for need in task.node.needs(Request(task.points, task.lengths, task.degree))]
             order.append(task)
     total = len(order)
     while order:
         report("evaluating the generating function", total - len(order), total)
         task = order.pop()
         inputs = (source.take(lengths) for source, lengths in task.inputs)
-        task.result = task.node.expand(domain, Request(task.points, task.lengths), Layout(task.lengths), inputs)
+        task.result = task.node.expand(
+            domain, Request(task.points, task.lengths, task.degree), Layout(task.lengths), inputs
+        )
         task.inputs = []
     return [task.take(lengths).plain() for task, lengths in answers]

@@ -92,7 +92,7 @@ def mass(domain: Domain, law: Distribution, value: int) -> Number:
 
 
 def discrete_function(law: Distribution) -> tuple[Function, Extent]:
-    """The generating function of a binomial, negative binomial or Poisson law; per unit of its variable if it has one."""
+    """The generating function of a binomial, negative binomial or Poisson law, per unit of any variable."""
     match law:
         case syntax.Binomial(count, chance):
             count = 1 if isinstance(count, str) else count

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from exactprob.exact.domain import Domain, Number
 from exactprob.exact.errors import ExactProbError
 from exactprob.exact.progress import report
 from exactprob.programs.engine import events, laws, updates
-from exactprob.programs.engine.plan import Observations, Plan, Step
+from exactprob.programs.engine.plan import Flagging, Observations, Plan, Step
 from exactprob.programs.engine.routing import routed
 from exactprob.programs.engine.table import Key, Rows, Table, merged
 from exactprob.programs.engine.weights import Weight, totals
@@ -81,8 +81,8 @@ class Machine:
                     report("running a loop", done, count)
                     rows = self.execute(step.plans[0], rows)
                 return rows
-            case syntax.Normalize(given):
-                return self._normalized(step.plans[0], given, rows)
+            case syntax.Normalize():
+                return self._normalized(step.plans[0], statement, rows)
             case syntax.While():
                 return self._looped(step, statement, rows)
         raise TypeError(f"not a statement: {statement!r}")
@@ -99,12 +99,12 @@ class Machine:
     def _total(self, weights: Iterable[Weight]) -> Number:
         return self.run.scalars.total(totals(self.run.scalars, weights))
 
-    def _normalized(self, body: Plan, given: Sequence[str], rows: Rows) -> Rows:
-        for name in given:
+    def _normalized(self, body: Plan, statement: syntax.Normalize, rows: Rows) -> Rows:
+        for name in statement.given:
             rows = merged(row for key, weight in rows.items() for row in self.table.enumerated(key, weight, name))
         slices: dict[Key, Rows] = {}
         for key, weight in rows.items():
-            slices.setdefault(tuple(key[self.table.slots[name]] for name in given), {})[key] = weight
+            slices.setdefault(tuple(key[self.table.slots[name]] for name in statement.given), {})[key] = weight
         scalars, result, earlier = self.run.scalars, Rows(), self.run.residue
         later = list(earlier)
         for part in slices.values():
@@ -112,6 +112,8 @@ class Machine:
             before, after_rows = self._total(part.values()), self.execute(body, part)
             after, unknown = self._total(after_rows.values()), self._total(self.run.residue)
             if scalars.is_zero(after + unknown):
+                if isinstance(statement, Flagging):
+                    merged(((self.table.put(key, statement.flag, 1), weight) for key, weight in part.items()), result)
                 continue
             # What was cut off may all belong to this slice, which bounds the scale from below.
             scale = before / (after + unknown)

@@ -127,8 +127,8 @@ class Derivative(Node):
         self.child, self.name, self.order = child, name, order
 
     def needs(self, request: Request) -> Needs:
-        name = self.name
-        return [(self.child, request.asking(name, request.points[name], request.lengths[name] + self.order))]
+        name, order = self.name, self.order
+        return [(self.child, request.asking(name, request.points[name], request.lengths[name] + order, order))]
 
     def expand(self, domain: Domain, request: Request, layout: Layout, inputs: Iterable[Tilted]) -> Tilted:
         (series,) = inputs
@@ -150,7 +150,7 @@ class Compose(Node):
 
     def needs(self, request: Request) -> Needs:
         point, length = self.function.at(request.points[self.target]), request.lengths[self.target]
-        return [(self.child, request.without(self.target).asking(self.source, point, length))]
+        return [(self.child, request.without(self.target).asking(self.source, point, length, rise=0))]
 
     def expand(self, domain: Domain, request: Request, layout: Layout, inputs: Iterable[Tilted]) -> Tilted:
         series, function = next(iter(inputs)).renamed(self.source, self.target), self.function
@@ -188,7 +188,7 @@ class Transfer(Node):
         start, point = self.function.at(request.points[self.target]), request.points[self.source]
         length = request.lengths[self.source] + self._terms(request) - 1
         point = point + start if self.extents[self.source].continuous else point * start
-        return [(self.child, request.asking(self.source, point, length))]
+        return [(self.child, request.asking(self.source, point, length, rise=0))]
 
     def expand(self, domain: Domain, request: Request, layout: Layout, inputs: Iterable[Tilted]) -> Tilted:
         (tilted,) = inputs
@@ -272,7 +272,7 @@ class Lower(PlainNode):
     def needs(self, request: Request) -> Needs:
         name = self.name
         if is_zero(request.points[name]):
-            request = request.asking(name, mpq(0), request.lengths[name] + self.count)
+            request = request.asking(name, mpq(0), request.lengths[name] + self.count, self.count)
         return [(self.child, request)]
 
     def combine(self, domain: Domain, request: Request, layout: Layout, inputs: Iterable[Series]) -> Series:

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from typing import cast
 
 from exactprob.programs.language import syntax, walks
-from exactprob.programs.language.syntax import Block, Distribution, Event, Statement
+from exactprob.programs.language.syntax import Block, Event, Statement
 
 Names = frozenset[str]
 NOTHING: Names = frozenset()
@@ -25,6 +25,13 @@ class Observations(Statement):
     """Observations of the same variables, each with the number of times that it is made."""
 
     counted: tuple[tuple[Event, int], ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Flagging(syntax.Normalize):
+    """A `normalize` that keeps a slice which would vanish, with 1 in `flag`. Its body must write the flag."""
+
+    flag: str
 
 
 @dataclass(slots=True)
@@ -46,6 +53,11 @@ class Step:
             (event,) if isinstance(event, syntax.Drawn) else walks.parts(event) for event, _ in self.statement.counted
         )
 
+    def pruned(self) -> Statement:
+        """The statement without what planning dropped from it, so that it names no variable outside `touched`."""
+        plans = iter(self.plans)
+        return walks.with_blocks(self.statement, lambda _: tuple(step.pruned() for step in next(plans).steps))
+
     def walk(self) -> Iterator[Step]:
         yield self
         for plan in self.plans:
@@ -60,15 +72,8 @@ class Plan:
     steps: list[Step]
     dropped: Names = NOTHING
 
-
-def source_of(distribution: Distribution) -> str | None:
-    """The variable on which a distribution depends."""
-    match distribution:
-        case syntax.Binomial(str(name)) | syntax.NegBinomial(str(name)) | syntax.Poisson(_, str(name)):
-            return name
-        case syntax.Trials(_, name):
-            return name
-    return None
+    def all_steps(self) -> list[Step]:
+        return [step for top in self.steps for step in top.walk()]
 
 
 def variables_of(event: Event) -> Names:
@@ -78,7 +83,7 @@ def variables_of(event: Event) -> Names:
         case syntax.Member(name):
             return frozenset((name,))
         case syntax.Drawn(_, distribution):
-            source = source_of(distribution)
+            source = walks.argument(distribution)
             return NOTHING if source is None else frozenset((source,))
     return NOTHING.union(*(variables_of(part) for part in walks.parts(event) if is_leaf(part) and part is not event))
 
@@ -91,6 +96,16 @@ def threshold_of(event: Event) -> tuple[str, int] | None:
         case syntax.Member(name, values):
             return name, max(values, default=-1) + 1
     return None
+
+
+def needs_bounds(event: Event) -> bool:
+    """Whether an event relies on the tests before it, to bound a compared variable or to keep a chance within 1."""
+    return any(
+        isinstance(part.distribution, syntax.Trials)
+        if isinstance(part, syntax.Drawn)
+        else isinstance(part, syntax.Compare) and isinstance(part.right, str)
+        for part in walks.parts(event)
+    )
 
 
 def is_leaf(event: Event) -> bool:
@@ -148,9 +163,12 @@ class Planner:
     def _observations(self, run: list[syntax.Observe], times: int = 1) -> list[Statement]:
         keys = [id(statement.event) for statement in run]
         first = dict(zip(reversed(keys), reversed(run), strict=True))
-        groups: dict[Names, list[tuple[syntax.Observe, int]]] = {}
+        groups: dict[Names | int, list[tuple[syntax.Observe, int]]] = {}
         for key, count in Counter(keys).items():
-            groups.setdefault(self._variables_of(first[key].event), []).append((first[key], count * times))
+            names = self._variables_of(event := first[key].event)
+            # Joining an earlier group would move a comparison ahead of the observation that bounds it.
+            group = key if len(names) > 1 and needs_bounds(event) else names
+            groups.setdefault(group, []).append((first[key], count * times))
         return [
             Observations(tuple((statement.event, count) for statement, count in group), span=group[0][0].span)
             for group in groups.values()
@@ -162,7 +180,7 @@ class Planner:
                 read = self._variables_of(counted[0][0])
                 return Step(statement, read, frozenset(filter(live, read)), read)
             case syntax.Draw(target, distribution, adds):
-                return _update(statement, target, [source_of(distribution), target if adds else None], live)
+                return _update(statement, target, [walks.argument(distribution), target if adds else None], live)
             case syntax.Assign(target, terms):
                 return _update(statement, target, [name for name, _ in terms], live)
             case syntax.Decrement(target):
@@ -184,7 +202,10 @@ class Planner:
         if len(observed) == len(statement.body) and statement.count > 1:
             body = tuple(self._observations(observed, statement.count))
             statement = dataclasses.replace(statement, count=1, body=body)
-        step = self._loop(statement, statement.body, NOTHING, live)
+        if statement.count == 1:
+            step = self._compound(statement, [statement.body], NOTHING, live, live)
+        else:
+            step = self._loop(statement, statement.body, NOTHING, live)
         return step if step.plans[0].steps else None
 
     def _loop(self, statement: Statement, body: Block, read: Names, live: _Live) -> Step:

@@ -10,12 +10,13 @@ from exactprob.exact.errors import ImpossibleEvidenceError
 from exactprob.exact.exact_domain import EXACT
 from exactprob.exact.progress import report
 from exactprob.programs.engine.factors import FactoredState
+from exactprob.programs.engine.loops.countdown import with_countdowns
 from exactprob.programs.engine.machine import Machine, Run
-from exactprob.programs.engine.plan import NOTHING, Names, Observations, Planner, Step, source_of, variables_of
+from exactprob.programs.engine.plan import NOTHING, Names, Observations, Planner, Step, variables_of
 from exactprob.programs.engine.splitting import Splitter
 from exactprob.programs.engine.table import Rows
 from exactprob.programs.engine.weights import Weight
-from exactprob.programs.language import syntax
+from exactprob.programs.language import syntax, walks
 from exactprob.programs.language.syntax import Program, Statement
 
 _MOST_UNSPLIT_INPUTS = 4
@@ -26,7 +27,7 @@ IMPOSSIBLE = "the evidence has probability 0, so there is no posterior"
 
 
 class Outcome(NamedTuple):
-    """The unnormalised joint measure, keyed by the returned variables, and what unrolled loops left out of it.
+    """The unnormalised joint measure, whose keys start with the returned variables, and what was cut off from it.
 
     `scale` multiplies every row. It is kept apart because only the evidence depends on it.
     """
@@ -51,8 +52,11 @@ class Compiled:
         self.names = names
         self._planner = Planner()
         self._plan = self._planner.plan(program.body, names)
-        steps = [step for top in self._plan.steps for step in top.walk()]
+        steps = self._plan.all_steps()
         self.has_loops = any(isinstance(step.statement, syntax.While) for step in steps)
+        if self.has_loops:
+            self._plan = self._planner.plan(with_countdowns(program.body), names)
+            steps = self._plan.all_steps()
         self._normalizes = any(isinstance(step.statement, syntax.Normalize) for step in steps)
         self._tested, has_likelihoods = _survey(steps)
         # Likelihood polynomials and the equations of loops are exact, so the tables that feed them stay exact too.
@@ -83,7 +87,7 @@ class Compiled:
             is_global = self._normalizes and any(isinstance(inner.statement, syntax.Normalize) for inner in step.walk())
             if isinstance(step.statement, syntax.Repeat):
                 pending.append(_repeated(step, step.statement.count))
-            elif not is_global and _is_large(state, step) and (pieces := splitter.pieces(step.statement)):
+            elif not is_global and _is_large(state, step) and (pieces := splitter.pieces(step.pruned())):
                 pending.append(self._replanned(pieces, step))
             else:
                 state.apply(step, is_global)
@@ -101,8 +105,7 @@ class Compiled:
     def _joint(self, run: Run) -> Outcome:
         names = dict.fromkeys([*self.names, *sorted(NOTHING.union(*(step.touched for step in self._plan.steps)))])
         rows = Machine(run, names, self._is_counter).execute(self._plan, {(*(0 for _ in names), ()): run.scalars.one})
-        kept = {(*key[: len(self.names)], ()): weight for key, weight in rows.items()}
-        return Outcome(kept, 1, run.residue, run.deepens)
+        return Outcome(rows, 1, run.residue, run.deepens)
 
 
 def _counted(steps: list[Step]) -> Iterator[Step]:
@@ -149,4 +152,4 @@ def _survey(steps: list[Step]) -> tuple[set[str], bool]:
             elif isinstance(event, syntax.Compare | syntax.Member) and not isinstance(statement, Observations):
                 tested |= variables_of(event)
     weighing = (syntax.Poisson, syntax.Trials)
-    return tested, any(isinstance(law, weighing) and source_of(law) is not None for law in distributions)
+    return tested, any(isinstance(law, weighing) and walks.argument(law) is not None for law in distributions)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import itertools
 
-from exactprob.programs.engine.plan import Observations, is_leaf
+from exactprob.programs.engine.plan import Observations, is_leaf, needs_bounds
 from exactprob.programs.language import syntax
 from exactprob.programs.language.syntax import Assign, Block, Branch, Compare, Event, Statement
 
@@ -17,7 +17,7 @@ class Splitter:
         self._flags = (f"{_FLAG}{serial}" for serial in itertools.count())
 
     def pieces(self, statement: Statement) -> Block | None:
-        """An equivalent block of smaller statements, if there is one."""
+        """An equivalent block of smaller statements for a planned one, if there is such a block."""
         pieces = self._pieces(statement)
         return pieces and tuple(dataclasses.replace(piece, span=statement.span) for piece in pieces)
 
@@ -31,8 +31,6 @@ class Splitter:
             case Branch(((Compare(flag) as guard, (inner,)),), ()) if flag.startswith(_FLAG):
                 if isinstance(inner, syntax.Repeat):
                     return (syntax.Repeat(inner.count, _guarded(guard, inner.body)),)
-                if isinstance(inner, syntax.Observe):
-                    inner = Observations(((inner.event, 1),))
                 pieces = self._pieces(inner)
                 return pieces and _guarded(guard, pieces)
             case Branch(arms, otherwise) if not _is_ours(statement):
@@ -53,22 +51,27 @@ class Splitter:
                 (Compare(still_open, "=", 0), (Assign(taken, (), 0),)),
                 (Compare(taken, "=", 1), (Assign(still_open, (), 0),)),
             )
-            pieces += [*self._decided(taken, guard), Branch(closing, ()), *_guarded(Compare(taken, "=", 1), body)]
+            pieces += self._decided(taken, guard, (Compare(still_open, "=", 1),))
+            pieces += [Branch(closing, ()), *_guarded(Compare(taken, "=", 1), body)]
         return *pieces, *_guarded(Compare(still_open, "=", 1), otherwise)
 
-    def _decided(self, flag: str, event: Event, holds: int = 1) -> Block:
-        """Statements that set a flag to `holds` where the event holds, and to the other of 0 and 1 elsewhere."""
+    def _decided(self, flag: str, event: Event, reached: tuple[Event, ...] = (), holds: int = 1) -> Block:
+        """Statements that set a flag to `holds` where the event holds, and to the other of 0 and 1 elsewhere.
+
+        The flag means nothing where one of the events in `reached` fails.
+        """
         if isinstance(event, syntax.Not):
-            return self._decided(flag, event.event, 1 - holds)
+            return self._decided(flag, event.event, reached, 1 - holds)
         if not isinstance(event, syntax.And | syntax.Or):
-            return (Branch(((event, (Assign(flag, (), holds),)),), (Assign(flag, (), 1 - holds),)),)
+            test = syntax.And((*reached, event)) if reached and needs_bounds(event) else event
+            return (Branch(((test, (Assign(flag, (), holds),)),), (Assign(flag, (), 1 - holds),)),)
         settling = int(isinstance(event, syntax.Or))
         settled = holds if settling else 1 - holds
         part = next(self._flags)
         pieces: list[Statement] = [Assign(flag, (), 1 - settled)]
         for inner in event.events:
             pieces += [
-                *self._decided(part, inner),
+                *self._decided(part, inner, (*reached, Compare(flag, "=", 1 - settled))),
                 *_guarded(Compare(part, "=", settling), (Assign(flag, (), settled),)),
             ]
         return tuple(pieces)
@@ -76,8 +79,7 @@ class Splitter:
 
 def _is_ours(branch: Branch) -> bool:
     """Whether a branch came from splitting, and only sets a flag."""
-    first = branch.arms[0][1]
-    return len(first) == 1 and isinstance(first[0], Assign) and first[0].target.startswith(_FLAG)
+    return any(isinstance(own, Assign) and own.target.startswith(_FLAG) for _, body in branch.arms for own in body)
 
 
 def _guarded(guard: Event, block: Block) -> Block:

@@ -7,15 +7,15 @@ from typing import Any
 
 from exactprob.exact.domain import Number
 from exactprob.programs.engine import events, laws, rules
-from exactprob.programs.engine.plan import Names, source_of
+from exactprob.programs.engine.plan import Names
 from exactprob.programs.engine.table import Key, Row, Rows, Table, Wide, check_rows
 from exactprob.programs.engine.weights import Weight
-from exactprob.programs.language import syntax
+from exactprob.programs.language import syntax, walks
 from exactprob.programs.language.syntax import Distribution
 
 
 def draw(table: Table, rows: Rows, statement: syntax.Draw, live: Names) -> Iterator[Row]:
-    target, distribution, source = statement.target, statement.distribution, source_of(statement.distribution)
+    target, distribution, source = statement.target, statement.distribution, walks.argument(statement.distribution)
     outcomes: dict[Any, tuple[Distribution, list[tuple[Any, Number]] | None]] = {}
     for key, weight in events.with_known_chance(table, rows, distribution).items():
         value = None if source is None else key[table.slots[source]]

@@ -307,7 +307,7 @@ class _ByOperators:
             asked = request
             for axis, tilt in zip(self.axes, tilts, strict=True):
                 extra = 0 if axis.counts_values(request) else max(axis.powers[term][0] for term in terms)
-                asked = asked.asking(axis.name, axis.point(request, tilt), request.lengths[axis.name] + extra)
+                asked = asked.asking(axis.name, axis.point(request, tilt), request.lengths[axis.name] + extra, extra)
             needs.append((self.prior, asked))
         return needs
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import dataclasses
+from collections.abc import Callable, Iterator
 
 from exactprob.programs.language import syntax
 from exactprob.programs.language.syntax import Block, Event, Program, Statement
@@ -16,6 +17,17 @@ def blocks(statement: Statement) -> tuple[Block, ...]:
         case syntax.Repeat(body=body) | syntax.While(body=body) | syntax.Normalize(body=body):
             return (body,)
     return ()
+
+
+def with_blocks(statement: Statement, change: Callable[[Block], Block]) -> Statement:
+    """The statement with each block directly inside it changed."""
+    match statement:
+        case syntax.Branch(arms, otherwise):
+            changed = tuple((guard, change(body)) for guard, body in arms)
+            return dataclasses.replace(statement, arms=changed, otherwise=change(otherwise))
+        case syntax.Repeat() | syntax.While() | syntax.Normalize():
+            return dataclasses.replace(statement, body=change(statement.body))
+    return statement
 
 
 def statements(block: Block) -> Iterator[Statement]:

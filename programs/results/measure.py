@@ -25,7 +25,7 @@ class Measure:
 
     def __init__(self, domain: Domain, outcome: Outcome, names: Sequence[str]) -> None:
         self.domain, self.outcome, self.names = domain, outcome, names
-        self._rows = [(key[:-1], weight) for key, weight in outcome.rows.items()]
+        self._rows = [(key[: len(names)], weight) for key, weight in outcome.rows.items()]
         self._wide = [(key, weight) for key, weight in self._rows if any(isinstance(value, Wide) for value in key)]
         self._moments: list[Number] = []
         self._masses: list[Number] = []

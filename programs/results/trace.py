@@ -10,6 +10,7 @@ from exactprob.exact.errors import LimitError
 from exactprob.exact.exact_domain import EXACT
 from exactprob.exact.ratios import parameter
 from exactprob.exact.values import Value
+from exactprob.programs.engine.loops.countdown import with_countdowns
 from exactprob.programs.engine.machine import Machine, Run
 from exactprob.programs.engine.plan import Planner
 from exactprob.programs.engine.running import Outcome, solve_loop
@@ -48,7 +49,9 @@ def traced(program: Program) -> list[TraceStep]:
     names = walks.variables(program)
     symbols = free_symbols(((name.lower(), name) for name in names), program)
     run = Run(program, EXACT, solve_loop, _DEPTH)
-    machine, rows, steps = Machine(run, names), {(*(0 for _ in names), ()): EXACT.one}, []
+    body = with_countdowns(program.body)
+    machine = Machine(run, dict.fromkeys([*names, *walks.targets(body)]))
+    rows, steps = {(*(0 for _ in machine.table.slots), ()): EXACT.one}, []
 
     def described(line: int, text: str, normalised: bool) -> TraceStep:
         measure = Measure(EXACT, Outcome(rows), names)
@@ -58,7 +61,7 @@ def traced(program: Program) -> list[TraceStep]:
         continuous = tuple(name for name, kind in zip(names, kinds, strict=True) if kind)
         return TraceStep(line, text, value, dict(zip(names, symbols, strict=True)), continuous)
 
-    for statement in program.body:
+    for statement in body:
         plan = Planner().plan((statement,), names)
         # Planning takes an overwritten variable to be forgotten already.
         plan.dropped = plan.dropped.union(*(step.touched - step.inputs for step in plan.steps))

@@ -311,7 +311,7 @@ class PosteriorValues:
         """The prior probability of a run that never ends. None for a program without `while`."""
         if not variants.loops(self.program.body):
             return None
-        rejects = variants.rejects(self.program)
+        rejects = variants.rejects(self.program.body)
         return (self._solution(variants.without_rejection(self.program)) if rejects else self._summaries).lost()
 
     @property

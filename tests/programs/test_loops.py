@@ -32,6 +32,15 @@ SOLVABLE = {
     ),
     "a counter with a threshold": "C := 0; while C < 4 or flip(1/3) { C +~ Geometric(2/3); } return C",
     "a correlated start": "X ~ Poisson(2); Y ~ Binomial(X, 1/2); while X > 1 { X -= 1; Y +~ Bernoulli(1/3); } return Y",
+    "a count up to a Poisson bound": (
+        "N ~ Poisson(2); I := 0; S := 0; while I < N { S +~ Bernoulli(1/3); I += 1; } observe S < 2; return N"
+    ),
+    "a count up in uneven steps, with a threshold": (
+        "N ~ Geometric(1/2); I := 1; while N >= I and flip(3/4) { if flip(1/2) { I += 2; } observe I < 6; } return I"
+    ),
+    "a queue whose poles meet in every round": (
+        "loop 3 { X +~ Poisson(1/2); while X > 0 and flip(2/3) { X -= 1; } } return X"
+    ),
     "gambler's ruin": "X := 2; while X > 0 and X < 5 { if flip(1/3) { X += 1; } else { X -= 1; } } return X",
     "a bounded loop that reads a wide variable": (
         "X ~ Poisson(2); I := 0; while I < 12 { X ~ Binomial(X, 3/4); X +~ Bernoulli(1/2); I += 1; } return X"
@@ -81,6 +90,31 @@ def test_steps_up_by_two_without_a_count():
 def test_rejected_runs_are_not_counted_as_endless():
     posterior = ep.infer("X ~ UniformDisc(0, 4); observe X != 3; while X > 0 { observe X = 1; } return X")
     assert (posterior.evidence, posterior.nontermination) == (mpq(1, 4), mpq(1, 4))
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        "X ~ Poisson(1); observe X <= 1; Y ~ Bernoulli(X);",
+        "X ~ Poisson(1); observe X <= 1; if 1 ~ Bernoulli(X) { Y := 1; }",
+        "X ~ Poisson(1); Y ~ Poisson(1); observe X <= 3; observe X < Y;",
+        "Y ~ Bernoulli(1/2); normalize Y { if Y = 0 { fail; } }",
+    ],
+)
+def test_what_follows_a_rejection_adds_no_endless_runs(start):
+    assert ep.infer(start + "while Y = 1 and flip(1/2) {} return Y").nontermination == 0
+
+
+def test_a_trace_passes_a_count_up():
+    posterior = ep.infer("N ~ Poisson(2); I := 0; while I < N { I += 1; } return I")
+    assert posterior.trace[-1].gf.number == sympy.exp(2 * sympy.Symbol("i") * sympy.Symbol("n") - 2)
+
+
+def test_symbolic_roots_that_are_rational_leave_no_radical():
+    program = "param p; X ~ Poisson(1); while X > 0 { if flip(p) { X -= 2; } else { X -= 1; } N += 1; } return N"
+    posterior = ep.infer(program)
+    assert posterior.evidence == 1
+    assert sympy.simplify(posterior.mean - (2 * p + 1 - p * sympy.exp(-p - 1)) / (p + 1) ** 2) == 0
 
 
 UNSOLVED = "X ~ Geometric(1/2); Y ~ Geometric(1/2); while X > 0 and Y > 0 { X -= 1; Y -= 1; } return X"

@@ -176,3 +176,41 @@ def test_a_branching_process_does_not_double_its_numbers_at_every_step():
         assert_close(
             ep.infer(program, mode="certified", digits=30, limit=1).values.mass(0), point * mpmath.exp(point - 1)
         )
+
+
+def test_parts_that_are_added_up_again_do_not_double_the_series():
+    def model(*step):
+        years = "".join(f"{''.join(step)} observe {y} ~ Binomial(N, 1/5);" for y in [2, 1, 4, 0, 3] * 4)
+        return ep.infer(f"N ~ Poisson(10); {years} return N", mode="certified", limit=3).values
+
+    apart = model("M ~ Poisson(N/4);", "N += M;", "N ~ Binomial(N, 4/5);")
+    whole = model("N +~ Poisson(N/4);", "N ~ Binomial(N, 4/5);")
+    assert (apart.kurtosis.decimal(), apart.tail.decimal()) == (whole.kurtosis.decimal(), whole.tail.decimal())
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "if X > 1 {{ Y := 1; }} else if 1 ~ Bernoulli(X) {{ Y := {0}; }}",
+        "if X <= 1 and 1 ~ Bernoulli(X) {{ Y := {0}; }}",
+        "Z ~ Poisson(1); if X > 2 or X < Z {{ Y := {0}; }}",
+    ],
+)
+def test_a_split_statement_makes_no_test_that_an_earlier_one_rules_out(statement):
+    draws = "".join(f"{name} ~ UniformDisc(0, 10);" for name in "ABCD")
+    split, whole = (
+        ep.infer(f"X ~ Poisson(1); {draws} S := A + B + C + D; {statement.format(value)} return Y")
+        for value in ("A + B + C + D", "S")
+    )
+    assert split.evidence == 1
+    assert split.values.mean.decimal() == whole.values.mean.decimal()
+
+
+def test_gathering_observations_keeps_a_bound_before_its_comparison():
+    program = "X ~ Geometric(1/2); Y ~ Geometric(1/2); observe X > 0 or Y > 0; observe X < 2; observe X < Y; return X"
+    assert ep.infer(program).mean == mpq(1, 5)
+
+
+def test_a_parameter_that_must_be_large():
+    posterior = ep.infer("param r; X ~ Gamma(1/2, r - 1); observe 2 ~ Poisson(2*X); return X")
+    assert str(posterior.mean) == "5/(2*(r + 1))"

@@ -93,7 +93,8 @@ def _walking(moves: Moves, start: Key, name: str, is_kept: bool, symbols: Symbol
         }
         until_fall = {phase: ends.get(landing, mpq(0)) for phase, ends in absorption(edges, phases).items()}
         passage = _least_fixed_point(until_fall[fall.phase], up, symbols)
-        landed = substitute(until_fall[start], {up: passage}) / (1 - passage * w)
+        first = passage if start == fall.phase else substitute(until_fall[start], {up: passage})
+        landed = first / (1 - passage * w)
         results += [(landing, landed), *((end, -landed * weight) for end, weight in endless[fall.phase].items())]
     return added(results)
 
@@ -110,7 +111,7 @@ def _least_fixed_point(function: Any, symbol: str, symbols: Symbols) -> Any:
     top, bottom = fraction_in(gap, symbol)
     if len(top) > 3:
         raise UnsolvedError
-    # The signs must be those of function(u) − u near 0. bottom[0] keeps its sign, which is known if only counters occur.
+    # The signs must be those of function(u) − u near 0. bottom[0] keeps its sign, known if only counters occur.
     at_zero = substitute(bottom[0], {name: mpq(0) for name in symbols_of(bottom[0]) if is_counter(name)})
     constant, linear, square = (
         c / (bottom[0] if isinstance(at_zero, Ratio) else at_zero) for c in [*top, mpq(0), mpq(0)][:3]

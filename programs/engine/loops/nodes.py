@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -16,7 +17,7 @@ from exactprob.exact.progress import report
 from exactprob.exact.ratios import Ratio, fraction_in, polynomials_of
 from exactprob.exact.series import Layout, Series
 from exactprob.programs.engine.graph import ZERO, BranchPointError, Extent, Needs, Node, PlainNode, Request
-from exactprob.programs.engine.weights import Term, Weight, expansions, extents_of
+from exactprob.programs.engine.weights import Term, Weight, expansions, extents_of, split
 
 
 def value_at(weight: Weight, request: Request) -> Scalar:
@@ -84,7 +85,7 @@ class Paired(PlainNode):
 
     The map from variableⁿ to Rₙ vanishes on multiples of the recurrence's polynomial P. So the child can be replaced by
     the polynomial that matches it at P's roots, to as high an order as the request needs.
-    `factors` are those of P, monic and of degree 1 or 2, without their leading 1; `initial` are R₀, …, up to its degree.
+    `factors` are those of P, monic and of degree 1 or 2, without their leading 1; `initial` are the first Rₙ.
     """
 
     def __init__(
@@ -95,22 +96,23 @@ class Paired(PlainNode):
         factors: Sequence[tuple[Sequence[Weight], int]],
         initial: Sequence[Weight],
     ) -> None:
-        self.moving = {name: Extent(e.continuous) for w in recurrence for name, e in extents_of(w).items()}
-        extents = {name: extent for name, extent in child.extents.items() if name != variable} | self.moving
-        extents |= {name: Extent(e.continuous) for weight in initial for name, e in extents_of(weight).items()}
+        extents = {name: extent for name, extent in child.extents.items() if name != variable}
+        extents |= _unbounded(part for weight in (*recurrence, *initial) for part in split(weight)[1])
         super().__init__(extents, [child], 16)
         self.child, self.variable = child, variable
         self.recurrence, self.factors, self.initial = recurrence, factors, initial
 
     def _knots(self, request: Request) -> list[tuple[Scalar, int]]:
         """P's distinct roots at the point, and how often to match the child at each."""
-        repeats = 1 + sum(request.lengths[name] - 1 for name in self.moving)
         knots: list[tuple[Scalar, int]] = []
         for coefficients, multiplicity in self.factors:
+            # A factor's roots move with its own variables, by terms whose powers past this order are cut off.
+            moving = {name for weight in coefficients for name in extents_of(weight)}
+            order = sum(request.lengths[name] - 1 for name in moving)
             for root in _roots([value_at(weight, request) for weight in coefficients]):
                 index = next((i for i, (known, _) in enumerate(knots) if is_zero(known - root)), len(knots))
                 earlier = knots[index][1] if index < len(knots) else 0
-                knots[index : index + 1] = [(root, earlier + multiplicity * repeats)]
+                knots[index : index + 1] = [(root, earlier + multiplicity + order)]
         return knots
 
     def needs(self, request: Request) -> Needs:
@@ -128,7 +130,7 @@ class Paired(PlainNode):
         zero = Series(domain, layout)
         # Newton's form: divided differences, times Π(variable − knot) modulo P.
         basis = [Series.constant(domain, domain.one, layout), *[zero] * (len(initial) - 1)]
-        differences, result = [zero] * len(owners), zero
+        differences, reduced = [zero] * len(owners), [zero] * len(basis)
         for level, owner in enumerate(owners):
             report("summing over a counter", level, len(owners))
             differences = [
@@ -137,12 +139,12 @@ class Paired(PlainNode):
                 else (differences[i + 1] - differences[i]).scaled(domain.one / (roots[last] - roots[first]))
                 for i, (first, last) in enumerate(zip(owners, owners[level:], strict=False))
             ]
-            result += differences[0] * sum(map(Series.__mul__, basis, initial), zero)
+            reduced = [total + differences[0] * own for total, own in zip(reduced, basis, strict=True)]
             basis = [
                 lower - own.scaled(roots[owner]) - basis[-1] * coefficient
                 for lower, own, coefficient in zip([zero, *basis], basis, recurrence, strict=False)
             ]
-        return result
+        return sum(map(Series.__mul__, reduced, initial), zero)
 
 
 def _roots(coefficients: Sequence[Scalar]) -> list[Scalar]:
@@ -152,5 +154,13 @@ def _roots(coefficients: Sequence[Scalar]) -> list[Scalar]:
     discriminant = linear * linear - 4 * constant
     if not symbols_of(discriminant) and sign(discriminant) < 0:
         raise LimitError("the solution of a loop needs complex numbers here, which closed forms do not hold")
-    root = power(discriminant, mpq(1, 2))
+    root = _either_square_root(discriminant)
     return [(root - linear) / 2, (-root - linear) / 2]
+
+
+def _either_square_root(value: Scalar) -> Scalar:
+    """One of the two, so that squares come out whatever their sign."""
+    if not isinstance(value, Ratio):
+        return power(value, mpq(1, 2))
+    outside = math.prod(factor ** int(count / 2) for factor, count in value.factors()[1])
+    return outside * power(value / outside**2, mpq(1, 2))

@@ -7,8 +7,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from exactprob.programs.engine.plan import Plan, Step, source_of, threshold_of, variables_of
-from exactprob.programs.language import syntax
+from exactprob.programs.engine.plan import Plan, Step, threshold_of, variables_of
+from exactprob.programs.language import syntax, walks
 from exactprob.programs.language.syntax import Event
 
 
@@ -58,7 +58,7 @@ def roles_of(loop: Step) -> dict[str, Role]:
                 raise UnsolvedError
             case syntax.Draw(target, distribution, adds):
                 roles[target].opaque |= not adds
-                if (source := source_of(distribution)) is not None:
+                if (source := walks.argument(distribution)) is not None:
                     roles[source].opaque = True
             case syntax.Assign(target, terms, offset):
                 roles[target].largest = max(roles[target].largest, offset)
