@@ -22,15 +22,18 @@ from exactprob.exact.rationals import SUM_TOLERANCE
 PLAIN_NAME = r'[^\s"{}(),;|]++'
 
 _QUOTED = r'"[^"\n]*+"'
-_KEPT_OR_COMMENT = re.compile(rf"({_QUOTED}|\bproperty[ \t]++(?![{{|,)])[^;\n]*+)|//.*|/\*(?s:.*?)(?:\*/|\Z)")
+_KEPT_OR_COMMENT = re.compile(
+    rf"({_QUOTED}|\bproperty[ \t]++(?![{{|,)])(?:{_QUOTED}|[^;\n])*+)|//.*|/\*(?s:.*?)(?:\*/|\Z)"
+)
 _VISIBLE = re.compile(r"[^\n]")
 _NEXT = re.compile(r"\s*+([A-Za-z]++|\S?)")
 _NAME = re.compile(rf"{_QUOTED}|{PLAIN_NAME}")
 _LISTED_NAME = re.compile(rf'{_QUOTED}|[^\s",|](?:[^",|\n]*[^\s",|])?')
-_HEADING = re.compile(rf'(?:{_QUOTED}|[^"{{}};\n])*+')
+_HEADING = re.compile(rf'\s*+(?:{_QUOTED}|[^"{{}};\n])*+')
 _STATES = re.compile(rf'(?:{_QUOTED}|[^"{{}};]++)*+')
 _NAMES = re.compile(rf'(?:{_QUOTED}|[^"(){{}};]++)*+')
-_PROPERTY = re.compile(rf"(?:{_QUOTED}|[^;])*+")
+# A property may run over lines, but one that lacks its semicolon must not swallow the next row.
+_PROPERTY = re.compile(rf"(?:{_QUOTED}|(?!\n[ \t]*+(?:\(|table\b|default\b))[^;])*+", re.IGNORECASE)
 _COUNT = re.compile(r"\s*+(?:\[\s*+([0-9]{1,18})\s*+\])?")
 _NUMBERS = re.compile(r"[^;(){}]*+")
 _NUMBER = re.compile(r"[^\s,]+")
@@ -192,7 +195,9 @@ class _File:
             self._expect("discrete")
             count = self._match(_COUNT)[1]
             self._expect("{")
-            states = _names(self._match(_STATES)[0], int(count) if count else None)
+            listing = self._match(_STATES)[0]
+            by_commas = len(_LISTED_NAME.findall(listing)) if "," in listing else None
+            states = _names(listing, int(count) if count else by_commas)
             self._expect("}")
             self.start = at
             if count and int(count) != len(states):

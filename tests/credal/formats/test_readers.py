@@ -226,3 +226,22 @@ def test_other_peoples_files_load_or_are_refused_for_a_true_fault(corpus):
     assert cases == [{"1": "0", "2": "1"}, {"1": "0", "2": "0"}, {"0": "1"}]
     with pytest.raises(InputError, match="interventions"):
         ep.read_evidence(corpus / "crema/simple.uai.do", network, 0)
+
+
+def test_a_property_neither_hides_a_row_nor_starts_a_comment():
+    def parsed(line):
+        return ep.parse_network(f"""
+            variable
+              A {{ type discrete {{ very low, high }}; }}
+            variable B {{ type discrete [2] {{ y, n }}; }}
+            probability (A) {{ table 0.5, 0.5; }}
+            probability (B | A) {{
+              default 0.5, 0.5;
+              {line}
+              (very low) 0.1, 0.9;
+            }}""")
+
+    for line in 'property "see; http://example.org";', "property two\nlines;":
+        assert parsed(line).row("B", {"A": "very low"}) == ep.CredalSet([[0.1, 0.9]])
+    with pytest.raises(ep.InputError, match="9:15: expected ';'"):
+        parsed("property no semicolon")
