@@ -6,14 +6,12 @@ EXACTPROB_CORPUS=... python -m benchmarks.exact_bounds [crepo] [bayesian] [margi
 import os
 import random
 import resource
-import statistics
 import sys
-import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import exactprob as ep
+from benchmarks.timing import timed
 from papers import crepo as crepo_table
 from papers.markdown import table
 from papers.standard_networks import credal_version
@@ -23,12 +21,6 @@ SECONDS = 60
 QUERIES = 2
 BAYESIAN_QUERIES = 20
 OBSERVED = 5
-
-
-def timed(work: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[float, Any]:
-    started = time.process_time()
-    result = work(*arguments, **options)
-    return time.process_time() - started, result
 
 
 def corpus() -> Path:
@@ -102,28 +94,33 @@ def sampled_states(network: ep.Network, rng: random.Random) -> dict[str, str]:
     return states
 
 
-def bayesian() -> str:
+def random_query(network: ep.Network, rng: random.Random) -> tuple[str, dict[str, str]]:
+    states = sampled_states(network, rng)
+    target, *observed = rng.sample(list(network), 1 + rng.randint(0, min(OBSERVED, len(network) - 1)))
+    return target, {name: states[name] for name in observed}
+
+
+def bayesian_cells(network: ep.Network) -> list[Any]:
     from pgmpy.inference import VariableElimination
 
-    lines = []
-    for path in sorted((corpus() / "bif").glob("*.bif")):
-        network, rng = ep.read_network(path), random.Random(0)
-        peer = VariableElimination(ep.to_pgmpy(network))
-        exact, floats, theirs, errors = [], [], [], []
-        ep.query(network, network.order[0])  # Imports are not what is being timed.
-        for _ in range(BAYESIAN_QUERIES):
-            states = sampled_states(network, rng)
-            target, *observed = rng.sample(list(network), 1 + rng.randint(0, min(OBSERVED, len(network) - 1)))
-            evidence = {name: states[name] for name in observed}
-            seconds, result = timed(ep.query, network, target, evidence)
-            exact.append(seconds)
-            floats.append(timed(ep.query, network, target, evidence, mode="float")[0])
-            seconds, factor = timed(peer.query, [target], evidence, show_progress=False)
-            theirs.append(seconds)
-            errors += (abs(float(bounds.lower) - factor.get_value(**{target: s})) for s, bounds in result.items())
-        means = [f"{1000 * statistics.mean(times):.2f}" for times in (exact, floats, theirs)]
-        ratio = f"{sum(theirs) / sum(floats):.1f}×"
-        lines.append([path.stem, len(network), f"{1000 * max(exact):.0f}", *means, ratio, f"{max(errors):.0e}"])
+    rng, peer = random.Random(0), VariableElimination(ep.to_pgmpy(network))
+    queries = [random_query(network, rng) for _ in range(BAYESIAN_QUERIES)]
+    ep.query(ep.random_network(2, vertices=1))  # Imports are not what is being timed.
+    exact, results = timed(lambda: [ep.query(network, *query) for query in queries])
+    floats, _ = timed(lambda: [ep.query(network, *query, mode="float") for query in queries])
+    theirs, factors = timed(lambda: [peer.query([name], evidence, show_progress=False) for name, evidence in queries])
+    difference = max(
+        abs(float(bounds.lower) - factor.get_value(**{result.target: state}))
+        for result, factor in zip(results, factors, strict=True)
+        for state, bounds in result.items()
+    )
+    means = [f"{1000 * seconds / len(queries):.2f}" for seconds in (exact, floats, theirs)]
+    slowest = max(result.seconds for result in results)
+    return [len(network), f"{1000 * slowest:.0f}", *means, f"{theirs / floats:.1f}×", f"{difference:.0e}"]
+
+
+def bayesian() -> str:
+    lines = [[path.stem, *bayesian_cells(ep.read_network(path))] for path in sorted((corpus() / "bif").glob("*.bif"))]
     columns = ["Slowest exact (ms)", "Exact (ms)", "Float (ms)", "pgmpy (ms)", "pgmpy / float", "Largest difference"]
     return table(["Network", "Variables", *columns], lines)
 

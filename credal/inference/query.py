@@ -11,7 +11,7 @@ from typing import Any
 from exactprob.credal.inference import auxiliary, dispatch
 from exactprob.credal.inference.question import Question
 from exactprob.credal.inference.results import METHODS, Bounds, Extreme, Method, QueryResult, StateBounds, Witness
-from exactprob.credal.network import Network
+from exactprob.credal.network import Network, checked_network
 from exactprob.exact.decimals import DEFAULT_DIGITS, checked_digits
 from exactprob.exact.errors import InputError, suggestion
 from exactprob.exact.progress import time_limited
@@ -135,9 +135,7 @@ class _Run:
     """One call of a method, and the labelling of what it finds."""
 
     def __init__(self, network: Network, evidence: Evidence, options: _Options) -> None:
-        if not isinstance(network, Network):
-            raise TypeError(f"expected a Network, got {type(network).__name__}; read a file with read_network")
-        self.network = network
+        self.network = checked_network(network)
         self.options = options
         self.floats = options.mode == "float"
         self.observed = network.state_indices({} if evidence is None else evidence)

@@ -72,7 +72,8 @@ def _extremes(question: Question, lower: Iterable[Any], upper: Iterable[Any]) ->
 def mapped_value(value: Value, offset: mpq, scale: mpq) -> Value:
     """offset + scale·value, for a positive scale."""
     if isinstance(value, ExtremumValue):
-        return ExtremumValue(value.greatest, tuple((mapped_value(v, offset, scale), on) for v, on in value.cases))
+        cases = tuple((mapped_value(v, offset, scale), on) for v, on in value.cases)
+        return ExtremumValue(value.greatest, cases, offset + scale * value.aside)
     return exact_value(offset + scale * (value.form if isinstance(value, ClosedValue) else value.number))
 
 

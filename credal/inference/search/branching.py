@@ -195,7 +195,7 @@ class Search:
             self.incumbent.offer(model, policies[0])
         else:
             reached = climb(model, np.tile(self.incumbent.event, (len(best), 1)), policies)
-            self.incumbent.offer_best(model, reached.policies, reached.posteriors)
+            self.incumbent.offer_best(model, reached.policies, reached.odds)
 
 
 def _push(pool: list[_Nodes], nodes: _Nodes) -> None:

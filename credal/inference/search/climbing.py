@@ -10,13 +10,13 @@ from exactprob.credal.inference.search.model import Model
 
 PAPER_SWEEPS = 20
 _ENTRIES_AT_ONCE = 2**21
-_NO_POSTERIOR = 2.0
+_CERTAIN = 1e300
 _LEAST_GAIN = 1e-12
 
 
 class Climb(NamedTuple):
     policies: np.ndarray
-    posteriors: np.ndarray
+    odds: np.ndarray
     sweeps: int
     converged: bool
 
@@ -32,31 +32,40 @@ def climb(model: Model, events: np.ndarray, starts: np.ndarray, most_sweeps: int
         _climb(model, events[first : first + batch], starts[first : first + batch].copy(), most_sweeps)
         for first in range(0, len(starts), batch)
     ]
-    policies, posteriors, sweeps, converged = zip(*parts, strict=True)
-    return Climb(np.concatenate(policies), np.concatenate(posteriors), max(sweeps), all(converged))
+    policies, odds, sweeps, converged = zip(*parts, strict=True)
+    return Climb(np.concatenate(policies), np.concatenate(odds), max(sweeps), all(converged))
 
 
 def _climb(model: Model, events: np.ndarray, policies: np.ndarray, most_sweeps: int) -> Climb:
-    posteriors = _posteriors(model, events, policies)
+    odds = _odds(model, events, policies)
     active = np.arange(len(policies) if model.slots else 0)
     sweeps = 0
     while len(active) and sweeps < most_sweeps:
         sweeps += 1
-        moved = _swept(model, events[active] - posteriors[active, None], policies[active])
+        moved = _swept(model, _objectives(events[active], odds[active]), policies[active])
         if (moved == policies[active]).all():
-            return Climb(policies, posteriors, sweeps, True)
-        reached = _posteriors(model, events[active], moved)
-        better = reached < posteriors[active]
-        gaining = reached < posteriors[active] * (1 - _LEAST_GAIN)
-        policies[active[better]], posteriors[active[better]] = moved[better], reached[better]
+            return Climb(policies, odds, sweeps, True)
+        reached = _odds(model, events[active], moved)
+        better = reached < odds[active]
+        gaining = reached < odds[active] * (1 - _LEAST_GAIN)
+        policies[active[better]], odds[active[better]] = moved[better], reached[better]
         active = active[gaining]
-    return Climb(policies, posteriors, sweeps, not len(active))
+    return Climb(policies, odds, sweeps, not len(active))
 
 
-def _posteriors(model: Model, events: np.ndarray, policies: np.ndarray) -> np.ndarray:
-    masses = np.broadcast_to(model.masses(model.tables(policies, floats=True)), events.shape)
-    totals = masses.sum(axis=1)
-    return np.divide((masses * events).sum(axis=1), totals, out=np.full(len(totals), _NO_POSTERIOR), where=totals > 0)
+def _odds(model: Model, events: np.ndarray, policies: np.ndarray) -> np.ndarray:
+    """Unlike a probability, odds keep their precision near certainty. They are infinite if there is no posterior."""
+    masses = model.masses(model.tables(policies, floats=True))
+    inside, outside = (masses * events).sum(axis=1), (masses * (1 - events)).sum(axis=1)
+    divisor = np.maximum(outside, inside / _CERTAIN)
+    return np.divide(inside, divisor, out=np.full(len(inside), np.inf), where=divisor > 0)
+
+
+def _objectives(events: np.ndarray, odds: np.ndarray) -> np.ndarray:
+    """1[event] − μ. With no posterior yet, any probability of the evidence is a gain."""
+    possible = np.isfinite(odds)
+    finite = np.where(possible, odds, 0)[:, None]
+    return np.where(possible[:, None], np.where(events, 1, -finite) / (1 + finite), -1)
 
 
 def _swept(model: Model, objectives: np.ndarray, policies: np.ndarray) -> np.ndarray:

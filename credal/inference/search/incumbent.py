@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
+from itertools import compress
 from typing import Any
 
 import numpy as np
+from gmpy2 import mpq
 
-from exactprob.credal.inference.question import Question
 from exactprob.credal.inference.results import Selection
 from exactprob.credal.inference.search.model import Model
 
@@ -16,20 +17,20 @@ Masses = list[Any]
 
 
 class Incumbent:
-    """`event` is an indicator of the target's states. `value` is in the question's arithmetic."""
+    """`event` is an indicator of the target's states. `value` is a rational even where the masses are floats,
+    so that its complement keeps its digits.
+    """
 
-    def __init__(self, question: Question, event: np.ndarray, model: Model, policy: np.ndarray, masses: Masses) -> None:
-        self._question = question
+    def __init__(self, event: np.ndarray, model: Model, policy: np.ndarray, masses: Masses) -> None:
         self.event = event
         self.value, self._model, self._policy = self._posterior(masses), model, policy
 
-    def _posterior(self, masses: Masses) -> Any:
-        inside = sum(mass for mass, counts in zip(masses, self.event, strict=True) if counts)
-        return self._question.ratio(inside, sum(masses))
+    def _posterior(self, masses: Masses) -> mpq:
+        return sum(map(mpq, compress(masses, self.event)), mpq(0)) / sum(map(mpq, masses))
 
     def objective(self) -> np.ndarray:
         """In floats, the function of the target whose least expectation is 0 if this is the true bound."""
-        return self.event - float(self.value)
+        return np.where(self.event, float(1 - self.value), -float(self.value))
 
     def selection(self, elsewhere: Selection) -> Callable[[], Selection]:
         """Spelling a witness out takes as long as the model is large, and few are asked for."""
@@ -41,8 +42,8 @@ class Incumbent:
         if any(masses) and (value := self._posterior(masses)) < self.value:
             self.value, self._model, self._policy = value, model, policy.copy()
 
-    def offer_best(self, model: Model, policies: np.ndarray, estimates: np.ndarray) -> None:
-        """Offer the policy whose float posterior is least, if that promises an improvement."""
-        best = estimates.argmin()
-        if estimates[best] < float(self.value) * (1 - 1e-14):
+    def offer_best(self, model: Model, policies: np.ndarray, odds: np.ndarray) -> None:
+        """Offer the policy whose float odds are least, if that promises an improvement."""
+        best = odds.argmin()
+        if np.isfinite(odds[best]) and odds[best] * float(1 - self.value) < float(self.value) * (1 - 1e-14):
             self.offer(model, policies[best])

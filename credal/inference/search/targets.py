@@ -34,9 +34,7 @@ class Target:
         masses = self.model.exact_masses(self._start)
         if not any(masses):
             raise self.question.underflow()
-        self.incumbents = [
-            Incumbent(self.question, event, self.model, self._start, masses) for event in self.model.events
-        ]
+        self.incumbents = [Incumbent(event, self.model, self._start, masses) for event in self.model.events]
         self.searches: dict[Incumbent, Search] = {}
         self._floors = dict.fromkeys(self.incumbents, 0.0)
         self._random = np.random.default_rng(0)
@@ -54,7 +52,7 @@ class Target:
         reached = climb(self.model, events, np.tile(starts, (len(incumbents), 1)), most_sweeps)
         for position, incumbent in enumerate(incumbents):
             own = slice(position * len(starts), (position + 1) * len(starts))
-            incumbent.offer_best(self.model, reached.policies[own], reached.posteriors[own])
+            incumbent.offer_best(self.model, reached.policies[own], reached.odds[own])
         return reached
 
     def begin_searches(self) -> None:

@@ -66,6 +66,14 @@ def test_float_mode_is_near_the_truth_and_claims_nothing(strategy):
         assert ends(result) == pytest.approx(list(map(float, ends(truth))), abs=1e-12)
 
 
+@pytest.mark.parametrize("method", ["auto", "ls"])
+def test_float_mode_keeps_the_digits_of_a_tiny_upper_bound(method):
+    rows = [[[k * mpq(1, 10**20), 0.5, mpq(1, 2) - k * mpq(1, 10**20)] for k in pair] for pair in ((1, 2), (3, 5))]
+    network = ep.Network([ep.Variable("A", 2, rows=[[0.9, 0.1], [0.5, 0.5]]), ep.Variable("B", 3, ["A"], rows)])
+    bounds = ep.query(network, "B", method=method, mode="float")["0"]
+    assert (bounds.lower, bounds.upper) == pytest.approx((1.2e-20, 3.5e-20), rel=1e-12, abs=0)
+
+
 def cut_off(reports, *asked):
     """The answer when the deadline comes at a given report, or None if there was nothing to say yet."""
     count = itertools.count()

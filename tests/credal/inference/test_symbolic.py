@@ -62,3 +62,15 @@ def test_an_undecided_expectation_is_a_min():
 def test_methods_that_need_numbers_say_so(options):
     with pytest.raises(ep.InputError, match=r"needs numbers.*eps.*auto"):
         ep.query(sprinkler(), "Rain", **options)
+
+
+def test_sympy_keeps_the_bound_that_holds_where_another_is_set_aside():
+    """The first row allows the evidence only if p(1 − q) > 0, and the second only for A = 1."""
+    rows = [["p*(1 - q)", "1 - p*(1 - q)"], [[0, 1], [1, 0]]]
+    variables = [ep.Variable("A", 2, rows=[0.5, 0.5]), ep.Variable("B", 2, ["A"], rows)]
+    network = ep.Network(variables, parameters={"p": (0, 1), "q": (0, 1)})
+    for worth in (1, 0), (0, -1), (-3, 2), (1, -1):
+        bounds = ep.expectation(network, "A", dict(zip("01", worth, strict=True)), {"B": "0"})
+        for value in bounds.lower_value, bounds.upper_value:
+            for form in value.number, sympy.sympify(value.text()):
+                assert sympy.sympify(form).subs("p", 1).subs("q", 1) == worth[1]
