@@ -37,7 +37,7 @@ def parametric_set(points: Iterable[Distribution], ranges: Ranges, rescaled: boo
 
 
 def extreme_value(pairs: Iterable[tuple[Any, Any]], ranges: Ranges, greatest: bool = False) -> Value:
-    """The least or greatest numerator/evidence, at each parameter value, among the pairs whose evidence is not 0."""
+    """The extreme probability numerator/evidence, at each parameter value, of the pairs whose evidence is not 0."""
     guards: dict[Any, frozenset[Ratio]] = {}
     candidates = []
     for numerator, evidence in dict.fromkeys(pairs):
@@ -55,4 +55,4 @@ def extreme_value(pairs: Iterable[tuple[Any, Any]], ranges: Ranges, greatest: bo
     if len({candidate.value for candidate in kept}) == 1:
         return exact_value(kept[0].value)
     cases = [(exact_value(value), exact_value(math.prod(own)) if own else None) for value, own in kept]
-    return ExtremumValue(greatest, tuple(cases))
+    return ExtremumValue(greatest, tuple(cases), aside=mpq(0 if greatest else 1))

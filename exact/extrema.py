@@ -66,10 +66,14 @@ def _at(value: Any, point: dict[str, mpq]) -> Any:
 
 @dataclass(frozen=True)
 class ExtremumValue(ExactValue):
-    """The Min or Max of expressions. One with a guard stands aside where that is 0, by taking an infinite value."""
+    """The Min or Max of expressions. Where the guard of one is 0, it takes the value `aside`, which beats no other.
+
+    That value is finite, since SymPy takes a Piecewise that may be −∞ for one that is never negative.
+    """
 
     greatest: bool
     cases: tuple[tuple[Value, Value | None], ...]
+    aside: mpq
 
     @cached_property
     def number(self) -> Any:
@@ -77,7 +81,7 @@ class ExtremumValue(ExactValue):
 
         from exactprob.exact.symbolic import to_sympy
 
-        aside = -sympy.oo if self.greatest else sympy.oo
+        aside = to_sympy(self.aside)
         terms = []
         for value, guard in self.cases:
             term = to_sympy(value.number) if isinstance(value.number, mpq) else value.number
@@ -92,14 +96,13 @@ class ExtremumValue(ExactValue):
         return sum(value.size() + (guard.size() + 35 if guard else 2) for value, guard in self.cases)
 
     def _text(self) -> str:
-        name, aside = ("Max", "-oo") if self.greatest else ("Min", "oo")
         terms = [
-            f"Piecewise(({aside}, Eq({guard.text(None)}, 0)), ({value.text(None)}, True))"
+            f"Piecewise(({self.aside}, Eq({guard.text(None)}, 0)), ({value.text(None)}, True))"
             if guard
             else value.text(None)
             for value, guard in self.cases
         ]
-        return f"{name}({', '.join(map(str, terms))})"
+        return f"{'Max' if self.greatest else 'Min'}({', '.join(map(str, terms))})"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return ExtremumValue, (self.greatest, self.cases)
+        return ExtremumValue, (self.greatest, self.cases, self.aside)
