@@ -12,7 +12,7 @@ from typing import NamedTuple
 from gmpy2 import mpq
 
 from exactprob.credal.limits import MAX_EXTENSION_ENTRIES, MAX_EXTENSION_POINTS, check_size
-from exactprob.credal.network import Network
+from exactprob.credal.network import Network, checked_network
 from exactprob.credal.nodes import Node, find_state, to_name
 from exactprob.credal.sets import ONE, ZERO, listed
 from exactprob.credal.variables import repeated
@@ -133,8 +133,7 @@ def strong_extension(network: Network, variables: Iterable[str] | None = None) -
 
     Cost: the number of distinct joint distributions times their size; choices in contexts of probability 0 are free.
     """
-    if not isinstance(network, Network):
-        raise TypeError(f"expected a Network, got {type(network).__name__}")
+    checked_network(network)
     names = list(network) if variables is None else _distinct_names(variables)
     states = {name: network[name].states for name in names}
     check_joint_size(states)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from exactprob.credal.checks.claims import CLAIMS, DEFAULT_NETWORKS, Claim
 from exactprob.credal.checks.shrinking import shrink_network
 from exactprob.credal.generators import random_network
-from exactprob.credal.network import Network
+from exactprob.credal.network import Network, checked_network
 from exactprob.exact import progress
 from exactprob.exact.errors import InputError, LimitError, suggestion
 
@@ -77,8 +77,7 @@ def verify(
     name, (statement, check, defaults) = _claim(claim)
     given = [networks] if isinstance(networks, Network) else list(networks or ())
     for network in given:
-        if not isinstance(network, Network):
-            raise TypeError(f"expected a Network, got {type(network).__name__}: {network!r:.60}")
+        checked_network(network)
         if isinstance(claim, str) and (network.parameters or network.is_float):
             raise InputError("claims are checked on rational entries, without parameters and not from float mode")
     count = (DEFAULT_COUNT if networks is None else 0) if random is None else random

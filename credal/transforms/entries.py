@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from gmpy2 import mpq
 
-from exactprob.credal.network import Network
+from exactprob.credal.network import Network, checked_network
 from exactprob.credal.nodes import Node, Table
 from exactprob.credal.sets import CredalSet, Distribution
 from exactprob.exact.errors import InputError, suggestion
@@ -17,8 +17,7 @@ MODES = ("exact", "float")
 
 def in_mode(network: Network, mode: str) -> Network:
     """The network itself in exact mode, and with every entry rounded to a float in float mode."""
-    if not isinstance(network, Network):
-        raise TypeError(f"expected a Network, got {type(network).__name__}")
+    checked_network(network)
     if mode not in MODES:
         raise InputError(f"a transformation's mode is 'exact' or 'float', not {mode!r}{suggestion(str(mode), MODES)}")
     if mode == "exact":
