@@ -17,6 +17,8 @@ from exactprob.exact.progress import report
 Index = tuple[int, ...]
 Lengths = Mapping[str, int]
 
+_LONGEST_SINGLE_BLOCK = 16
+
 
 class Layout:
     """How many coefficients are kept in each variable. `main` runs along the polynomials; by default the longest."""
@@ -166,6 +168,8 @@ class Series:
         """One more than the highest power of a variable that has a coefficient."""
         if axis == self.layout.main:
             return max((row.length() for row in self.rows.values()), default=1)
+        if axis not in self.layout.others:
+            return 1
         at = self.layout.others.index(axis)
         return 1 + max((index[at] for index in self.rows), default=0)
 
@@ -236,12 +240,18 @@ class Series:
         return self.lowered(axis, order, length).reweighed(axis, list(binomials))
 
     def composed(self, axis: str, inner: Series, layout: Layout) -> Series:
-        """With `inner`, whose constant term is 0, for one variable."""
-        inner = inner.fitted(layout)
-        result, power = Series(self.domain, layout), Series.constant(self.domain, self.domain.one, layout)
-        for order in range(self.layout.lengths.get(axis, 1)):
-            power = power * inner if order else power
-            result += self.lowered(axis, order, 1).fitted(layout) * power
+        """With `inner`, whose constant term is 0, for one variable.
+
+        Horner's rule runs over blocks of √n of the n terms, so that only 2√n products are of two long series.
+        """
+        count, inner = self.used_length(axis), inner.fitted(layout)
+        block = count if count <= _LONGEST_SINGLE_BLOCK else math.isqrt(count)
+        powers = [Series.constant(self.domain, self.domain.one, layout)]
+        powers += itertools.accumulate([inner] * (block - (block == count)), operator.mul)
+        result = Series(self.domain, layout)
+        for start in reversed(range(0, count, block)):
+            terms = (self.lowered(axis, k, 1).fitted(layout) * powers[k - start] for k in range(count)[start:][:block])
+            result = sum(terms, result * powers[-1])
         return result
 
     def without_constant(self) -> Series:

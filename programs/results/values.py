@@ -23,7 +23,7 @@ from exactprob.programs.language.checks import check
 from exactprob.programs.language.parser import parse_event
 from exactprob.programs.language.supports import Support
 from exactprob.programs.language.syntax import Program
-from exactprob.programs.limits import MAX_MOMENT_ORDER, MAX_QUANTILE
+from exactprob.programs.limits import MAX_MOMENT_ORDER, MAX_QUANTILE, MAX_TABLE_ROWS
 from exactprob.programs.results import variants
 from exactprob.programs.results.cutoff import CutOffSummaries
 from exactprob.programs.results.solving import Options, solve
@@ -154,7 +154,7 @@ class PosteriorValues:
         if self.options.limit is not None:
             return self.options.limit
         summaries = self._summaries
-        if summaries.highs[0] is not None:
+        if summaries.highs[0] is not None and summaries.highs[0] < MAX_TABLE_ROWS:
             return summaries.highs[0] + 1
         if self.program.parameters:
             return _MASSES_WITH_PARAMETERS

@@ -105,6 +105,18 @@ def test_what_follows_a_rejection_adds_no_endless_runs(start):
     assert ep.infer(start + "while Y = 1 and flip(1/2) {} return Y").nontermination == 0
 
 
+@pytest.mark.parametrize("mode", ["exact", "certified", "float"])
+def test_a_high_start_is_not_explored_step_by_step(mode):
+    posterior = ep.infer("X := 300000; while X > 0 { if flip(1/2) { X -= 1; } N += 1; } return N", mode=mode, limit=2)
+    assert [float(posterior.mean), float(posterior.variance)] == pytest.approx([600_000, 600_000], rel=1e-6)
+
+
+def test_a_walk_from_a_high_start_follows_the_hitting_time_theorem():
+    posterior = ep.infer(WALK.format("2/3").replace("X := 1", "X := 40"))
+    assert posterior.mass(100) == mpq(40, 100) * math.comb(100, 30) * mpq(2**70, 3**100)
+    assert posterior.mean == 120
+
+
 def test_a_trace_passes_a_count_up():
     posterior = ep.infer("N ~ Poisson(2); I := 0; while I < N { I += 1; } return I")
     assert posterior.trace[-1].gf.number == sympy.exp(2 * sympy.Symbol("i") * sympy.Symbol("n") - 2)

@@ -120,7 +120,6 @@ def test_comparing_two_unbounded_variables_names_the_line():
         "observe 2000000000 ~ Binomial(4000000000, 1/2); X := 1; return X",
         "X ~ Poisson(1); observe 4000000000 ~ Binomial(X, 1/3); return X",
         "X ~ Poisson(1); observe X < 4000000000; return X",
-        "X ~ UniformDisc(0, 4000000000); return X",
         "R ~ Gamma(1, 1); observe 4000000000 ~ Poisson(R); return R",
     ],
 )
@@ -145,3 +144,8 @@ def test_sizes_that_would_abort_are_refused(program):
 def test_wrong_arguments_raise(call, error):
     with pytest.raises((ep.InputError, TypeError), match=error):
         call()
+
+
+def test_a_bounded_result_too_long_to_list_gets_the_usual_cap():
+    posterior = ep.infer("X ~ UniformDisc(0, 4000000000); return X")
+    assert (len(posterior.masses), posterior.tail) == (1000, 1 - mpq(1, 4_000_000))

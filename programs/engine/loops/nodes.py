@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -119,12 +120,33 @@ class Paired(PlainNode):
         return [(self.child, request.asking(self.variable, root, count)) for root, count in self._knots(request)]
 
     def combine(self, domain: Domain, request: Request, layout: Layout, inputs: Iterable[Series]) -> Series:
-        knots = self._knots(request)
+        def expanded(weights: Iterable[Weight]) -> list[Series]:
+            return expansions(domain, [(weight, request) for weight in weights])
+
+        knots, initial = self._knots(request), expanded(self.initial)
+        if len(knots) == len(self.factors) == len(initial):
+            return self._by_powers(expanded(-constant for (constant,), _ in self.factors), initial, inputs)
+        return self._by_differences(knots, expanded(self.recurrence), initial, inputs)
+
+    def _by_powers(self, roots: list[Series], initial: list[Series], inputs: Iterable[Series]) -> Series:
+        """With simple, distinct roots Rₙ = Σ cᵢ·rᵢⁿ, so the sum is Σ cᵢ·child(rᵢ)."""
+        result = Series(initial[0].domain, initial[0].layout)
+        for root, child in zip(roots, inputs, strict=True):
+            sequence = initial
+            for other in (other for other in roots if other is not root):
+                scale = (root - other).inverse_root(1)
+                sequence = [(later - earlier * other) * scale for earlier, later in itertools.pairwise(sequence)]
+            result += sequence[0] * child.composed(self.variable, root.without_constant(), result.layout)
+        return result
+
+    def _by_differences(
+        self, knots: list[tuple[Scalar, int]], recurrence: list[Series], initial: list[Series], inputs: Iterable[Series]
+    ) -> Series:
+        domain, layout = initial[0].domain, initial[0].layout
         taylor = [
             [series.lowered(self.variable, order, 1) for order in range(count)]
             for series, (_, count) in zip(inputs, knots, strict=True)
         ]
-        recurrence, initial = (expansions(domain, [(w, request) for w in ws]) for ws in (self.recurrence, self.initial))
         owners = [index for index, (_, count) in enumerate(knots) for _ in range(count)]
         roots = [domain.convert(root) for root, _ in knots]
         zero = Series(domain, layout)

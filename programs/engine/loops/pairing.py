@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from functools import cached_property
 from typing import Any
 
 from gmpy2 import mpq
@@ -42,13 +43,19 @@ class Recurrence:
         reduced = _divided(_product(top, _inverse(bottom, self.polynomial)), self.polynomial)[1]
         return sum((a * b for a, b in zip(reduced, self.initial, strict=False)), mpq(0))
 
-    def paired_with_node(self, node: Node, name: str, symbols: Symbols) -> Weight:
+    @cached_property
+    def factors(self) -> list[tuple[Coefficients, int]]:
+        """P's monic irreducible factors without their leading 1, and their multiplicities."""
         factors = []
         polynomial = total(c * parameter(DESCENT) ** k for k, c in enumerate(self.polynomial))
         for factor, multiplicity in polynomial.factors()[1]:
             if DESCENT in factor.symbols:
                 *lower, lead = fraction_in(factor, DESCENT)[0]
                 factors.append(([coefficient / lead for coefficient in lower], multiplicity))
+        return factors
+
+    def paired_with_node(self, node: Node, name: str, symbols: Symbols) -> Weight:
+        factors = self.factors
         if not all(_has_real_roots(lower) for lower, _ in factors):
             raise UnsolvedError
         groups = [self.polynomial[:-1], self.initial, *(lower for lower, _ in factors)]

@@ -33,6 +33,9 @@ from exactprob.programs.limits import MAX_LOOP_STATES
 # How far a control variable may climb past every threshold and starting value before it is taken to be unbounded.
 _HEADROOM = 200
 _MOST_LISTED_TERMS = 64
+# Above these heights, a walker's steps are not explored one by one, and its powers are not multiplied out.
+_HIGHEST_EXPLORED_START = 2_000
+_HIGHEST_EXPANDED_START = 32
 
 Steps = dict[Hashable, Any]
 
@@ -43,12 +46,25 @@ def solve(machine: Machine, loop: Step, rows: Rows) -> Rows | None:
         roles = roles_of(loop)
     except UnsolvedError:
         return None
-    for walker in (None, *(name for name, role in roles.items() if role.walks)):
+
+    def starts_high(name: str) -> bool:
+        values = ((key[machine.table.slots[name]], weight) for key, weight in rows.items())
+        heights = (value if isinstance(value, int) else _reach(weight, name) for value, weight in values)
+        return max(heights) > roles[name].boundary + _HIGHEST_EXPLORED_START
+
+    walkers = [name for name, role in roles.items() if role.walks and role.drop <= _HIGHEST_EXPLORED_START]
+    for walker in dict.fromkeys([*filter(starts_high, walkers), None, *walkers]):
         try:
             return _Solver(machine, loop, roles, walker).solved(rows)
         except UnsolvedError:
             continue
     return None
+
+
+def _reach(weight: Weight, name: str) -> int:
+    """A wide variable's upper bound, or its lower one if it has no other."""
+    extent = extent_of(weight, name)
+    return 0 if extent is None else extent.high or extent.low
 
 
 class _Solver:
@@ -224,9 +240,11 @@ class _Solver:
     def _paired(self, weight: Weight, name: str, recurrence: Recurrence) -> Weight:
         coefficient, parts = split(weight)
         holder = part_with(weight, name)
-        function = mpq(1) if holder is None else self.symbols.part(holder)
         rest = assembled(coefficient, (part for part in parts if part is not holder))
-        if holder is None or not self.symbols.hides(function, name):
+        if holder is None:
+            return rest * recurrence.paired_with_ratio(mpq(1), name)
+        is_long = _reach(weight, name) > _HIGHEST_EXPANDED_START and all(len(f) == 1 for f, _ in recurrence.factors)
+        if not is_long and not self.symbols.hides(function := self.symbols.part(holder), name):
             return rest * recurrence.paired_with_ratio(function, name)
         rest, paired = harmonised([rest, recurrence.paired_with_node(holder, name, self.symbols)])
         return rest * paired
