@@ -45,6 +45,14 @@ def plain_lines(text: str) -> str:
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
+def make_folder(folder: PathLike) -> Path:
+    try:
+        os.makedirs(folder, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot make the folder: {error.strerror}", Place(os.fspath(folder))) from None
+    return Path(folder)
+
+
 def write_atomically(path: PathLike, content: str | bytes) -> None:
     """Replace a file in one step, keeping its permissions. One that is read-only is not replaced."""
     data = content.encode() if isinstance(content, str) else content

@@ -9,7 +9,8 @@ from typing import Any
 
 from exactprob.credal.formats.files import write_network
 from exactprob.credal.inference.results import Bounds, QueryResult
-from exactprob.exact.errors import InputError, Place
+from exactprob.exact.errors import InputError
+from exactprob.exact.files import make_folder
 from exactprob.exact.progress import report
 
 _SUFFIXES = {"bayes": "uai"}
@@ -21,10 +22,7 @@ def save_witnesses(answer: QueryResult | Bounds, document: dict[str, Any], folde
     entries = list(_entries(answer, document))
     if any(bounds.lower_witness is None or bounds.upper_witness is None for _, bounds, _ in entries):
         raise InputError("this answer has no witnesses to save")
-    try:
-        os.makedirs(folder, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"cannot make the folder: {error.strerror}", Place(folder)) from None
+    make_folder(folder)
     notes: dict[str, None] = {}
     taken: set[str] = set()
     for number, (stem, bounds, entry) in enumerate(entries):

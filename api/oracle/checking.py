@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from exactprob.exact.errors import ExactProbError, InputError
-from exactprob.exact.files import PathLike
+from exactprob.exact.files import PathLike, make_folder
 from exactprob.exact.workers.pool import worker_pool
 from exactprob.oracle.adapters import adapter
 from exactprob.oracle.cases import Case, write_case
@@ -19,7 +19,7 @@ from exactprob.oracle.journal import journal_at
 from exactprob.oracle.known import in_light_of, read_known_failures
 from exactprob.oracle.limits import CASE_SECONDS, DEFAULT_SHRINKS, checked_seconds
 from exactprob.oracle.shrinking import SHRINKABLE, Shrunk, shrink_case
-from exactprob.oracle.suites import file_names, make_folder, read_suite, select
+from exactprob.oracle.suites import file_names, read_suite, select
 from exactprob.oracle.verdicts import Standard, Verdict
 
 EXCUSED = ("pass", "unsupported", "known")

@@ -6,14 +6,14 @@ from functools import partial
 from pathlib import Path
 
 from exactprob.exact.errors import ExactProbError, LimitError
-from exactprob.exact.files import PathLike
+from exactprob.exact.files import PathLike, make_folder
 from exactprob.exact.progress import report
 from exactprob.exact.workers.crew import Lost
 from exactprob.exact.workers.pool import worker_pool
 from exactprob.exact.workers.serving import off_the_clock
 from exactprob.oracle.cases import Case, read_case, write_case
 from exactprob.oracle.limits import CASE_SECONDS, DEFAULT_SIZE, checked_seconds
-from exactprob.oracle.suites import Plan, make_folder, record_plan
+from exactprob.oracle.suites import Plan, record_plan
 
 _LOSSES_SHOWN = 3
 

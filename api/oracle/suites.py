@@ -76,14 +76,6 @@ def record_plan(plan: Plan, folder: Path) -> None:
     write_atomically(path, json.dumps({"format": PLAN_FORMAT, **asdict(plan)}) + "\n")
 
 
-def make_folder(folder: PathLike) -> Path:
-    try:
-        os.makedirs(folder, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"cannot make the folder: {error.strerror}", Place(os.fspath(folder))) from None
-    return Path(folder)
-
-
 def file_names(folder: PathLike) -> list[str]:
     """The names in a folder, in order, without hidden files."""
     try:

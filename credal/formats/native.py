@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from exactprob.credal.formats.assembly import Assembly, Family
@@ -14,7 +14,7 @@ from exactprob.credal.nodes import Node, find_state, to_name
 from exactprob.credal.sets import CredalSet, Distribution
 from exactprob.credal.variables import repeated, rescaling_notes, set_maker, whole_tables
 from exactprob.exact.errors import ExactProbError, InputError, LimitError, Place, suggestion
-from exactprob.exact.rationals import rescale_distribution, to_rational
+from exactprob.exact.rationals import rescale_distribution
 
 FORMAT = "exactprob-network/1"
 
@@ -53,11 +53,6 @@ def parse_json(text: str, file: str | None = None) -> Network:
         return reader.network(document)
     except ExactProbError as error:
         raise error if error.place else error.locate(Place.at(text, _offset(text, reader.path), file)) from None
-
-
-def from_document(document: Mapping[str, Any]) -> Network:
-    """The network of a JSON document that is already parsed."""
-    return _Reader(None).network(document)
 
 
 def _offset(text: str, path: Path) -> int:
@@ -103,13 +98,13 @@ def _list(value: Any, what: str) -> list[Any]:
 
 
 def _scalars(value: Any, what: str) -> list[Any]:
-    if not all(type(item) in (str, int, float) for item in _list(value, what)):
+    if not all(type(item) is str for item in _list(value, what)):
         raise InputError(f"{what} must be a list of strings or numbers")
     return value
 
 
 def _names(value: Any, what: str) -> list[str]:
-    return [to_name(str(name), what) for name in _scalars(value, what)]
+    return [to_name(name, what) for name in _scalars(value, what)]
 
 
 def _float_set(vertices: list[list[Any]]) -> CredalSet:
@@ -140,7 +135,7 @@ class _Reader:
         for number, variable in enumerate(variables):
             self.path = ("variables", number)
             _fields(variable, "a variable", ("name", "states", "parents", "rows", "tables"), ("name", "states"))
-            if type(variable["name"]) not in (str, int):
+            if type(variable["name"]) is not str:
                 raise InputError("the name of a variable must be a string")
             names.append(to_name(variable["name"], "a variable"))
             self.assembly.declare(names[-1], _names(variable["states"], "'states'"))
@@ -224,7 +219,7 @@ class _Reader:
         return CredalSet.from_inequalities(matrix, self._numbers(row["bounds"], "'bounds'"))
 
     def _numbers(self, given: Any, what: str) -> list[Any]:
-        return [self.numbers[entry] if type(entry) is str else to_rational(entry) for entry in _scalars(given, what)]
+        return [self.numbers[entry] for entry in _scalars(given, what)]
 
     def _entries(self, given: Any, what: str) -> list[Any]:
         return _scalars(given, what) if self.ranges else self._numbers(given, what)

@@ -3,15 +3,13 @@ from hypothesis import given, settings
 
 import exactprob as ep
 from exactprob.credal.checks.strategies import credal_sets, networks
-from exactprob.credal.formats.native import from_document
-from exactprob.credal.formats.native_writer import to_document
 from exactprob.exact.progress import TimeLimitError
 
 
 @pytest.mark.parametrize("seed", range(5))
 def test_every_candidate_is_a_valid_network_with_what_must_stay(seed):
     def fails(candidate):
-        assert from_document(to_document(candidate)) == candidate
+        assert ep.parse_network(ep.network_text(candidate)[0]) == candidate
         assert "2" in candidate["X3"].states
         assert all(1000 % entry.denominator == 0 for n in candidate.nodes for d in n.distributions() for entry in d)
         return any(len(node.parents) > 1 for node in candidate.nodes)

@@ -6,8 +6,6 @@ from gmpy2 import mpq
 
 import exactprob as ep
 from exactprob import InputError, Network, Variable
-from exactprob.credal.formats.native import from_document
-from exactprob.credal.formats.native_writer import to_document
 from tests.api.commands import run
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
@@ -46,8 +44,8 @@ def test_json_holds_fractions_whole_tables_parameters_and_floats(seed):
     symbolic = ep.contaminate(drawn(seed % 3), "e/(1 + e*lambda)", parameters={"e": (0, 0.5), "lambda": (1, 2)})
     floats = ep.exact_binarization(drawn(seed % 2, denominator=21), mode="float").network
     for each in network, symbolic, floats:
-        for copy in again(each, "json"), from_document(to_document(each)):
-            assert (copy, copy.notes, copy.is_float) == (each, each.notes, each.is_float)
+        copy = again(each, "json")
+        assert (copy, copy.notes, copy.is_float) == (each, each.notes, each.is_float)
 
 
 @pytest.mark.parametrize("seed", range(20))
