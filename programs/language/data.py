@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import io
 import os
 import re
@@ -72,13 +73,14 @@ def read_column(path: PathLike, column: str | int | None = None) -> list[mpq | N
     first, position = _find_column(rows, column, name)
     width = len(rows[max(first - 1, 0)][1])
     numbers = []
+    number_in = functools.cache(functools.partial(_number, separator=separator))
     for line, cells in rows[first:]:
         if any(cells[width:]) or (cells and len(cells) <= position):
             raise InputError(f"this row has {len(cells)} cell(s), but the table has {width}", Place(name, line))
         if _TOTAL.fullmatch(cells[0] if cells else ""):
             raise InputError("this row is a total, not an observation; remove it", Place(name, line))
         try:
-            numbers.append(_number(cells[position] if cells else "", separator))
+            numbers.append(number_in(cells[position] if cells else ""))
         except InputError as error:
             raise error.locate(Place(name, line)) from None
     if not numbers:

@@ -50,3 +50,8 @@ def test_a_column_is_read_however_it_was_saved(tmp_path, text, name):
 def test_an_unclear_column_is_refused(tmp_path, text, name, cause):
     with pytest.raises(InputError, match=cause):
         column(tmp_path, text, name)
+
+
+def test_equal_cells_share_one_number(tmp_path):
+    first, *others = column(tmp_path, "1e-99999\n" * 1000, None)
+    assert all(number is first for number in others)
