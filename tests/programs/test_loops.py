@@ -23,7 +23,16 @@ SOLVABLE = {
         "X ~ Geometric(1/2); N := 0; while X > 0 { if flip(1/3) { X -= 1; } else { X -= 3; } N += 1; } return N"
     ),
     "an early exit that keeps the counter": "X ~ Poisson(2); while X > 0 and flip(1/3) { X -= 1; } return X",
-    "a pole that meets the point": "X ~ Poisson(2); while X > 0 and flip(1/2) { X -= 1; } Y ~ Binomial(X, 1/2); return Y",
+    "a pole that meets the point": (
+        "X ~ Poisson(2); while X > 0 and flip(1/2) { X -= 1; } Y ~ Binomial(X, 1/2); return Y"
+    ),
+    "a walk that is stopped, and returned": (
+        "X ~ Poisson(1); while X > 0 and flip(1/4) { if flip(1/3) { X += 1; } else { X -= 1; } } return X"
+    ),
+    "a walk that is stopped by a flag, and returned with its time": (
+        "X := 3; C := 0; while X > 0 and C = 0 { if flip(1/3) { X += 1; } else { X -= 1; }"
+        "C ~ Bernoulli(3/4); N += 1; } return X, N"
+    ),
     "a walk with an early exit": (
         "X := 2; N := 0; while X > 0 and flip(3/4) { if flip(1/3) { X += 1; } else { X -= 1; } N += 1; } return N"
     ),
@@ -115,6 +124,17 @@ def test_a_walk_from_a_high_start_follows_the_hitting_time_theorem():
     posterior = ep.infer(WALK.format("2/3").replace("X := 1", "X := 40"))
     assert posterior.mass(100) == mpq(40, 100) * math.comb(100, 30) * mpq(2**70, 3**100)
     assert posterior.mean == 120
+
+
+def test_nontermination_is_exact_for_a_walk_that_observes_before_it_falls():
+    walk = "X := 1; while X > 0 { observe X > 1 or flip(1/2); if flip(1/4) { X -= 1; } else { X += 1; } } return X"
+    posterior = ep.infer(walk)
+    assert (posterior.evidence, posterior.nontermination) == (mpq(1, 7), mpq(2, 7))
+
+
+def test_a_walk_that_only_goes_up_and_back_never_ends():
+    walk = "X ~ Geometric(1/3); P := 0; while X > 0 { if P = 0 { X += 1; P := 1; } else { X -= 1; P := 0; } } return X"
+    assert ep.infer(walk).evidence == mpq(1, 3)
 
 
 def test_a_trace_passes_a_count_up():

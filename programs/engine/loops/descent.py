@@ -44,6 +44,8 @@ class Exit(NamedTuple):
 
 Moves = Mapping[Hashable, Mapping[Hashable, Any]]
 
+_PASSAGE = "#passage"
+
 
 def descents(moves: Moves, start: Key, name: str, is_kept: bool, symbols: Symbols) -> dict[Hashable, Any]:
     """The function of each Landing and Exit. `is_kept` if the counter matters after the loop."""
@@ -70,37 +72,51 @@ def _falling(moves: Moves, start: Key, height: Any) -> dict[Hashable, Any]:
 
 
 def _walking(moves: Moves, start: Key, name: str, is_kept: bool, symbols: Symbols) -> dict[Hashable, Any]:
-    """A counter that steps down by at most 1, always into one phase: each step up costs one more first passage."""
-    targets = [to for own in moves.values() for to in own]
-    falls = {to for to in targets if isinstance(to, Move) and to.drop}
-    exits = any(isinstance(to, Exit) for to in targets)
-    if len(falls) > 1 or any(fall.drop > 1 for fall in falls) or (exits and is_kept):
+    """A counter that steps down by at most 1, into one phase that goes on and any that end the loop.
+
+    Let x mark the steps up, φ(x) be the weight until the next fall, and u = φ(u) the first passage. What ends with
+    weight E(x) before the next fall ends, from height n, with weight E(x)·(xⁿ⁺¹ − uⁿ⁺¹)/(x − φ(x)). Both have the
+    factor x − u, which cancels while u is still a symbol.
+    """
+    falls = {to for own in moves.values() for to in own if isinstance(to, Move) and to.drop}
+    going_on = [fall.phase for fall in falls if any(isinstance(to, Move) for to in moves[fall.phase])]
+    if len(going_on) > 1 or any(fall.drop > 1 for fall in falls):
         raise UnsolvedError
-    w, up = parameter(DESCENT), counter(name)
-    phases = [start, *(fall.phase for fall in falls)]
-    # What would become of a start if there were no boundary; runs that land first are taken off below.
-    level_free = {
-        phase: added((to.phase if isinstance(to, Move) else to, substitute(x, {up: mpq(1)})) for to, x in own.items())
-        for phase, own in moves.items()
-    }
-    endless = absorption(level_free, phases)
-    results = [(end, weight / (1 - w)) for end, weight in endless[start].items()]
-    for fall in falls:
-        landing = Landing(fall.phase, 1)
-        edges = {
-            phase: added((landing if to.drop else to.phase, x) for to, x in own.items() if isinstance(to, Move))
-            for phase, own in moves.items()
-        }
-        until_fall = {phase: ends.get(landing, mpq(0)) for phase, ends in absorption(edges, phases).items()}
-        passage = _least_fixed_point(until_fall[fall.phase], up, symbols)
-        first = passage if start == fall.phase else substitute(until_fall[start], {up: passage})
-        landed = first / (1 - passage * w)
-        results += [(landing, landed), *((end, -landed * weight) for end, weight in endless[fall.phase].items())]
-    return added(results)
+    up = counter(name)
+    w, x, u = map(parameter, (DESCENT, up, _PASSAGE))
+    edges = {phase: {_until_a_fall(to): weight for to, weight in own.items()} for phase, own in moves.items()}
+    ends = absorption(edges, [start, *going_on])
+    first, later = dict(ends[start]), {end: weight for phase in going_on for end, weight in ends[phase].items()}
+    landings = [Landing(phase, 1) for phase in going_on]
+    first_fall, later_fall = (sum(own.pop(landing, mpq(0)) for landing in landings) for own in (first, later))
+    passage = _least_fixed_point(later_fall, up, symbols) if landings else mpq(0)
+    first_passage = u if start in going_on else substitute(first_fall, {up: u})
+    results: list[tuple[Hashable, Any]] = [(landing, first_passage / (1 - u * w)) for landing in landings]
+    slope = (later_fall - substitute(later_fall, {up: u})) / (x - u)
+    spread = (first_fall / (1 - x * w) - substitute(first_fall, {up: u}) / (1 - u * w)) / (x - u)
+    for end in first | later:
+        function = first.get(end, 0) / (1 - x * w) + (later[end] * spread / (1 - slope) if end in later else 0)
+        if isinstance(end, Landing):
+            # A last fall lands only from the boundary. From higher up, the loop ends one step lower.
+            landed = substitute(function, {up: mpq(0)})
+            results += [(end, landed), *((to, (function - landed) / x * own) for to, own in moves[end.phase].items())]
+        else:
+            results.append((end, function))
+    values = {} if is_kept else {up: mpq(1)}
+    return added((end, substitute(substitute(weight, values), {_PASSAGE: passage})) for end, weight in results)
+
+
+def _until_a_fall(to: Hashable) -> Hashable:
+    if not isinstance(to, Move):
+        return to
+    return Landing(to.phase, to.drop) if to.drop else to.phase
 
 
 def _least_fixed_point(function: Any, symbol: str, symbols: Symbols) -> Any:
     """The least solution u ≥ 0 of u = function(u), if that is a root of a quadratic."""
+    if not substitute(function, {symbol: mpq(0)}):
+        # Every fall follows a step up, so the walk never gets below its start.
+        return mpq(0)
     u = parameter(symbol)
     gap = function - u
     if isinstance(function, Ratio) and function.symbols == (symbol,) and function.substitute({symbol: mpq(1)}) == 1:
@@ -116,6 +132,6 @@ def _least_fixed_point(function: Any, symbol: str, symbols: Symbols) -> Any:
     constant, linear, square = (
         c / (bottom[0] if isinstance(at_zero, Ratio) else at_zero) for c in [*top, mpq(0), mpq(0)][:3]
     )
-    if not constant or not square:
-        return constant and -constant / linear
+    if not square:
+        return -constant / linear
     return 2 * constant / (symbols.square_root(linear**2 - 4 * constant * square) - linear)

@@ -13,6 +13,7 @@ from gmpy2 import mpq
 
 from exactprob.exact.folding import substitute
 from exactprob.exact.forms import Form, Scalar, from_terms, power, symbols_of, terms_of
+from exactprob.exact.normal import is_zero
 from exactprob.exact.ratios import Ratio, parameter
 from exactprob.programs.engine import laws, rules
 from exactprob.programs.engine.graph import Node, Request
@@ -59,6 +60,9 @@ class Symbols:
     def _scalar(self, scalar: Scalar) -> Any:
         if not isinstance(scalar, Form):
             return scalar
+        if is_zero(scalar):
+            # In symbols it would pass for a step that can happen.
+            return mpq(0)
         units = ((from_terms({monomial: mpq(1)}), coefficient) for monomial, coefficient in terms_of(scalar).items())
         return sum(c * (self._standing_for(unit, unit) if isinstance(unit, Form) else unit) for unit, c in units)
 
