@@ -195,6 +195,18 @@ def simplified(value: Scalar, effort: int = CASUAL_EFFORT) -> Scalar:
     return candidate if not isinstance(candidate, Form) or form_size(candidate) <= 1.5 * form_size(value) else value
 
 
+def square_root(value: Scalar) -> Scalar:
+    """The root of a scalar that is not negative. Squares come out of a number, since no zero test would find them."""
+    parts = fraction(value, CASUAL_EFFORT) if isinstance(value, Form) and not value.symbols else None
+    factored = _in_lowest_terms(*parts) if parts else None
+    if isinstance(factored, Form) and len(factored.terms) == 1:
+        (monomial,) = factored.terms
+        halves = (atom.form(count // 2) for atom, count in monomial if atom.kind == "base" and not count % 2)
+        if isinstance(outside := math.prod(halves), Form):
+            return outside * sign(outside) * power(factored * power(outside, -2), mpq(1, 2))
+    return power(value, mpq(1, 2))
+
+
 def root_spellings(value: Scalar) -> list[Scalar]:
     """A form whose one atom is a square root of a Ratio, as a + b·√d and as 1/(a + b·√d). Otherwise nothing.
 

@@ -17,6 +17,7 @@ from typing import NamedTuple
 from gmpy2 import mpq
 
 from exactprob.exact.domain import Domain
+from exactprob.exact.errors import LimitError
 from exactprob.exact.forms import Scalar, named
 from exactprob.exact.progress import report
 from exactprob.exact.series import Layout, Series
@@ -52,7 +53,7 @@ ZERO = Extent(False, 0, 0)
 REAL = Extent(True)
 
 
-class BranchPointError(Exception):
+class BranchPointError(LimitError):
     """A derivative was asked for where a square root vanishes. Some moment may be infinite."""
 
 

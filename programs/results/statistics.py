@@ -39,9 +39,9 @@ def _own_moments(measure: Measure, count: int) -> list[Number]:
 
 
 def moment(measure: Measure, order: int, central: bool) -> Number:
-    if central and order == 1:
-        return measure.domain.zero
-    moments = _own_moments(measure, max(order + 1, 2))
+    if not order or (central and order == 1):
+        return measure.domain.zero if order else measure.domain.one
+    moments = _own_moments(measure, order + 1)
     return _about(moments, -moments[1] if central else measure.domain.convert(measure.origin), order)
 
 

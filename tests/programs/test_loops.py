@@ -79,7 +79,7 @@ def test_a_walk_that_may_never_return():
 def test_a_fair_walk_has_infinite_moments_and_finite_masses(mode):
     posterior = ep.infer(WALK.format("1/2"), mode=mode, limit=4)
     assert (posterior.mean, posterior.variance, posterior.skewness) == (sympy.oo, sympy.oo, None)
-    assert float(posterior.mass(3)) == 1 / 8
+    assert (float(posterior.mass(3)), float(posterior.moment(0))) == (1 / 8, 1)
 
 
 def test_an_observation_makes_the_fair_walks_mean_finite():
@@ -135,6 +135,13 @@ def test_nontermination_is_exact_for_a_walk_that_observes_before_it_falls():
 def test_a_walk_that_only_goes_up_and_back_never_ends():
     walk = "X ~ Geometric(1/3); P := 0; while X > 0 { if P = 0 { X += 1; P := 1; } else { X -= 1; P := 0; } } return X"
     assert ep.infer(walk).evidence == mpq(1, 3)
+
+
+@pytest.mark.parametrize(("rise", "count"), [(1, ""), (1, "N += 1;"), (2, "")])
+def test_a_walk_with_irrational_chances_is_known_to_end(rise, count):
+    steps = f"if 0 ~ Poisson(2) {{ X += {rise}; }} else {{ X -= 1; }} {count}"
+    posterior = ep.infer(f"X := 1; N := 0; while X > 0 {{ {steps} }} return N")
+    assert isinstance(posterior.evidence, mpq) and (posterior.evidence, posterior.nontermination) == (1, 0)
 
 
 def test_a_trace_passes_a_count_up():

@@ -13,12 +13,14 @@ from gmpy2 import mpq
 
 from exactprob.exact.folding import substitute
 from exactprob.exact.forms import symbols_of
+from exactprob.exact.normal import sign
 from exactprob.exact.ratios import Ratio, fraction_in, parameter
 from exactprob.programs.engine.loops.chains import absorption, added
 from exactprob.programs.engine.loops.pairing import DESCENT
 from exactprob.programs.engine.loops.roles import UnsolvedError
 from exactprob.programs.engine.loops.symbols import Symbols, counter, is_counter
 from exactprob.programs.engine.table import Key
+from exactprob.programs.engine.weights import Term
 
 
 class Move(NamedTuple):
@@ -119,11 +121,13 @@ def _least_fixed_point(function: Any, symbol: str, symbols: Symbols) -> Any:
         return mpq(0)
     u = parameter(symbol)
     gap = function - u
-    if isinstance(function, Ratio) and function.symbols == (symbol,) and function.substitute({symbol: mpq(1)}) == 1:
+    if not substitute(gap, {symbol: mpq(1)}):
         # Nothing is counted and nothing lost, so 1 is a solution; it is the least unless the walk drifts up.
-        if substitute(function.derivative(symbol), {symbol: mpq(1)}) <= 1:
-            return mpq(1)
-        gap /= 1 - u
+        drift = symbols.weight(substitute(gap.derivative(symbol), {symbol: mpq(1)}))
+        if not isinstance(drift, Term) and not symbols_of(drift):
+            if sign(drift) <= 0:
+                return mpq(1)
+            gap /= 1 - u
     top, bottom = fraction_in(gap, symbol)
     if len(top) > 3:
         raise UnsolvedError

@@ -13,7 +13,7 @@ from exactprob.exact.domain import Domain
 from exactprob.exact.errors import LimitError
 from exactprob.exact.exact_domain import EXACT
 from exactprob.exact.forms import Scalar, power, symbols_of
-from exactprob.exact.normal import is_zero, sign
+from exactprob.exact.normal import is_zero, sign, square_root
 from exactprob.exact.progress import report
 from exactprob.exact.ratios import Ratio, fraction_in, polynomials_of
 from exactprob.exact.series import Layout, Series
@@ -74,10 +74,12 @@ class SquareRoot(PlainNode):
 
     def combine(self, domain: Domain, request: Request, layout: Layout, inputs: Iterable[Series]) -> Series:
         (series,) = inputs
-        if not is_zero(value_at(Term(mpq(1), (self.child,)), request)):
-            return series * series.inverse_root(2)
+        if not is_zero(value := value_at(Term(mpq(1), (self.child,)), request)):
+            monic = Series.constant(domain, domain.one, layout)
+            monic += series.without_constant().scaled(domain.one / domain.convert(value))
+            return (monic * monic.inverse_root(2)).scaled(domain.convert(square_root(value)))
         if layout.lengths:
-            raise BranchPointError
+            raise BranchPointError("this needs a derivative of a loop's solution where it has none")
         return Series(domain, layout)
 
 
@@ -183,6 +185,6 @@ def _roots(coefficients: Sequence[Scalar]) -> list[Scalar]:
 def _either_square_root(value: Scalar) -> Scalar:
     """One of the two, so that squares come out whatever their sign."""
     if not isinstance(value, Ratio):
-        return power(value, mpq(1, 2))
+        return square_root(value)
     outside = math.prod(factor ** int(count / 2) for factor, count in value.factors()[1])
     return outside * power(value / outside**2, mpq(1, 2))

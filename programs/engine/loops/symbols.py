@@ -12,8 +12,8 @@ from typing import Any
 from gmpy2 import mpq
 
 from exactprob.exact.folding import substitute
-from exactprob.exact.forms import Form, Scalar, from_terms, power, symbols_of, terms_of
-from exactprob.exact.normal import is_zero
+from exactprob.exact.forms import Form, Scalar, from_terms, symbols_of, terms_of
+from exactprob.exact.normal import is_zero, square_root
 from exactprob.exact.ratios import Ratio, parameter
 from exactprob.programs.engine import laws, rules
 from exactprob.programs.engine.graph import Node, Request
@@ -88,7 +88,7 @@ class Symbols:
     def square_root(self, ratio: Any) -> Any:
         coefficient, parts = split(self.weight(ratio))
         if not parts:
-            return self._scalar(power(coefficient, mpq(1, 2)))
+            return self._scalar(square_root(coefficient))
         return self._standing_for((SquareRoot, ratio), SquareRoot(parts[0]))
 
     def weight(self, ratio: Any) -> Weight:
