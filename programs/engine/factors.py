@@ -20,6 +20,7 @@ from exactprob.programs.engine.table import Key, Rows, Wide, check_rows, merged
 from exactprob.programs.engine.weights import Weight
 
 _MOST_STEPS = 1_000
+_ROWS_FROM_A_TEST = 4
 
 
 class Column:
@@ -85,8 +86,11 @@ class FactoredState:
         self._scalars: list[Weight] = []
 
     def combinations(self, step: Step) -> int:
-        """How many joint values a step's inputs can have, at most."""
-        return math.prod(len(self._columns[name].values) for name in step.inputs if name in self._columns)
+        """About how many rows a step can come to hold, with two values for each variable that it brings to life."""
+        columns = {name: self._columns[name] for name in step.inputs if name in self._columns}
+        tested = sum(column.is_wide and not self._is_counter(name) for name, column in columns.items())
+        rows = math.prod(len(column.values) for column in columns.values())
+        return rows * _ROWS_FROM_A_TEST**tested << len(step.outputs - step.inputs)
 
     def apply(self, step: Step, is_global: bool) -> None:
         """Run a step. One that `is_global` rescales by total weights, so it must see all that its inputs depend on."""

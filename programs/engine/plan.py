@@ -1,7 +1,7 @@
 """A program as steps that know which variables matter afterwards.
 
-Planning drops statements whose result is never used, gathers runs of observations, and turns `Y ~ D; observe Y = k`
-into an observation of the draw.
+Planning drops statements whose result is never used, hoists and gathers observations, and turns
+`Y ~ D; observe Y = k` into an observation of the draw.
 """
 
 from __future__ import annotations
@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import cast
 
+from exactprob.programs.engine.hoisting import hoisted
 from exactprob.programs.language import syntax, walks
 from exactprob.programs.language.syntax import Block, Event, Statement
 
@@ -149,7 +150,7 @@ class Planner:
 
     def _gathered(self, block: Block) -> list[Statement]:
         gathered: list[Statement] = []
-        for kind, group in itertools.groupby(block, type):
+        for kind, group in itertools.groupby(hoisted(block), type):
             if kind is not syntax.Observe:
                 gathered += group
                 continue

@@ -131,9 +131,10 @@ def _dropping(statement: Statement, names: Names) -> Iterator[Step]:
 
 
 def _is_large(state: FactoredState, step: Step) -> bool:
-    if len(step.inputs) <= _MOST_UNSPLIT_INPUTS or (rows := state.combinations(step)) <= _MOST_UNSPLIT_ROWS:
+    if len(step.inputs | step.outputs) <= _MOST_UNSPLIT_INPUTS:
         return False
-    return rows > _ROWS_WORTH_A_STEP * sum(1 for _ in step.walk())
+    rows = state.combinations(step)
+    return rows > _MOST_UNSPLIT_ROWS and rows > _ROWS_WORTH_A_STEP * sum(1 for _ in step.walk())
 
 
 def _survey(steps: list[Step]) -> tuple[set[str], bool]:

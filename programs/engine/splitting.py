@@ -39,7 +39,7 @@ class Splitter:
 
     def _observed(self, event: Event, count: int) -> Statement:
         flag = next(self._flags)
-        return syntax.Repeat(count, (*self._decided(flag, event), syntax.Observe(Compare(flag, "=", 1))))
+        return syntax.Repeat(count, (*self._decided(flag, event), Observations(((Compare(flag, "=", 1), 1),))))
 
     def _branch(self, arms: tuple[tuple[Event, Block], ...], otherwise: Block) -> Block:
         """Each arm is `taken` if it is still `open` and its guard holds; its statements then run one by one."""

@@ -58,6 +58,10 @@ def parts(event: Event) -> Iterator[Event]:
                 yield from parts(inner)
 
 
+def conjuncts(event: Event) -> list[Event]:
+    return [own for inner in event.events for own in conjuncts(inner)] if isinstance(event, syntax.And) else [event]
+
+
 def targets(block: Block) -> list[str]:
     """The variables that a block writes, in the order of the text."""
     writes = (syntax.Draw, syntax.Assign, syntax.Decrement)

@@ -214,3 +214,34 @@ def test_gathering_observations_keeps_a_bound_before_its_comparison():
 def test_a_parameter_that_must_be_large():
     posterior = ep.infer("param r; X ~ Gamma(1/2, r - 1); observe 2 ~ Poisson(2*X); return X")
     assert str(posterior.mean) == "5/(2*(r + 1))"
+
+
+def test_data_that_are_drawn_first_and_observed_last():
+    draws = "".join(f"if flip(1/2) {{ Y{i} ~ Poisson(A); }} else {{ Y{i} ~ Poisson(B); }}" for i in range(24))
+    seen = " and ".join(f"Y{i} = {i % 4}" for i in range(24))
+    mixed = "".join(
+        f"if flip(1/2) {{ observe {i % 4} ~ Poisson(A); }} else {{ observe {i % 4} ~ Poisson(B); }}" for i in range(24)
+    )
+    late, early = (
+        ep.infer(f"A ~ Exponential(1); B ~ Exponential(2); {body} return A")
+        for body in (f"{draws} observe {seen};", mixed)
+    )
+    assert (late.evidence, late.mean) == (early.evidence, early.mean)
+
+
+def test_an_observation_is_not_hoisted_above_a_normalize():
+    program = "X ~ Bernoulli(1/2); normalize { observe X = 0 or flip(1/2); } Y := X; observe X = 1; return Y"
+    assert ep.infer(program).evidence == mpq(1, 3)
+
+
+def test_a_branch_that_draws_many_variables_is_split():
+    first, second = ("".join(f"F{i} ~ Bernoulli({chance});" for i in range(40)) for chance in ("1/2", "1/3"))
+    total = " + ".join(f"F{i}" for i in range(40))
+    program = f"C ~ Bernoulli(1/2); if C = 1 {{ {first} }} else {{ {second} }} S := {total}; observe S < 1; return C"
+    assert ep.infer(program).mean == 1 / (1 + mpq(4, 3) ** 40)
+
+
+def test_a_guard_on_many_unbounded_variables_is_split():
+    draws = "".join(f"F{i} ~ Geometric(1/2);" for i in range(30))
+    guard = " or ".join(f"F{i} > 2" for i in range(30))
+    assert ep.infer(f"{draws} if {guard} {{ Y := 1; }} return Y").mass(0) == mpq(7, 8) ** 30

@@ -26,7 +26,7 @@ def with_countdowns(block: Block) -> Block:
 
 
 def _counting_down(loop: While, constants: dict[str, int]) -> Statement:
-    tests = _conjuncts(loop.guard)
+    tests = walks.conjuncts(loop.guard)
     for index, test in enumerate(tests):
         if (ordered := _ordered(test)) is None:
             continue
@@ -42,10 +42,6 @@ def _counting_down(loop: While, constants: dict[str, int]) -> Statement:
         )
         return syntax.Repeat(1, body, span=loop.span)
     return loop
-
-
-def _conjuncts(event: Event) -> list[Event]:
-    return [own for inner in event.events for own in _conjuncts(inner)] if isinstance(event, syntax.And) else [event]
 
 
 def _ordered(test: Event) -> tuple[str, str, int] | None:

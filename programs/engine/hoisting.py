@@ -1,0 +1,51 @@
+"""Moving each `observe X = k` up to where X is written.
+
+A model that draws all its data first and observes them at the end then costs what the interleaved one does.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from exactprob.programs.language import syntax, walks
+from exactprob.programs.language.syntax import Block, Compare, Observe, Statement
+
+
+def hoisted(block: Block) -> Block:
+    """An equivalent block."""
+    if not any(isinstance(own, Observe) and isinstance(own.event, Compare | syntax.And) for own in block):
+        return block
+    kept: list[Statement] = []
+    # A place is the number of kept statements before it.
+    moved: dict[int, list[Statement]] = defaultdict(list)
+    written: dict[str, int] = {}
+    earliest = 0
+    for statement in _separated(block):
+        match statement:
+            case Observe(Compare(name, "=", int())):
+                moved[max(written.get(name, 0), earliest)].append(statement)
+                continue
+        kept.append(statement)
+        for inner in walks.statements((statement,)):
+            if isinstance(inner, syntax.Draw | syntax.Assign | syntax.Decrement):
+                written[inner.target] = len(kept)
+            elif isinstance(inner, syntax.Normalize):
+                # Rescaling does not commute with an observation.
+                earliest = len(kept)
+    return *moved[0], *(own for place, first in enumerate(kept, 1) for own in _followed(first, tuple(moved[place])))
+
+
+def _separated(block: Block) -> Iterator[Statement]:
+    for statement in block:
+        if isinstance(statement, Observe) and isinstance(statement.event, syntax.And):
+            yield from (Observe(event, span=statement.span) for event in walks.conjuncts(statement.event))
+        else:
+            yield statement
+
+
+def _followed(statement: Statement, observations: Block) -> Block:
+    """Observations go to the end of every arm of a branch, where they can meet its draws."""
+    if observations and isinstance(statement, syntax.Branch):
+        return (walks.with_blocks(statement, lambda arm: arm + observations),)
+    return statement, *observations
