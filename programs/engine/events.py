@@ -221,8 +221,7 @@ def weighed_by_draws(table: Table, weight: Term, name: str, draws: Sequence[tupl
                     assert part is not None
                     if (observed := rules.observed_count(part, name, event.value, event.distribution)) is None:
                         return scalars.zero
-                    weight = replaced(weight, name, observed[1])
-                factor = scalars.convert(observed[0])
+                    factor, weight = scalars.convert(observed[0]), replaced(weight, name, observed[1])
         factors.append(scalars.power(factor, count))
     if (factor := scalars.product(factors)) == 0:
         return factor
