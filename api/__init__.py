@@ -32,7 +32,7 @@ def __getattr__(name: str) -> object:
         return importlib.import_module("exactprob.testing")
     if name not in _homes():
         raise AttributeError(f"module 'exactprob' has no attribute {name!r}")
-    from exactprob.exact.symbolic import register_rationals
+    from exactprob.exact.closed.symbolic import register_rationals
 
     # Without this, SymPy would silently turn the rationals that we hand out into floats.
     register_rationals()

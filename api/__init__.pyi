@@ -33,22 +33,22 @@ from exactprob.credal.transforms.dts import dts as dts
 from exactprob.credal.transforms.maps import Transformed as Transformed
 from exactprob.credal.transforms.maps import VariableMap as VariableMap
 from exactprob.credal.variables import Variable as Variable
-from exactprob.exact.answers import read_value as read_value
 from exactprob.exact.errors import ExactProbError as ExactProbError
 from exactprob.exact.errors import ImpossibleEvidenceError as ImpossibleEvidenceError
 from exactprob.exact.errors import InputError as InputError
 from exactprob.exact.errors import LimitError as LimitError
 from exactprob.exact.errors import MissingExtraError as MissingExtraError
 from exactprob.exact.progress import TimeLimitError as TimeLimitError
+from exactprob.exact.reading.answers import read_value as read_value
 from exactprob.exact.values import Enclosure as Enclosure
 from exactprob.exact.values import Value as Value
 from exactprob.programs.language.data import read_column as read_column
 
 __version__: str
 from exactprob.programs.inference import infer as infer
+from exactprob.programs.reference.sampling import simulate as simulate
 from exactprob.programs.results.formulas.laws import Law as Law
 from exactprob.programs.results.posterior import Posterior as Posterior
 from exactprob.programs.results.ranges.results import Extreme as Extreme
 from exactprob.programs.results.ranges.results import Range as Range
 from exactprob.programs.results.ranges.results import Ranges as Ranges
-from exactprob.programs.sampling import simulate as simulate

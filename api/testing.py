@@ -13,9 +13,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from exactprob.exact.closed.symbolic import register_rationals
 from exactprob.exact.errors import InputError, Place, require
 from exactprob.exact.files import PathLike
-from exactprob.exact.symbolic import register_rationals
 from exactprob.oracle.cases import Case, read_case, write_case
 from exactprob.oracle.checking import SuiteReport, check_suite
 from exactprob.oracle.generating import draw_case, generate_suite

@@ -15,7 +15,7 @@ from gmpy2 import mpq
 
 import exactprob as ep
 from benchmarks.timing import timed
-from exactprob.exact.polytopes import extreme_points
+from exactprob.exact.geometry.polytopes import extreme_points
 from papers.markdown import table
 
 SIZES = (1_000, 10_000)

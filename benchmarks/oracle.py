@@ -23,7 +23,7 @@ from exactprob.oracle.known import read_known_failures
 from exactprob.oracle.replies import NoAnswer, parse_reply
 from exactprob.oracle.verdicts import FAILURES, Standard, judge
 from exactprob.programs.language.parser import parse_program
-from exactprob.programs.reference import enumerate_program
+from exactprob.programs.reference.interpreter import enumerate_program
 from exactprob.testing import Case, cases, check_suite, generate_suite, load_cases
 from papers.markdown import table
 

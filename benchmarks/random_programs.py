@@ -9,9 +9,9 @@ from collections import Counter
 from functools import partial
 
 import exactprob as ep
-from exactprob.programs.generator import random_program
+from exactprob.programs.cases.generator import random_program
+from exactprob.programs.cases.shrinking import shrink_program
 from exactprob.programs.language.syntax import Program
-from exactprob.programs.shrinking import shrink_program
 from papers.markdown import table
 from tests.programs.comparison import FAMILIES, Inconclusive, compare
 

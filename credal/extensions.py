@@ -18,7 +18,7 @@ from exactprob.credal.sets import ONE, ZERO, listed
 from exactprob.credal.variables import repeated
 from exactprob.exact import progress
 from exactprob.exact.errors import ImpossibleEvidenceError, InputError, suggestion
-from exactprob.exact.polytopes import Hull, Inequality, Point, extreme_points
+from exactprob.exact.geometry.polytopes import Hull, Inequality, Point, extreme_points
 
 # The positive probabilities of a joint distribution, each under the positions of the variables' states.
 SparseJoint = frozenset[tuple[tuple[int, ...], mpq]]

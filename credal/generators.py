@@ -18,7 +18,7 @@ from exactprob.credal.sets import ZERO, CredalSet, Distribution
 from exactprob.credal.variables import topological_order, whole_tables
 from exactprob.exact import progress
 from exactprob.exact.errors import InputError, suggestion
-from exactprob.exact.polytopes import extreme_points
+from exactprob.exact.geometry.polytopes import extreme_points
 
 SHAPES = ("polytree", "multi", "chain")
 

@@ -15,8 +15,8 @@ from exactprob.credal.nodes import Node, to_name
 from exactprob.credal.sets import CredalSet, listed
 from exactprob.credal.variables import Variable, checked_nodes, checked_variables, topological_order
 from exactprob.exact.errors import InputError, suggestion
+from exactprob.exact.extremes.signs import Ranges
 from exactprob.exact.presentation import Drawable
-from exactprob.exact.signs import Ranges
 
 
 class Network(Mapping[str, Node], Drawable):

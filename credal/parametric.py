@@ -10,12 +10,12 @@ from gmpy2 import mpq
 
 from exactprob.credal.sets import CredalSet, Distribution
 from exactprob.exact import progress
-from exactprob.exact.closed_values import exact_value
+from exactprob.exact.closed.ratios import Ratio
+from exactprob.exact.closed.values import exact_value
 from exactprob.exact.errors import ImpossibleEvidenceError
-from exactprob.exact.extrema import Candidate, ExtremumValue, undominated
-from exactprob.exact.polytopes import extreme_points
-from exactprob.exact.ratios import Ratio
-from exactprob.exact.signs import Ranges, vanishing_factors
+from exactprob.exact.extremes.signs import Ranges, vanishing_factors
+from exactprob.exact.extremes.undominated import Candidate, ExtremumValue, undominated
+from exactprob.exact.geometry.polytopes import extreme_points
 from exactprob.exact.values import Value
 
 

@@ -14,7 +14,7 @@ from exactprob.credal.nodes import Node, Table, find_state, to_name
 from exactprob.credal.sets import CredalSet, listed
 from exactprob.exact import progress
 from exactprob.exact.errors import ExactProbError, InputError, suggestion
-from exactprob.exact.signs import Ranges
+from exactprob.exact.extremes.signs import Ranges
 
 Name = TypeVar("Name", str, int)
 

@@ -1,1 +1,1 @@
-"""Numbers: reading and printing them, number domains, closed forms, linear programs and polytopes."""
+"""Numbers: rationals, closed forms, number domains and polytopes, and the plumbing that both halves share."""

@@ -113,7 +113,7 @@ class Enclosure(Value):
             return number in (self.lower, self.upper)
         if getattr(number, "is_Rational", True):
             return bool(self.lower <= to_rational(number) <= self.upper)
-        from exactprob.exact.symbolic import to_sympy
+        from exactprob.exact.closed.symbolic import to_sympy
 
         return bool(to_sympy(self.lower) <= number) and bool(number <= to_sympy(self.upper))
 

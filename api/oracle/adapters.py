@@ -112,7 +112,7 @@ def _pyagrum_l2u(case: Case) -> Reply:
 def _genfer(binary: str, case: Case) -> Reply:
     """Float64, read from the text output: the JSON file is not JSON, and has no masses when the evidence is 1."""
     with off_the_clock():
-        from exactprob.programs.features import BEYOND_GENFER
+        from exactprob.programs.cases.features import BEYOND_GENFER
     if case.kind != "programs":
         return {"unsupported": "Genfer has only programs"}
     if beyond := BEYOND_GENFER.intersection(case.features):

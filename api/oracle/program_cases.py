@@ -11,8 +11,8 @@ from exactprob.exact.errors import ImpossibleEvidenceError, InputError, Place
 from exactprob.exact.values import Value
 from exactprob.oracle.cases import Case, value_entry
 from exactprob.oracle.features import CANCELLING, TINY_EVIDENCE
-from exactprob.programs.features import features
-from exactprob.programs.generator import GENFER_SWITCHES, random_program
+from exactprob.programs.cases.features import features
+from exactprob.programs.cases.generator import GENFER_SWITCHES, random_program
 from exactprob.programs.inference import infer
 from exactprob.programs.language import syntax, walks
 from exactprob.programs.language.checks import check

@@ -68,9 +68,9 @@ def shrink_case(case: Case, verdict: Verdict, engine: Engine, trial: Trial) -> S
 
 def _shrink_program(search: _Search) -> int:
     from exactprob.oracle.program_cases import program_case
+    from exactprob.programs.cases.shrinking import shrink_program
     from exactprob.programs.language.parser import parse_program
     from exactprob.programs.language.walks import statements
-    from exactprob.programs.shrinking import shrink_program
 
     make = partial(program_case, search.case.id, limit=search.case.query["limit"])
     small = shrink_program(parse_program(search.case.text), lambda each: search.fails(partial(make, each)))

@@ -8,9 +8,9 @@ from typing import Any
 
 from gmpy2 import mpq
 
-from exactprob.exact.balls import ball_of
-from exactprob.exact.closed_values import ClosedValue
-from exactprob.exact.forms import symbols_of
+from exactprob.exact.closed.balls import ball_of
+from exactprob.exact.closed.forms import symbols_of
+from exactprob.exact.closed.values import ClosedValue
 from exactprob.exact.progress import report
 from exactprob.exact.values import Value
 
@@ -46,7 +46,7 @@ def _form_at(form: Any, name: str, point: mpq) -> float:
 
 
 def _expression_at(expression: Any, point: mpq) -> float:
-    from exactprob.exact.symbolic import to_sympy
+    from exactprob.exact.closed.symbolic import to_sympy
 
     try:
         return float(expression.xreplace(dict.fromkeys(expression.free_symbols, to_sympy(point))))

@@ -15,8 +15,8 @@ from exactprob.credal.network import Network
 from exactprob.credal.nodes import Node
 from exactprob.credal.sets import Distribution
 from exactprob.exact import progress
+from exactprob.exact.closed.ratios import Ratio
 from exactprob.exact.rationals import to_mpq
-from exactprob.exact.ratios import Ratio
 
 _encode = json.JSONEncoder(ensure_ascii=False).encode
 

@@ -11,8 +11,8 @@ from exactprob.credal.formats.native_writer import entry_text
 from exactprob.credal.network import Network, checked_network
 from exactprob.credal.nodes import Node
 from exactprob.credal.variables import topological_order
+from exactprob.exact.closed.ratios import Ratio
 from exactprob.exact.errors import InputError
-from exactprob.exact.ratios import Ratio
 
 _NOT_IN_A_NAME = re.compile(r"\W", re.ASCII)
 

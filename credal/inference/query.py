@@ -180,6 +180,6 @@ class _Run:
             return Enclosure(*sorted((end.value, end.outer)))
         if not self.network.parameters:
             return RationalValue(end.value)
-        from exactprob.exact.closed_values import exact_value
+        from exactprob.exact.closed.values import exact_value
 
         return end.value if isinstance(end.value, Value) else exact_value(end.value)

@@ -25,10 +25,10 @@ from exactprob.credal.inference.ordering import Scope, elimination_order, table_
 from exactprob.credal.inference.question import Question
 from exactprob.credal.inference.results import Answer, Extreme
 from exactprob.credal.parametric import ExtremumValue, extreme_value
-from exactprob.exact.closed_values import ClosedValue, exact_value
+from exactprob.exact.closed.values import ClosedValue, exact_value
 from exactprob.exact.errors import LimitError
+from exactprob.exact.extremes.signs import sign_over
 from exactprob.exact.progress import report
-from exactprob.exact.signs import sign_over
 from exactprob.exact.values import Value
 
 

@@ -9,18 +9,18 @@ from typing import Any, NamedTuple
 
 from gmpy2 import mpq
 
-from exactprob.exact import forms
-from exactprob.exact.algebraic import roots_between, univariate
+from exactprob.exact.closed import forms
+from exactprob.exact.closed.algebraic import roots_between, univariate
+from exactprob.exact.closed.folding import Fold, Substitution, substitute
+from exactprob.exact.closed.forms import Form, Scalar, from_terms, terms_of
+from exactprob.exact.closed.normal import UndecidedError, is_zero, simplified
+from exactprob.exact.closed.printing import form_size
+from exactprob.exact.closed.ratios import Ratio, fraction_in, parameter, polynomials_of, quotient
 from exactprob.exact.extremes.intervals import factors_of
 from exactprob.exact.extremes.multilinear import is_multilinear
 from exactprob.exact.extremes.optimum import Box
-from exactprob.exact.folding import Fold, Substitution, substitute
-from exactprob.exact.forms import Form, Scalar, from_terms, terms_of
-from exactprob.exact.normal import UndecidedError, is_zero, simplified
-from exactprob.exact.printing import form_size
+from exactprob.exact.extremes.signs import sign_over, vanishing_factors
 from exactprob.exact.progress import report
-from exactprob.exact.ratios import Ratio, fraction_in, parameter, polynomials_of, quotient
-from exactprob.exact.signs import sign_over, vanishing_factors
 
 # One parameter and its value there, which may depend on the others.
 Face = tuple[str, Scalar]

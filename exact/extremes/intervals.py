@@ -10,12 +10,12 @@ from typing import Any
 from flint import arb, ctx, fmpq
 from gmpy2 import mpq
 
-from exactprob.exact.balls import BallFold, ball_ends, rational_ball
+from exactprob.exact.closed.balls import BallFold, ball_ends, rational_ball
+from exactprob.exact.closed.folding import Fold
+from exactprob.exact.closed.forms import Scalar
+from exactprob.exact.closed.ratios import Ratio
 from exactprob.exact.extremes.optimum import Box
-from exactprob.exact.folding import Fold
-from exactprob.exact.forms import Scalar
 from exactprob.exact.rationals import to_fmpq, to_mpq
-from exactprob.exact.ratios import Ratio
 
 Interval = tuple[mpq, mpq]
 

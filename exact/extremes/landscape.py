@@ -10,17 +10,17 @@ from typing import Any
 
 from gmpy2 import mpq
 
+from exactprob.exact.closed.folding import flattened, substitute
+from exactprob.exact.closed.forms import Form, Scalar, from_terms, symbols_of
+from exactprob.exact.closed.normal import UndecidedError, fraction, is_zero, simplified
+from exactprob.exact.closed.printing import form_size
+from exactprob.exact.closed.ratios import Ratio
 from exactprob.exact.extremes import calculus
 from exactprob.exact.extremes.calculus import Face, Factored, NoDerivativeError, factored
 from exactprob.exact.extremes.intervals import Interval, IntervalFold, UnboundedError, factors_of, magnitude, times
 from exactprob.exact.extremes.optimum import Box, Point
-from exactprob.exact.folding import flattened, substitute
-from exactprob.exact.forms import Form, Scalar, from_terms, symbols_of
-from exactprob.exact.normal import UndecidedError, fraction, is_zero, simplified
-from exactprob.exact.printing import form_size
+from exactprob.exact.extremes.signs import sign_over, vanishing_factors
 from exactprob.exact.progress import report
-from exactprob.exact.ratios import Ratio
-from exactprob.exact.signs import sign_over, vanishing_factors
 
 _OPENING_EFFORT = 20_000
 _LARGEST_OPENED_KUMMER = 16

@@ -10,10 +10,10 @@ from typing import Any, Literal
 
 from gmpy2 import mpq
 
-from exactprob.exact.algebraic import Algebraic
-from exactprob.exact.balls import ball_ends, ball_of, bits_for, precisions
-from exactprob.exact.forms import Form
-from exactprob.exact.normal import UndecidedError, sign
+from exactprob.exact.closed.algebraic import Algebraic
+from exactprob.exact.closed.balls import ball_ends, ball_of, bits_for, precisions
+from exactprob.exact.closed.forms import Form
+from exactprob.exact.closed.normal import UndecidedError, sign
 from exactprob.exact.values import Enclosure
 
 Box = Mapping[str, tuple[mpq, mpq]]

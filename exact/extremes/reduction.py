@@ -11,16 +11,16 @@ from typing import Any
 
 from gmpy2 import mpq
 
+from exactprob.exact.closed.forms import Form, symbols_of
+from exactprob.exact.closed.normal import simplified
+from exactprob.exact.closed.ratios import Ratio
 from exactprob.exact.extremes import univariate
 from exactprob.exact.extremes.calculus import Face, without_rooted_squares
 from exactprob.exact.extremes.landscape import Landscape, halves
 from exactprob.exact.extremes.multilinear import corner_optimum, is_multilinear
 from exactprob.exact.extremes.optimum import GREATEST, LEAST, Box, Optimum, Point, Sense, best_of
 from exactprob.exact.extremes.search import Search
-from exactprob.exact.forms import Form, symbols_of
-from exactprob.exact.normal import simplified
 from exactprob.exact.progress import report, seconds_left
-from exactprob.exact.ratios import Ratio
 
 SEARCH_SECONDS = 3.0
 _MOST_PARAMETERS_FOR_CORNERS = 5
@@ -36,7 +36,7 @@ class Optimiser:
     wherever monotonicity leads to those or to a point. Otherwise it is an enclosure, with fewer than `digits` digits if
     `seconds` of CPU time do not suffice.
 
-    >>> from exactprob.exact.ratios import parameter
+    >>> from exactprob.exact.closed.ratios import parameter
     >>> p = parameter("p")
     >>> best = Optimiser(17).optimum(3 * p * (1 - p) ** 2, {"p": (mpq(1, 5), mpq(9, 10))}, GREATEST)
     >>> best.value, best.point

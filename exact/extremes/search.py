@@ -10,7 +10,7 @@ from typing import Any
 
 from gmpy2 import mpq
 
-from exactprob.exact.balls import ball_ends, ball_of, bits_for
+from exactprob.exact.closed.balls import ball_ends, ball_of, bits_for
 from exactprob.exact.extremes.calculus import solved
 from exactprob.exact.extremes.intervals import Interval, IntervalFold, factors_of, magnitude
 from exactprob.exact.extremes.landscape import Landscape, halves, spread

@@ -6,10 +6,10 @@ import math
 
 from gmpy2 import mpq
 
-from exactprob.exact.algebraic import Algebraic, roots_between, univariate
+from exactprob.exact.closed.algebraic import Algebraic, roots_between, univariate
+from exactprob.exact.closed.ratios import Ratio
 from exactprob.exact.extremes.optimum import Optimum
 from exactprob.exact.rationals import to_fmpq, to_mpq
-from exactprob.exact.ratios import Ratio
 
 
 def candidates(function: Ratio, low: mpq, high: mpq) -> list[Optimum]:

@@ -8,7 +8,7 @@ from typing import Any
 
 from gmpy2 import mpq
 
-from exactprob.exact.domain import Number
+from exactprob.exact.domains.domain import Number
 from exactprob.exact.errors import InputError
 from exactprob.exact.progress import report
 from exactprob.programs.engine import laws, rules

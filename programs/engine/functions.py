@@ -13,9 +13,9 @@ from typing import Any
 
 from gmpy2 import mpq
 
-from exactprob.exact.domain import Domain, Number, Polynomial
-from exactprob.exact.forms import Form, Scalar, exp, kummer, power
-from exactprob.exact.normal import is_zero
+from exactprob.exact.closed.forms import Form, Scalar, exp, kummer, power
+from exactprob.exact.closed.normal import is_zero
+from exactprob.exact.domains.domain import Domain, Number, Polynomial
 
 # The exponents s and u of Xˢ·(1 − X)ᵘ.
 Powers = tuple[int, int]

@@ -16,12 +16,12 @@ from typing import NamedTuple
 
 from gmpy2 import mpq
 
-from exactprob.exact.domain import Domain
+from exactprob.exact.closed.forms import Scalar, named
+from exactprob.exact.domains.domain import Domain
+from exactprob.exact.domains.series import Layout, Series
+from exactprob.exact.domains.tilted_series import Tilted
 from exactprob.exact.errors import LimitError
-from exactprob.exact.forms import Scalar, named
 from exactprob.exact.progress import report
-from exactprob.exact.series import Layout, Series
-from exactprob.exact.tilted_series import Tilted
 
 
 class Extent(NamedTuple):

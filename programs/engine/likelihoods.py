@@ -15,10 +15,10 @@ from typing import Literal, NamedTuple
 from flint import fmpq_mpoly
 from gmpy2 import mpq
 
-from exactprob.exact.forms import Scalar, from_terms, terms_of
-from exactprob.exact.multivariate import embedded, ring
+from exactprob.exact.closed.forms import Scalar, from_terms, terms_of
+from exactprob.exact.closed.multivariate import embedded, ring
+from exactprob.exact.closed.ratios import Ratio
 from exactprob.exact.rationals import to_fmpq, to_mpq
-from exactprob.exact.ratios import Ratio
 
 
 class Generator(NamedTuple):

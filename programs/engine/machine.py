@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
-from exactprob.exact.domain import Domain, Number
+from exactprob.exact.domains.domain import Domain, Number
 from exactprob.exact.errors import ExactProbError
 from exactprob.exact.progress import report
 from exactprob.programs.engine import events, laws, updates

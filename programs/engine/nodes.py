@@ -7,11 +7,11 @@ from collections.abc import Collection, Iterable, Sequence
 
 from gmpy2 import mpq
 
-from exactprob.exact.domain import Domain, Number
-from exactprob.exact.forms import Form, Scalar
-from exactprob.exact.normal import is_zero
-from exactprob.exact.series import Layout, Series
-from exactprob.exact.tilted_series import Tilted
+from exactprob.exact.closed.forms import Form, Scalar
+from exactprob.exact.closed.normal import is_zero
+from exactprob.exact.domains.domain import Domain, Number
+from exactprob.exact.domains.series import Layout, Series
+from exactprob.exact.domains.tilted_series import Tilted
 from exactprob.programs.engine.functions import IDENTITY, Affine, Exponential, Function
 from exactprob.programs.engine.graph import ZERO, Extent, Needs, Node, PlainNode, Request
 

@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 from gmpy2 import mpq
 
-from exactprob.exact.forms import Scalar, power
+from exactprob.exact.closed.forms import Scalar, power
 from exactprob.programs.engine import laws
 from exactprob.programs.engine.functions import IDENTITY, Affine, Exponential, Function, TimesVariable
 from exactprob.programs.engine.graph import REAL, Extent, Node

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from exactprob.exact.domain import Domain
+from exactprob.exact.domains.domain import Domain
+from exactprob.exact.domains.exact_domain import EXACT
 from exactprob.exact.errors import ImpossibleEvidenceError
-from exactprob.exact.exact_domain import EXACT
 from exactprob.exact.progress import report
 from exactprob.programs.engine.factors import FactoredState
 from exactprob.programs.engine.loops.countdown import with_countdowns

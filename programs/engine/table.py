@@ -13,9 +13,9 @@ from typing import Any
 
 from gmpy2 import mpq
 
-from exactprob.exact.domain import Domain
+from exactprob.exact.closed.forms import Scalar
+from exactprob.exact.domains.domain import Domain
 from exactprob.exact.errors import InputError, LimitError
-from exactprob.exact.forms import Scalar
 from exactprob.programs.engine import laws, rules
 from exactprob.programs.engine.graph import Extent, Node, Request, evaluate
 from exactprob.programs.engine.nodes import Coefficient, Leaf, Restrict, Transfer

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from exactprob.exact.domain import Number
+from exactprob.exact.domains.domain import Number
 from exactprob.programs.engine import events, laws, rules
 from exactprob.programs.engine.plan import Names
 from exactprob.programs.engine.table import Key, Row, Rows, Table, Wide, check_rows

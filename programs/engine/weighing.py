@@ -17,12 +17,12 @@ from typing import NamedTuple
 
 from gmpy2 import mpq
 
-from exactprob.exact.domain import Domain, Number
-from exactprob.exact.forms import Scalar, exp
-from exactprob.exact.normal import is_zero
-from exactprob.exact.polylogs import surjections
+from exactprob.exact.closed.forms import Scalar, exp
+from exactprob.exact.closed.normal import is_zero
+from exactprob.exact.closed.polylogs import surjections
+from exactprob.exact.domains.domain import Domain, Number
+from exactprob.exact.domains.series import Layout, Series
 from exactprob.exact.progress import report
-from exactprob.exact.series import Layout, Series
 from exactprob.programs.engine.functions import HIGHEST_EXPANDED_MOMENT, IDENTITY, Function, Powers
 from exactprob.programs.engine.graph import Needs, Node, PlainNode, Request
 from exactprob.programs.engine.likelihoods import Generator, Likelihood

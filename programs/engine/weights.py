@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 from gmpy2 import mpq
 
-from exactprob.exact.domain import Domain, Number
-from exactprob.exact.forms import Form
-from exactprob.exact.ratios import Ratio
-from exactprob.exact.series import Layout, Series
+from exactprob.exact.closed.forms import Form
+from exactprob.exact.closed.ratios import Ratio
+from exactprob.exact.domains.domain import Domain, Number
+from exactprob.exact.domains.series import Layout, Series
 from exactprob.programs.engine.graph import Extent, Node, Request, evaluate
 from exactprob.programs.engine.likelihoods import CERTAIN, Likelihood
 from exactprob.programs.engine.nodes import Coefficient, Leaf, Product, Sum, Transfer

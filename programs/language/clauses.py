@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from exactprob.exact.errors import suggestion
-from exactprob.exact.grammar import END, OPERATORS, Call, Fault, Name, Reader, Tree, shown
 from exactprob.exact.limits import MAX_NESTING
+from exactprob.exact.reading.grammar import END, OPERATORS, Call, Fault, Name, Reader, Tree, shown
 
 _RELATIONS = {
     **{relation: relation for relation in ("=", "!=", "<", "<=", ">", ">=")},

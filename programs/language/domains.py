@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from exactprob.exact.ratios import Ratio
-from exactprob.exact.signs import Ranges, sign_over, vanishing_factors
+from exactprob.exact.closed.ratios import Ratio
+from exactprob.exact.extremes.signs import Ranges, sign_over, vanishing_factors
 
 _HIGHEST_DEGREE_CHECKED = 200
 

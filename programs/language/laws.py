@@ -7,10 +7,10 @@ from typing import Any
 
 from gmpy2 import mpq
 
+from exactprob.exact.closed.ratios import Ratio
 from exactprob.exact.errors import InputError, suggestion
-from exactprob.exact.grammar import Fault, shown
 from exactprob.exact.rationals import rescale_distribution
-from exactprob.exact.ratios import Ratio
+from exactprob.exact.reading.grammar import Fault, shown
 from exactprob.programs.language import syntax
 from exactprob.programs.language.clauses import Law, Term
 from exactprob.programs.language.data import Missing, Series

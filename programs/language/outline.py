@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from exactprob.exact.errors import ExactProbError, InputError, LimitError, Place
-from exactprob.exact.grammar import Fault
 from exactprob.exact.limits import MAX_NESTING
 from exactprob.exact.progress import report
+from exactprob.exact.reading.grammar import Fault
 from exactprob.programs.language.clauses import HEADERS, Clause, ClauseReader
 
 _DELIMITER = re.compile(r"([;{}])")

@@ -8,12 +8,12 @@ from typing import Any
 
 from gmpy2 import mpq
 
+from exactprob.exact.closed.ratios import RATIONAL_TYPES, parameter
 from exactprob.exact.errors import InputError, LimitError, Place, suggestion
 from exactprob.exact.files import plain_lines
-from exactprob.exact.grammar import END, Fault, Name, shown
 from exactprob.exact.progress import report
 from exactprob.exact.rationals import brief, to_rational
-from exactprob.exact.ratios import RATIONAL_TYPES, parameter
+from exactprob.exact.reading.grammar import END, Fault, Name, shown
 from exactprob.programs.language import syntax
 from exactprob.programs.language.clauses import Clause, ClauseReader, Term
 from exactprob.programs.language.data import from_python

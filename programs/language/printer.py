@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from gmpy2 import mpz
 
-from exactprob.exact.ratios import Ratio
+from exactprob.exact.closed.ratios import Ratio
 from exactprob.programs.language import syntax, walks
 from exactprob.programs.language.syntax import Block, Constant, Distribution, Event, Program, Statement
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
-from exactprob.exact.ratios import Ratio
-from exactprob.exact.signs import Ranges
+from exactprob.exact.closed.ratios import Ratio
+from exactprob.exact.extremes.signs import Ranges
 from exactprob.programs.language import syntax
 from exactprob.programs.language.domains import can_fail
 

@@ -8,13 +8,13 @@ from typing import Any
 from flint import arb
 from gmpy2 import mpq
 
-from exactprob.exact.ball_domain import BallDomain
-from exactprob.exact.balls import ball_decimal, ball_ends, ball_of, bits_for, precisions
-from exactprob.exact.closed_values import ClosedValue, exact_value
-from exactprob.exact.domain import Domain, Number
-from exactprob.exact.exact_domain import EXACT
-from exactprob.exact.forms import Form, Scalar
-from exactprob.exact.normal import UndecidedError
+from exactprob.exact.closed.balls import ball_decimal, ball_ends, ball_of, bits_for, precisions
+from exactprob.exact.closed.forms import Form, Scalar
+from exactprob.exact.closed.normal import UndecidedError
+from exactprob.exact.closed.values import ClosedValue, exact_value
+from exactprob.exact.domains.ball_domain import BallDomain
+from exactprob.exact.domains.domain import Domain, Number
+from exactprob.exact.domains.exact_domain import EXACT
 from exactprob.exact.values import Enclosure, FloatValue, Mode, Value
 from exactprob.programs.engine.running import Compiled, Outcome
 from exactprob.programs.results.measure import Measure
@@ -53,7 +53,7 @@ class Answers:
     def numbers(self, compute: Callable[[Measure], Any], suffices: Callable[[Any, int], bool] | None = None) -> Any:
         """What a computation gives in the chosen mode, and the domain. Balls that do not suffice are refined."""
         if self.mode == "float":
-            from exactprob.exact.float_domain import FloatDomain
+            from exactprob.exact.domains.float_domain import FloatDomain
 
             return _computed(self._measure("float", FloatDomain), compute)
         if self.mode == "certified":
@@ -87,7 +87,7 @@ class Answers:
 
     def _value(self, number: Number, domain: Domain) -> Value:
         if self.mode == "float":
-            from exactprob.exact.float_domain import to_float
+            from exactprob.exact.domains.float_domain import to_float
 
             return FloatValue(to_float(number))
         if self.mode == "exact":

@@ -15,7 +15,7 @@ from typing import Any, NoReturn
 from flint import arb
 from gmpy2 import mpq
 
-from exactprob.exact.balls import ball_ends, bits_for, precisions, rational_ball
+from exactprob.exact.closed.balls import ball_ends, bits_for, precisions, rational_ball
 from exactprob.exact.errors import LimitError, Place
 from exactprob.exact.values import Enclosure
 from exactprob.programs.engine.graph import BranchPointError

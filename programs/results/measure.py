@@ -10,10 +10,10 @@ from typing import Any
 
 from gmpy2 import mpq
 
-from exactprob.exact.domain import Domain, Number
-from exactprob.exact.forms import Scalar, exp, power
-from exactprob.exact.polylogs import surjections
-from exactprob.exact.series import Layout, Series
+from exactprob.exact.closed.forms import Scalar, exp, power
+from exactprob.exact.closed.polylogs import surjections
+from exactprob.exact.domains.domain import Domain, Number
+from exactprob.exact.domains.series import Layout, Series
 from exactprob.programs.engine.graph import Request
 from exactprob.programs.engine.running import Outcome
 from exactprob.programs.engine.table import Key, Wide, check_rows

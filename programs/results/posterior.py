@@ -115,7 +115,7 @@ class Posterior(Presentable):
     @property
     def gf(self) -> Any:
         """E[x^X], or E[exp(xX)] for a continuous X, as a SymPy expression."""
-        from exactprob.exact.symbolic import to_sympy
+        from exactprob.exact.closed.symbolic import to_sympy
 
         function = self.values.gf.number
         return function if hasattr(function, "free_symbols") else to_sympy(function)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import sympy
 
-from exactprob.exact.forms import Scalar
-from exactprob.exact.symbolic import to_sympy
+from exactprob.exact.closed.forms import Scalar
+from exactprob.exact.closed.symbolic import to_sympy
 
 
 def has_infinite_slope(function: Scalar, symbol: str, continuous: bool) -> bool:

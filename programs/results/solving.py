@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 import gmpy2
 
+from exactprob.exact.domains.exact_domain import EXACT
 from exactprob.exact.errors import LimitError
-from exactprob.exact.exact_domain import EXACT
 from exactprob.exact.progress import seconds_left, time_limited
 from exactprob.exact.values import Mode
 from exactprob.programs.engine.running import Compiled

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 
 from gmpy2 import mpq
 
-from exactprob.exact.domain import Domain, Number
-from exactprob.exact.normal import simplified
-from exactprob.exact.printing import form_size
+from exactprob.exact.closed.normal import simplified
+from exactprob.exact.closed.printing import form_size
+from exactprob.exact.domains.domain import Domain, Number
 from exactprob.programs.results.measure import Measure
 
 _LONGEST_TIDIED = 3_000

@@ -11,15 +11,15 @@ from typing import Any
 from flint import arb
 from gmpy2 import mpq
 
-from exactprob.exact.balls import ball_of, rational_ball
-from exactprob.exact.closed_values import InfiniteValue
-from exactprob.exact.domain import Number
+from exactprob.exact.closed.balls import ball_of, rational_ball
+from exactprob.exact.closed.folding import substitute
+from exactprob.exact.closed.forms import Scalar, symbols_of
+from exactprob.exact.closed.normal import UndecidedError, root_spellings, sign
+from exactprob.exact.closed.printing import form_size
+from exactprob.exact.closed.ratios import parameter
+from exactprob.exact.closed.values import InfiniteValue
+from exactprob.exact.domains.domain import Number
 from exactprob.exact.errors import ImpossibleEvidenceError, LimitError, Place
-from exactprob.exact.folding import substitute
-from exactprob.exact.forms import Scalar, symbols_of
-from exactprob.exact.normal import UndecidedError, root_spellings, sign
-from exactprob.exact.printing import form_size
-from exactprob.exact.ratios import parameter
 from exactprob.exact.values import Value
 from exactprob.programs.engine.graph import BranchPointError
 from exactprob.programs.engine.running import IMPOSSIBLE

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from exactprob.exact.closed_values import exact_value
+from exactprob.exact.closed.ratios import parameter
+from exactprob.exact.closed.values import exact_value
+from exactprob.exact.domains.exact_domain import EXACT
 from exactprob.exact.errors import LimitError
-from exactprob.exact.exact_domain import EXACT
-from exactprob.exact.ratios import parameter
 from exactprob.exact.values import Value
 from exactprob.programs.engine.loops.countdown import with_countdowns
 from exactprob.programs.engine.machine import Machine, Run

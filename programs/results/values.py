@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 from gmpy2 import mpq
 
-from exactprob.exact.closed_values import exact_value
+from exactprob.exact.closed.ratios import parameter
+from exactprob.exact.closed.values import exact_value
 from exactprob.exact.errors import InputError, LimitError, suggestion
 from exactprob.exact.progress import time_limited
 from exactprob.exact.rationals import brief, to_rational
-from exactprob.exact.ratios import parameter
 from exactprob.exact.values import Value
 from exactprob.programs.language import walks
 from exactprob.programs.language.checks import check

@@ -11,9 +11,9 @@ from html.parser import HTMLParser
 import pytest
 from gmpy2 import mpq, mpz
 
-from exactprob.exact.closed_values import InfiniteValue, exact_value
-from exactprob.exact.forms import exp
-from exactprob.exact.ratios import parameter
+from exactprob.exact.closed.forms import exp
+from exactprob.exact.closed.ratios import parameter
+from exactprob.exact.closed.values import InfiniteValue, exact_value
 from exactprob.exact.values import Enclosure, FloatValue, RationalValue
 from exactprob.reports.comparison import Compared
 from exactprob.reports.tables import Report, Style, Table, render

@@ -6,7 +6,7 @@ from gmpy2 import mpq
 
 import exactprob as ep
 from exactprob import CredalSet, Network, Variable
-from exactprob.exact.polytopes import extreme_points
+from exactprob.exact.geometry.polytopes import extreme_points
 
 AWKWARD = {"zeros": 0.25, "non_separate": 0.4, "vertices": (2, 3), "denominator": 6, "max_choices": 40}
 

@@ -8,7 +8,7 @@ from gmpy2 import mpq
 import exactprob as ep
 from exactprob import CredalSet, InputError, Network, Variable
 from exactprob.credal.parametric import extreme_value
-from exactprob.exact.ratios import parameter
+from exactprob.exact.closed.ratios import parameter
 
 RANGES = {"eps": (mpq(0), mpq(1, 2)), "lambda": (mpq(1, 10), mpq(9, 10))}
 

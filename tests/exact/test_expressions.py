@@ -4,10 +4,10 @@ import pytest
 import sympy
 from gmpy2 import mpq
 
-from exactprob.exact.answers import read_value
+from exactprob.exact.closed.ratios import parameter
 from exactprob.exact.errors import InputError, LimitError
-from exactprob.exact.expressions import parse_expression
-from exactprob.exact.ratios import parameter
+from exactprob.exact.reading.answers import read_value
+from exactprob.exact.reading.expressions import parse_expression
 from exactprob.exact.values import Enclosure
 
 P = parameter("p")

@@ -5,14 +5,14 @@ import random
 import pytest
 from gmpy2 import mpq
 
+from exactprob.exact.closed.folding import substitute
+from exactprob.exact.closed.forms import exp, kummer, polylog, power
+from exactprob.exact.closed.normal import is_zero
+from exactprob.exact.closed.ratios import parameter
 from exactprob.exact.extremes.calculus import derivative, factored
 from exactprob.exact.extremes.intervals import IntervalFold
 from exactprob.exact.extremes.optimum import GREATEST, LEAST, compare
 from exactprob.exact.extremes.reduction import Optimiser
-from exactprob.exact.folding import substitute
-from exactprob.exact.forms import exp, kummer, polylog, power
-from exactprob.exact.normal import is_zero
-from exactprob.exact.ratios import parameter
 from exactprob.exact.values import Enclosure
 
 p, q = parameter("p"), parameter("q")

@@ -5,9 +5,9 @@ import pytest
 import sympy
 from gmpy2 import mpq
 
-from exactprob.exact import polytopes
-from exactprob.exact.polytopes import Hull, extreme_points, facets
-from exactprob.exact.simplex import dot, farkas_certificate
+from exactprob.exact.geometry import polytopes
+from exactprob.exact.geometry.polytopes import Hull, extreme_points, facets
+from exactprob.exact.geometry.simplex import dot, farkas_certificate
 from tests.exact.slow_geometry import in_hull
 
 

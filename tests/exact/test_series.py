@@ -8,15 +8,15 @@ import pytest
 import sympy
 from gmpy2 import mpq
 
-from exactprob.exact.ball_domain import BallDomain
-from exactprob.exact.balls import ball_of
-from exactprob.exact.exact_domain import EXACT
-from exactprob.exact.float_domain import FloatDomain
-from exactprob.exact.forms import exp
-from exactprob.exact.ratios import parameter
-from exactprob.exact.series import Layout, Series
-from exactprob.exact.symbolic import to_sympy
-from exactprob.exact.tilted_series import Tilted
+from exactprob.exact.closed.balls import ball_of
+from exactprob.exact.closed.forms import exp
+from exactprob.exact.closed.ratios import parameter
+from exactprob.exact.closed.symbolic import to_sympy
+from exactprob.exact.domains.ball_domain import BallDomain
+from exactprob.exact.domains.exact_domain import EXACT
+from exactprob.exact.domains.float_domain import FloatDomain
+from exactprob.exact.domains.series import Layout, Series
+from exactprob.exact.domains.tilted_series import Tilted
 
 DOMAINS = {"exact": lambda: EXACT, "balls": lambda: BallDomain(100), "floats": FloatDomain}
 X, Y = sympy.symbols("x y")

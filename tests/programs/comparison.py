@@ -9,13 +9,13 @@ import gmpy2
 from gmpy2 import mpq
 
 import exactprob as ep
-from exactprob.exact.closed_values import exact_value
-from exactprob.exact.folding import substitute
+from exactprob.exact.closed.folding import substitute
+from exactprob.exact.closed.values import exact_value
 from exactprob.exact.rationals import parse_rational
-from exactprob.programs.features import features
-from exactprob.programs.generator import LOOP_FREE_SWITCHES, LOOP_KINDS
+from exactprob.programs.cases.features import features
+from exactprob.programs.cases.generator import LOOP_FREE_SWITCHES, LOOP_KINDS
 from exactprob.programs.language.parser import parse_program
-from exactprob.programs.reference import enumerate_program
+from exactprob.programs.reference.interpreter import enumerate_program
 
 MASSES = 5
 ROUNDING = mpq(1, 10**30)

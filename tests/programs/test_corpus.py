@@ -11,7 +11,7 @@ from gmpy2 import mpq
 import exactprob as ep
 from exactprob.exact.rationals import parse_rational
 from exactprob.programs.language.parser import parse_program
-from exactprob.programs.reference import enumerate_program
+from exactprob.programs.reference.interpreter import enumerate_program
 from tests.programs.comparison import ROUNDING, assert_near, ends
 
 NUMBER = r"(-?[0-9][-+./0-9e]*)"

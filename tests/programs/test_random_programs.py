@@ -4,7 +4,7 @@ import contextlib
 
 import pytest
 
-from exactprob.programs.generator import random_program
+from exactprob.programs.cases.generator import random_program
 from exactprob.programs.language.parser import parse_program
 from tests.programs.comparison import FAMILIES, Inconclusive, compare
 

@@ -7,14 +7,14 @@ import pytest
 from gmpy2 import mpq
 
 from exactprob.exact.errors import InputError
-from exactprob.programs.features import BEYOND_GENFER, features
-from exactprob.programs.generator import GENFER_SWITCHES, SWITCHES, random_program
+from exactprob.programs.cases.features import BEYOND_GENFER, features
+from exactprob.programs.cases.generator import GENFER_SWITCHES, SWITCHES, random_program
+from exactprob.programs.cases.shrinking import shrink_program
 from exactprob.programs.language.checks import check
 from exactprob.programs.language.parser import parse_program
 from exactprob.programs.language.printer import program_text
-from exactprob.programs.reference import enumerate_program
-from exactprob.programs.sampling import simulate
-from exactprob.programs.shrinking import shrink_program
+from exactprob.programs.reference.interpreter import enumerate_program
+from exactprob.programs.reference.sampling import simulate
 
 KNOWN = [
     ("X ~ Poisson(3); Y ~ Binomial(X, 1/2); observe Y = 2; return X", math.exp(-1.5) * 9 / 8, 3.5),

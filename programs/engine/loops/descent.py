@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 
 from gmpy2 import mpq
 
-from exactprob.exact.folding import substitute
-from exactprob.exact.forms import symbols_of
-from exactprob.exact.normal import sign
-from exactprob.exact.ratios import Ratio, fraction_in, parameter
+from exactprob.exact.closed.folding import substitute
+from exactprob.exact.closed.forms import symbols_of
+from exactprob.exact.closed.normal import sign
+from exactprob.exact.closed.ratios import Ratio, fraction_in, parameter
 from exactprob.programs.engine.loops.chains import absorption, added
 from exactprob.programs.engine.loops.pairing import DESCENT
 from exactprob.programs.engine.loops.roles import UnsolvedError

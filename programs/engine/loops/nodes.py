@@ -9,14 +9,14 @@ from typing import Any
 
 from gmpy2 import mpq
 
-from exactprob.exact.domain import Domain
+from exactprob.exact.closed.forms import Scalar, power, symbols_of
+from exactprob.exact.closed.normal import is_zero, sign, square_root
+from exactprob.exact.closed.ratios import Ratio, fraction_in, polynomials_of
+from exactprob.exact.domains.domain import Domain
+from exactprob.exact.domains.exact_domain import EXACT
+from exactprob.exact.domains.series import Layout, Series
 from exactprob.exact.errors import LimitError
-from exactprob.exact.exact_domain import EXACT
-from exactprob.exact.forms import Scalar, power, symbols_of
-from exactprob.exact.normal import is_zero, sign, square_root
 from exactprob.exact.progress import report
-from exactprob.exact.ratios import Ratio, fraction_in, polynomials_of
-from exactprob.exact.series import Layout, Series
 from exactprob.programs.engine.graph import ZERO, BranchPointError, Extent, Needs, Node, PlainNode, Request
 from exactprob.programs.engine.weights import Term, Weight, expansions, extents_of, split
 

@@ -8,10 +8,10 @@ from typing import Any
 
 from gmpy2 import mpq
 
-from exactprob.exact.folding import substitute
-from exactprob.exact.forms import symbols_of, total
+from exactprob.exact.closed.folding import substitute
+from exactprob.exact.closed.forms import symbols_of, total
+from exactprob.exact.closed.ratios import fraction_in, parameter
 from exactprob.exact.progress import report
-from exactprob.exact.ratios import fraction_in, parameter
 from exactprob.programs.engine.functions import IDENTITY
 from exactprob.programs.engine.graph import Node
 from exactprob.programs.engine.loops.nodes import Paired

@@ -15,8 +15,8 @@ from typing import Any
 
 from gmpy2 import mpq
 
+from exactprob.exact.closed.ratios import Ratio, fraction_in
 from exactprob.exact.progress import report
-from exactprob.exact.ratios import Ratio, fraction_in
 from exactprob.programs.engine import events, rules
 from exactprob.programs.engine.loops.chains import absorption, added
 from exactprob.programs.engine.loops.descent import Exit, Landing, Move, descents

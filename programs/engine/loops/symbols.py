@@ -11,10 +11,10 @@ from typing import Any
 
 from gmpy2 import mpq
 
-from exactprob.exact.folding import substitute
-from exactprob.exact.forms import Form, Scalar, from_terms, symbols_of, terms_of
-from exactprob.exact.normal import is_zero, square_root
-from exactprob.exact.ratios import Ratio, parameter
+from exactprob.exact.closed.folding import substitute
+from exactprob.exact.closed.forms import Form, Scalar, from_terms, symbols_of, terms_of
+from exactprob.exact.closed.normal import is_zero, square_root
+from exactprob.exact.closed.ratios import Ratio, parameter
 from exactprob.programs.engine import laws, rules
 from exactprob.programs.engine.graph import Node, Request
 from exactprob.programs.engine.loops.nodes import Rational, SquareRoot, value_at

@@ -11,11 +11,11 @@ import sympy
 from flint import arb, ctx
 from gmpy2 import mpq
 
-from exactprob.exact.balls import ball_of, ball_power, precisions, rational_ball
-from exactprob.exact.closed_values import exact_value
+from exactprob.exact.closed.balls import ball_of, ball_power, precisions, rational_ball
+from exactprob.exact.closed.forms import Scalar, symbols_of
+from exactprob.exact.closed.normal import UndecidedError
+from exactprob.exact.closed.values import exact_value
 from exactprob.exact.errors import InputError
-from exactprob.exact.forms import Scalar, symbols_of
-from exactprob.exact.normal import UndecidedError
 from exactprob.exact.progress import report
 from exactprob.exact.rationals import to_rational
 from exactprob.programs.results.formulas.expressions import Formula, cases, tidy

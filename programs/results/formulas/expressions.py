@@ -10,13 +10,13 @@ import sympy
 from gmpy2 import mpq
 from sympy.printing.str import StrPrinter
 
-from exactprob.exact.closed_values import exact_value
+from exactprob.exact.closed.forms import Scalar
+from exactprob.exact.closed.printing import symbol_text
+from exactprob.exact.closed.symbolic import to_sympy
+from exactprob.exact.closed.values import exact_value
 from exactprob.exact.decimals import DEFAULT_DIGITS
 from exactprob.exact.errors import InputError
-from exactprob.exact.forms import Scalar
-from exactprob.exact.printing import symbol_text
 from exactprob.exact.rationals import to_rational
-from exactprob.exact.symbolic import to_sympy
 from exactprob.exact.values import ExactValue
 
 

@@ -7,9 +7,9 @@ from typing import Any
 
 from gmpy2 import mpq
 
-from exactprob.exact.exact_domain import EXACT
-from exactprob.exact.forms import Scalar, power
-from exactprob.exact.normal import is_zero
+from exactprob.exact.closed.forms import Scalar, power
+from exactprob.exact.closed.normal import is_zero
+from exactprob.exact.domains.exact_domain import EXACT
 from exactprob.exact.progress import report
 from exactprob.programs.engine.functions import Affine
 from exactprob.programs.results.formulas.terms import Laurent, NoFormulaError, Shape, is_whole

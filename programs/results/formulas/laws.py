@@ -11,11 +11,11 @@ import gmpy2
 from flint import arb
 from gmpy2 import mpq
 
-from exactprob.exact.balls import ball_of
-from exactprob.exact.closed_values import exact_value
-from exactprob.exact.forms import Form, Scalar, exp, kummer, power, symbols_of
-from exactprob.exact.normal import UndecidedError, is_zero, simplified
-from exactprob.exact.printing import form_size, form_text
+from exactprob.exact.closed.balls import ball_of
+from exactprob.exact.closed.forms import Form, Scalar, exp, kummer, power, symbols_of
+from exactprob.exact.closed.normal import UndecidedError, is_zero, simplified
+from exactprob.exact.closed.printing import form_size, form_text
+from exactprob.exact.closed.values import exact_value
 from exactprob.programs.engine.graph import BranchPointError
 from exactprob.programs.results.cutoff import CutOffSummaries
 from exactprob.programs.results.formulas.source import Source, X

@@ -8,10 +8,10 @@ from typing import Any
 import sympy
 from gmpy2 import mpq
 
-from exactprob.exact.forms import Scalar, power, total
-from exactprob.exact.normal import is_zero
+from exactprob.exact.closed.forms import Scalar, power, total
+from exactprob.exact.closed.normal import is_zero
+from exactprob.exact.closed.ratios import parameter
 from exactprob.exact.progress import report
-from exactprob.exact.ratios import parameter
 from exactprob.programs.results.formulas.expressions import Formula, cases, tidy
 from exactprob.programs.results.formulas.fractions import excess, partial_fractions
 from exactprob.programs.results.formulas.laws import Law

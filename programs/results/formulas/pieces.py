@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 
 from gmpy2 import mpq
 
-from exactprob.exact.forms import Scalar, exp, power, symbols_of, total
-from exactprob.exact.normal import is_zero, sign
+from exactprob.exact.closed.forms import Scalar, exp, power, symbols_of, total
+from exactprob.exact.closed.normal import is_zero, sign
+from exactprob.exact.closed.ratios import parameter
 from exactprob.exact.progress import report
-from exactprob.exact.ratios import parameter
 from exactprob.programs.results.formulas.fractions import excess, partial_fractions, taylor
 from exactprob.programs.results.formulas.laws import Law
 from exactprob.programs.results.formulas.terms import (

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from functools import cached_property
 
-from exactprob.exact.forms import Atom, Scalar
-from exactprob.exact.normal import simplified
-from exactprob.exact.ratios import parameter
+from exactprob.exact.closed.forms import Atom, Scalar
+from exactprob.exact.closed.normal import simplified
+from exactprob.exact.closed.ratios import parameter
 from exactprob.programs.language import syntax, walks
 from exactprob.programs.results import statistics
 from exactprob.programs.results.cutoff import CutOffSummaries

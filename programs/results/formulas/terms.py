@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 
 from gmpy2 import mpq
 
-from exactprob.exact import forms
+from exactprob.exact.closed import forms
+from exactprob.exact.closed.folding import Fold
+from exactprob.exact.closed.forms import Atom, Form, Scalar, from_terms, symbols_of
+from exactprob.exact.closed.normal import FULL_EFFORT, fraction, is_zero, sign, simplified
+from exactprob.exact.closed.ratios import Ratio, fraction_in, parameter
 from exactprob.exact.errors import InputError
-from exactprob.exact.folding import Fold
-from exactprob.exact.forms import Atom, Form, Scalar, from_terms, symbols_of
-from exactprob.exact.normal import FULL_EFFORT, fraction, is_zero, sign, simplified
 from exactprob.exact.progress import report
-from exactprob.exact.ratios import Ratio, fraction_in, parameter
 
 SYMBOL = "#x"
 # Coefficients by power of x, which may be negative.

@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Any
 
 from gmpy2 import mpq
 
-from exactprob.exact.closed_values import ClosedValue, InfiniteValue
+from exactprob.exact.closed.folding import substitute
+from exactprob.exact.closed.normal import UndecidedError, is_zero
+from exactprob.exact.closed.values import ClosedValue, InfiniteValue
 from exactprob.exact.extremes.optimum import Optimum, Point, Sense, best_of, compare
 from exactprob.exact.extremes.reduction import Optimiser
-from exactprob.exact.folding import substitute
-from exactprob.exact.normal import UndecidedError, is_zero
 from exactprob.exact.values import Enclosure, Value
 from exactprob.programs.results.ranges.faces import Faces
 

@@ -8,8 +8,8 @@ from typing import Any
 
 from gmpy2 import mpq
 
-from exactprob.exact.forms import symbols_of
-from exactprob.exact.ratios import Ratio, parameter
+from exactprob.exact.closed.forms import symbols_of
+from exactprob.exact.closed.ratios import Ratio, parameter
 from exactprob.programs.language import syntax, walks
 from exactprob.programs.language.syntax import Program
 

@@ -10,8 +10,8 @@ from typing import Any
 
 from gmpy2 import mpq
 
-from exactprob.exact.algebraic import Algebraic
-from exactprob.exact.closed_values import InfiniteValue, exact_value
+from exactprob.exact.closed.algebraic import Algebraic
+from exactprob.exact.closed.values import InfiniteValue, exact_value
 from exactprob.exact.extremes.optimum import GREATEST, LEAST, Sense
 from exactprob.exact.extremes.reduction import Optimiser
 from exactprob.exact.progress import time_limited

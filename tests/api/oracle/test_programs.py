@@ -8,7 +8,7 @@ import sympy
 import exactprob as ep
 from benchmarks.oracle import interpreted
 from exactprob.oracle.features import FEATURES, PROGRAM_FEATURES
-from exactprob.programs.features import BEYOND_GENFER
+from exactprob.programs.cases.features import BEYOND_GENFER
 from exactprob.testing import add_cases, assert_matches, cases, check_suite, generate_suite, load_cases
 from tests.api.commands import run
 

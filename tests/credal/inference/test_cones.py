@@ -3,7 +3,7 @@ import pytest
 from gmpy2 import mpq
 
 from exactprob.credal.inference.search import cones
-from exactprob.exact.polytopes import extreme_points
+from exactprob.exact.geometry.polytopes import extreme_points
 
 
 def extreme_rays(rows):

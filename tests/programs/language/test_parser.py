@@ -6,8 +6,8 @@ import numpy
 import pytest
 from gmpy2 import mpq
 
+from exactprob.exact.closed.ratios import parameter
 from exactprob.exact.errors import InputError, LimitError
-from exactprob.exact.ratios import parameter
 from exactprob.programs.language import syntax as s
 from exactprob.programs.language.parser import parse_event, parse_program
 

@@ -6,7 +6,7 @@ import sympy
 from gmpy2 import mpq
 
 import exactprob as ep
-from exactprob.programs.generator import LOOP_FREE_SWITCHES, random_program
+from exactprob.programs.cases.generator import LOOP_FREE_SWITCHES, random_program
 from tests.programs.results.checks import check_density, check_pmf
 
 THINNING = "X ~ Poisson(20); Y ~ Binomial(X, 0.1); observe Y = 2; return X"

@@ -6,7 +6,7 @@ from gmpy2 import mpq
 
 import exactprob as ep
 from exactprob.exact.values import Enclosure
-from exactprob.programs.generator import LOOP_FREE_SWITCHES, LOOP_KINDS, random_program
+from exactprob.programs.cases.generator import LOOP_FREE_SWITCHES, LOOP_KINDS, random_program
 from tests.programs.results.checks import check_ranges
 
 TRIES = "param p in [0, 1]; X := 0; C := 0; while C = 0 { C ~ Bernoulli(p); X += 1; } return X"

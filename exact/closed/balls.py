@@ -10,14 +10,14 @@ from typing import Any
 from flint import arb, ctx
 from gmpy2 import mpq, mpz
 
+from exactprob.exact.closed.folding import Fold
+from exactprob.exact.closed.forms import Atom, Form, Scalar
+from exactprob.exact.closed.polylogs import Polylogs
+from exactprob.exact.closed.ratios import Ratio, evaluated
 from exactprob.exact.decimals import common_decimal
 from exactprob.exact.errors import LimitError
-from exactprob.exact.folding import Fold
-from exactprob.exact.forms import Atom, Form, Scalar
 from exactprob.exact.limits import MAX_NUMBER_BITS, MAX_PRECISION_BITS
-from exactprob.exact.polylogs import Polylogs
 from exactprob.exact.rationals import to_fmpq
-from exactprob.exact.ratios import Ratio, evaluated
 
 _LARGEST_PLAIN_EXPONENT = 10_000
 

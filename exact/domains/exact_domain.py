@@ -11,12 +11,12 @@ from typing import Any
 import gmpy2
 from gmpy2 import mpq
 
-from exactprob.exact import forms, normal
-from exactprob.exact.coefficient_polynomials import RationalPolynomial, RatioPolynomial, coefficient_polynomial
-from exactprob.exact.domain import Domain
+from exactprob.exact.closed import forms, normal
+from exactprob.exact.closed.forms import Form, Monomial, Scalar, from_terms, multiply_monomials, terms_of
+from exactprob.exact.closed.ratios import Ratio
+from exactprob.exact.domains.coefficient_polynomials import RationalPolynomial, RatioPolynomial, coefficient_polynomial
+from exactprob.exact.domains.domain import Domain
 from exactprob.exact.errors import LimitError
-from exactprob.exact.forms import Form, Monomial, Scalar, from_terms, multiply_monomials, terms_of
-from exactprob.exact.ratios import Ratio
 
 Part = RationalPolynomial | RatioPolynomial
 

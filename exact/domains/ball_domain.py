@@ -9,12 +9,12 @@ from typing import Any
 
 from flint import arb, arb_mat, arb_poly, ctx
 
-from exactprob.exact.balls import BallFold, ball_power, rational_ball
-from exactprob.exact.domain import Domain
-from exactprob.exact.forms import Scalar
-from exactprob.exact.normal import UndecidedError
-from exactprob.exact.polylogs import Polylogs, summed_moment
-from exactprob.exact.ratios import RATIONAL_TYPES
+from exactprob.exact.closed.balls import BallFold, ball_power, rational_ball
+from exactprob.exact.closed.forms import Scalar
+from exactprob.exact.closed.normal import UndecidedError
+from exactprob.exact.closed.polylogs import Polylogs, summed_moment
+from exactprob.exact.closed.ratios import RATIONAL_TYPES
+from exactprob.exact.domains.domain import Domain
 
 
 class BallDomain(Domain):

@@ -15,11 +15,11 @@ from gmpy2 import mpq, mpz
 
 from exactprob.exact import progress
 from exactprob.exact.errors import LimitError
+from exactprob.exact.geometry.simplex import check_dimension, dot, farkas_certificate, integer_multiple
 from exactprob.exact.limits import MAX_POLYTOPE_DIMENSION, MAX_POLYTOPE_RAYS
-from exactprob.exact.simplex import check_dimension, dot, farkas_certificate, integer_multiple
 
 if TYPE_CHECKING:
-    from exactprob.exact.hull_guide import HullGuide
+    from exactprob.exact.geometry.hull_guide import HullGuide
 
 Point = tuple[mpq, ...]
 
@@ -90,7 +90,7 @@ class Hull:
     def _guide(self) -> HullGuide | None:
         if len(self.points) * len(self.points[0]) < _GUIDED_SIZE:
             return None
-        from exactprob.exact.hull_guide import HullGuide
+        from exactprob.exact.geometry.hull_guide import HullGuide
 
         return HullGuide(self.points, self._box)
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
-from exactprob.exact.forms import Scalar, polylog
+from exactprob.exact.closed.forms import Scalar, polylog
 
 # A domain's own scalar, with + − × ÷.
 Number = Any

@@ -9,16 +9,16 @@ from typing import Any
 from flint import arb, arb_poly, ctx, fmpq_mat, fmpq_poly, fmpz_poly
 from gmpy2 import mpq, mpz
 
-from exactprob.exact.balls import ball_decimal, bits_for, precisions, rational_ball
-from exactprob.exact.closed_values import exact_value
+from exactprob.exact.closed.balls import ball_decimal, bits_for, precisions, rational_ball
+from exactprob.exact.closed.forms import Scalar, power
+from exactprob.exact.closed.multivariate import ring
+from exactprob.exact.closed.normal import UndecidedError
+from exactprob.exact.closed.printing import form_text
+from exactprob.exact.closed.ratios import Ratio
+from exactprob.exact.closed.values import exact_value
 from exactprob.exact.decimals import DEFAULT_DIGITS
-from exactprob.exact.forms import Scalar, power
-from exactprob.exact.multivariate import ring
-from exactprob.exact.normal import UndecidedError
-from exactprob.exact.printing import form_text
 from exactprob.exact.progress import report
 from exactprob.exact.rationals import to_mpq
-from exactprob.exact.ratios import Ratio
 from exactprob.exact.values import ExactValue, Value
 
 # Lowest power first.

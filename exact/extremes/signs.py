@@ -11,8 +11,8 @@ from flint import fmpq, fmpq_mpoly
 from gmpy2 import mpq
 
 from exactprob.exact import progress
+from exactprob.exact.closed.ratios import Ratio
 from exactprob.exact.rationals import to_fmpq
-from exactprob.exact.ratios import Ratio
 
 Ranges = Mapping[str, tuple[mpq, mpq]]
 _Box = list[tuple[fmpq, fmpq]]
@@ -26,7 +26,7 @@ def sign_over(value: Any, ranges: Ranges) -> int | None:
 
     None says that neither was proved or refuted with reasonable effort.
 
-    >>> from exactprob.exact.ratios import parameter
+    >>> from exactprob.exact.closed.ratios import parameter
     >>> p = parameter("p")
     >>> [sign_over(value, {"p": (mpq(0), mpq(1))}) for value in (p - p**2, p - 1, 3 * p - 1, (3 * p - 1) ** 2)]
     [1, -1, 0, 1]

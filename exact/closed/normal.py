@@ -10,9 +10,8 @@ from typing import Any
 from flint import arb, fmpz_poly
 from gmpy2 import mpq
 
-from exactprob.exact.balls import ball_of, precisions
-from exactprob.exact.errors import LimitError
-from exactprob.exact.forms import (
+from exactprob.exact.closed.balls import ball_of, precisions
+from exactprob.exact.closed.forms import (
     Atom,
     Form,
     Monomial,
@@ -26,11 +25,12 @@ from exactprob.exact.forms import (
     terms_of,
     total,
 )
-from exactprob.exact.multivariate import ring
-from exactprob.exact.printing import form_size, form_text
+from exactprob.exact.closed.multivariate import ring
+from exactprob.exact.closed.printing import form_size, form_text
+from exactprob.exact.closed.ratios import Ratio, quotient
+from exactprob.exact.errors import LimitError
 from exactprob.exact.progress import report
 from exactprob.exact.rationals import to_fmpq
-from exactprob.exact.ratios import Ratio, quotient
 
 # Effort is counted in products of two terms.
 CASUAL_EFFORT = 4_000

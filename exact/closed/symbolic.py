@@ -10,7 +10,7 @@ import sympy
 from gmpy2 import mpq, mpz
 from sympy.core.sympify import converter
 
-from exactprob.exact.printing import Notation
+from exactprob.exact.closed.printing import Notation
 
 # SymPy tries to factor the base of a root, and does so again in every product that holds it.
 _LONGEST_FACTORED_BITS = 256

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from gmpy2 import mpq
 
-from exactprob.exact.domain import Domain, Number, Polynomial
+from exactprob.exact.domains.domain import Domain, Number, Polynomial
 from exactprob.exact.errors import LimitError
 from exactprob.exact.limits import MAX_SERIES_COEFFICIENTS
 from exactprob.exact.progress import report

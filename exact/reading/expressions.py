@@ -8,10 +8,10 @@ from typing import Any
 
 from gmpy2 import mpq
 
+from exactprob.exact.closed.ratios import RATIONAL_TYPES, Ratio
 from exactprob.exact.errors import LimitError, suggestion
-from exactprob.exact.grammar import END, Call, Chain, Fault, Name, Reader, Tree, shown
 from exactprob.exact.limits import MAX_EXPRESSION_BITS, MAX_EXPRESSION_DEGREE, MAX_EXPRESSION_TERMS
-from exactprob.exact.ratios import RATIONAL_TYPES, Ratio
+from exactprob.exact.reading.grammar import END, Call, Chain, Fault, Name, Reader, Tree, shown
 
 _OPERATIONS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv, "**": operator.pow}
 
@@ -19,7 +19,7 @@ _OPERATIONS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": ope
 def parse_expression(text: str, names: Mapping[str, Any]) -> Any:
     """The value of numbers and `names` joined by + - * / and whole powers: an mpq, or a Ratio of parameters.
 
-    >>> from exactprob.exact.ratios import parameter
+    >>> from exactprob.exact.closed.ratios import parameter
     >>> parse_expression("(1 - e) * 0.3 + e", {"e": parameter("e")})
     (7*e + 3)/10
     >>> parse_expression("1 - 2^-e", {"e": mpq(2)})

@@ -14,11 +14,11 @@ import numpy as np
 from flint import arb, ctx
 from gmpy2 import mpfr
 
-from exactprob.exact.balls import ball_of, precisions
-from exactprob.exact.domain import Domain
-from exactprob.exact.float_polynomials import Array, FloatPolynomial, joined, scaled
-from exactprob.exact.forms import Form, Scalar
-from exactprob.exact.polylogs import Polylogs, summed_moment
+from exactprob.exact.closed.balls import ball_of, precisions
+from exactprob.exact.closed.forms import Form, Scalar
+from exactprob.exact.closed.polylogs import Polylogs, summed_moment
+from exactprob.exact.domains.domain import Domain
+from exactprob.exact.domains.float_polynomials import Array, FloatPolynomial, joined, scaled
 
 _BITS = 53
 _FUNCTION_BITS = 64

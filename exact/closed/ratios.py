@@ -9,9 +9,9 @@ from typing import Any
 from flint import fmpq, fmpq_mpoly
 from gmpy2 import mpq, mpz
 
+from exactprob.exact.closed.multivariate import embedded, ring
 from exactprob.exact.errors import LimitError
 from exactprob.exact.limits import MAX_NUMBER_BITS
-from exactprob.exact.multivariate import embedded, ring
 from exactprob.exact.rationals import to_fmpq, to_mpq
 
 RATIONAL_TYPES = (int, mpq, mpz)
@@ -107,7 +107,7 @@ class Ratio:
         return _restored, (self.symbols, _plain_terms(self.numerator), _plain_terms(self.denominator))
 
     def __repr__(self) -> str:
-        from exactprob.exact.printing import form_text
+        from exactprob.exact.closed.printing import form_text
 
         return form_text(self)
 

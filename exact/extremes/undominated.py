@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 from gmpy2 import mpq
 
 from exactprob.exact import progress
-from exactprob.exact.ratios import Ratio
-from exactprob.exact.signs import Ranges, sign_over
+from exactprob.exact.closed.ratios import Ratio
+from exactprob.exact.extremes.signs import Ranges, sign_over
 from exactprob.exact.values import ExactValue, Value
 
 _PROBE_FRACTIONS = (mpq(499, 1009), mpq(1, 1013), mpq(1018, 1019))
@@ -79,7 +79,7 @@ class ExtremumValue(ExactValue):
     def number(self) -> Any:
         import sympy
 
-        from exactprob.exact.symbolic import to_sympy
+        from exactprob.exact.closed.symbolic import to_sympy
 
         aside = to_sympy(self.aside)
         terms = []

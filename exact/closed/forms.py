@@ -3,7 +3,7 @@
 An exact scalar is an mpq, a `Ratio` (a rational function of parameters) or a `Form`, and always the simplest of the
 three that holds it. A Form maps monomials to rational or Ratio coefficients; a monomial is a set of atoms with
 exponents. Sums of multiples of exponentials and radicals thus have one normal form. A denominator, or a factor too
-long to multiply out, is a "base" atom and stays shared; `exact.normal` opens those when a zero must be recognised.
+long to multiply out, is a "base" atom and stays shared; `normal` opens those when a zero must be recognised.
 """
 
 from __future__ import annotations
@@ -17,10 +17,10 @@ from typing import Any, ClassVar, Literal
 import gmpy2
 from gmpy2 import mpq
 
+from exactprob.exact.closed.polylogs import surjections
+from exactprob.exact.closed.ratios import RATIONAL_TYPES, Ratio, parameter
 from exactprob.exact.errors import LimitError
 from exactprob.exact.limits import MAX_NUMBER_BITS
-from exactprob.exact.polylogs import surjections
-from exactprob.exact.ratios import RATIONAL_TYPES, Ratio, parameter
 
 __all__ = ["Atom", "Form", "Scalar", "exp", "parameter", "power"]
 
@@ -148,12 +148,12 @@ class Form:
         return self._hash
 
     def __reduce__(self) -> tuple[Any, ...]:
-        from exactprob.exact.folding import flattened, rebuilt
+        from exactprob.exact.closed.folding import flattened, rebuilt
 
         return rebuilt, (flattened(self),)
 
     def __repr__(self) -> str:
-        from exactprob.exact.printing import form_size, form_text
+        from exactprob.exact.closed.printing import form_size, form_text
 
         return form_text(self) if form_size(self) < 10_000 else "<a long closed form>"
 

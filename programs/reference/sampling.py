@@ -13,12 +13,12 @@ import gmpy2
 from exactprob.exact.errors import ImpossibleEvidenceError, InputError, suggestion
 from exactprob.exact.files import PathLike
 from exactprob.exact.progress import report
-from exactprob.programs import semantics
 from exactprob.programs.language import syntax, walks
 from exactprob.programs.language.checks import check
 from exactprob.programs.language.parser import parse_program
 from exactprob.programs.language.reading import text_and_file
 from exactprob.programs.language.syntax import Block, Distribution, Event, Program
+from exactprob.programs.reference import semantics
 
 METHODS = ("importance", "metropolis")
 _STARTS_TRIED = 100_000

@@ -9,9 +9,9 @@ from typing import Any
 
 from gmpy2 import mpq
 
-from exactprob.exact import forms
-from exactprob.exact.forms import Atom, Form, Monomial, Scalar
-from exactprob.exact.ratios import Ratio
+from exactprob.exact.closed import forms
+from exactprob.exact.closed.forms import Atom, Form, Monomial, Scalar
+from exactprob.exact.closed.ratios import Ratio
 
 _LONGEST_OPENED_BITS = 2**24
 

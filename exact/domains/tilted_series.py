@@ -14,8 +14,8 @@ from typing import NamedTuple
 
 from gmpy2 import mpq
 
-from exactprob.exact.forms import Scalar
-from exactprob.exact.series import Layout, Series
+from exactprob.exact.closed.forms import Scalar
+from exactprob.exact.domains.series import Layout, Series
 
 
 class Tilted(NamedTuple):

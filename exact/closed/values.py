@@ -9,15 +9,15 @@ from typing import Any
 from flint import arb
 from gmpy2 import mpq
 
-from exactprob.exact.balls import ball_decimal, ball_ends, ball_of, bits_for, precisions
+from exactprob.exact.closed.balls import ball_decimal, ball_ends, ball_of, bits_for, precisions
+from exactprob.exact.closed.folding import rational_value
+from exactprob.exact.closed.forms import Form, Scalar, symbols_of
+from exactprob.exact.closed.normal import FULL_EFFORT, UndecidedError, probe, simplified
+from exactprob.exact.closed.printing import form_size, form_text
+from exactprob.exact.closed.ratios import Ratio
 from exactprob.exact.decimals import DEFAULT_DIGITS, decimal_text
 from exactprob.exact.errors import LimitError
-from exactprob.exact.folding import rational_value
-from exactprob.exact.forms import Form, Scalar, symbols_of
 from exactprob.exact.limits import MAX_WRITTEN_CHARACTERS
-from exactprob.exact.normal import FULL_EFFORT, UndecidedError, probe, simplified
-from exactprob.exact.printing import form_size, form_text
-from exactprob.exact.ratios import Ratio
 from exactprob.exact.values import ExactValue, RationalValue, Value
 
 _LONGEST_TIDIED = 6_000
@@ -44,7 +44,7 @@ class ClosedValue(ExactValue):
     def number(self) -> Any:
         if not isinstance(form := _opened(self.form), Form | Ratio):
             return form
-        from exactprob.exact.symbolic import to_sympy
+        from exactprob.exact.closed.symbolic import to_sympy
 
         return to_sympy(form)
 

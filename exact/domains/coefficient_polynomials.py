@@ -11,8 +11,8 @@ import gmpy2
 from flint import fmpz, fmpz_poly
 from gmpy2 import mpq, mpz
 
-from exactprob.exact.multivariate import ring
-from exactprob.exact.ratios import Ratio, fraction_in, parameter, quotient
+from exactprob.exact.closed.multivariate import ring
+from exactprob.exact.closed.ratios import Ratio, fraction_in, parameter, quotient
 
 _VARIABLE = "#t"
 _LONGEST_PLAIN_BITS = 2_000

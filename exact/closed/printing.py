@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import gmpy2
 from gmpy2 import mpq
 
-from exactprob.exact.folding import Fold
-from exactprob.exact.forms import Scalar
+from exactprob.exact.closed.folding import Fold
+from exactprob.exact.closed.forms import Scalar
+from exactprob.exact.closed.ratios import Ratio
 from exactprob.exact.rationals import to_mpq
-from exactprob.exact.ratios import Ratio
 
 # sympify reads hundreds of words as its own. These are the names that it is known to leave alone.
 _PLAIN_NAME = re.compile(r"(?![CEINOQS]$|E1$)[A-Za-z](_?[0-9]+)?|alpha|delta|eps|epsilon|mu|rate|rho|sigma|tau|theta")
@@ -181,7 +181,7 @@ class _Size(Fold):
 
 def form_text(value: Scalar) -> str:
     """
-    >>> from exactprob.exact.forms import exp
+    >>> from exactprob.exact.closed.forms import exp
     >>> form_text(exp(-18) * mpq(9565938, 35))
     '9565938*exp(-18)/35'
     """

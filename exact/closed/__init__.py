@@ -1,0 +1,1 @@
+"""Closed forms: how they are held, evaluated, simplified and written."""

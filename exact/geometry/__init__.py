@@ -1,0 +1,1 @@
+"""Exact polytopes and linear programs."""

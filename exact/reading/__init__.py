@@ -1,0 +1,1 @@
+"""Arithmetic read from users' text, which is never evaluated as code."""

@@ -1,0 +1,1 @@
+"""The plain meaning of a program, which shares no logic with the engine: enumeration and sampling."""
