@@ -337,7 +337,7 @@ def kummer(a: Scalar, b: Scalar, argument: Scalar) -> Scalar:
 
 
 def dot_products(rows: Sequence[Sequence[Scalar]], columns: Sequence[Sequence[Scalar]]) -> list[list[Scalar]]:
-    """Each row times each column, over the length of the shorter. Those with many different terms are not multiplied out."""
+    """Each row times each column. A product with many different terms is not multiplied out."""
 
     def packed(vector: Sequence[Scalar]) -> tuple[Sequence[Scalar], int, Atom]:
         monomials = {monomial for x in vector if isinstance(x, Form) for monomial in x.terms}

@@ -70,7 +70,7 @@ def _table(z: arb, count: int) -> list[arb]:
 
 
 def summed_moment(z: arb, order: int, shape: int | None) -> arb:
-    """Σ kˢ·zᵏ·(shape)ₖ/k!, or Σ kˢ·zᵏ/k! without a shape, by adding the terms around the largest. s must be positive."""
+    """Σ kˢ·zᵏ·(shape)ₖ/k!, or Σ kˢ·zᵏ/k! without a shape, for s > 0, by adding the terms around the largest."""
     if not z > 0:
         return arb(0) if z.is_zero() else arb.nan()
     slope, result = z.log(), arb(0)

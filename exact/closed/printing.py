@@ -42,16 +42,20 @@ class Notation(Fold):
         constant, factors = value.factors()
         # Turn a factor such as p − 1 round when that removes a minus sign.
         turned = next((f for f, count in factors if constant < 0 and count % 2 and _has_minus(f)), None)
-        images = [self.power(self._polynomial(-f.numerator if f is turned else f.numerator, f.symbols), count)
-                  for f, count in factors]  # fmt: skip
+        images = [
+            self.power(
+                self._polynomial(-factor.numerator if factor is turned else factor.numerator, factor.symbols), count
+            )
+            for factor, count in factors
+        ]
         return self.product([self.rational(constant if turned is None else -constant), *images])
 
     def _polynomial(self, polynomial: Any, symbols: tuple[str, ...]) -> Any:
-        images = [self.symbol(name) for name in symbols]
-        return self.sum([
-            self.product([self.rational(to_mpq(c)), *(self.power(x, int(e)) for x, e in zip(images, es, strict=True) if e)])
-            for es, c in polynomial.terms()
-        ])  # fmt: skip
+        images, terms = [self.symbol(name) for name in symbols], []
+        for degrees, coefficient in polynomial.terms():
+            powers = (self.power(image, int(degree)) for image, degree in zip(images, degrees, strict=True) if degree)
+            terms.append(self.product([self.rational(to_mpq(coefficient)), *powers]))
+        return self.sum(terms)
 
 
 def _has_minus(polynomial: Ratio) -> bool:

@@ -88,7 +88,7 @@ def _opened(value: Scalar) -> Scalar:
 
 
 def _looks_rational(form: Form) -> bool:
-    """Whether a short fraction lies in even a narrow ball of the form. This only decides how hard to look for a proof."""
+    """Whether even a narrow ball holds a short fraction. This only decides how hard to look for a proof."""
     suspect = _short_fraction_in(probe(form, 128))
     return suspect is not None and all(0 in probe(form - suspect, bits) for bits in (512, 4096))
 

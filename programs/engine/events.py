@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
@@ -16,17 +15,8 @@ from exactprob.programs.engine.likelihoods import Likelihood
 from exactprob.programs.engine.table import Key, Row, Rows, Table, Wide, merged
 from exactprob.programs.engine.weights import Term, Weight, extent_of, part_with, replaced, weighed
 from exactprob.programs.language import syntax, walks
+from exactprob.programs.language.events import MIRRORED, RELATIONS
 from exactprob.programs.language.syntax import Drawn, Event, Relation
-
-HOLDS: dict[Relation, Callable[[Any, Any], bool]] = {
-    "=": operator.eq,
-    "!=": operator.ne,
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-}
-_MIRRORED: dict[Relation, Relation] = {"=": "=", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
 
 def split(table: Table, rows: Rows, event: Event, sides: tuple[bool, ...] = (True, False)) -> tuple[Rows, Rows]:
@@ -35,7 +25,7 @@ def split(table: Table, rows: Rows, event: Event, sides: tuple[bool, ...] = (Tru
         return {}, {}
     match event:
         case syntax.Compare(name, relation, int(bound)):
-            slot, holds = table.slots[name], HOLDS[relation]
+            slot, holds = table.slots[name], RELATIONS[relation]
             return _sorted(
                 rows, slot, lambda value: holds(value, bound), _by_constant(table, name, relation, bound), sides
             )
@@ -94,7 +84,7 @@ def _compared(
     table: Table, rows: Rows, left: str, relation: Relation, right: str, sides: tuple[bool, ...]
 ) -> tuple[Rows, Rows]:
     if left == right:
-        return (rows, {}) if HOLDS[relation](0, 0) else ({}, rows)
+        return (rows, {}) if RELATIONS[relation](0, 0) else ({}, rows)
     results: dict[bool, Rows] = {True: {}, False: {}}
     for row in rows.items():
         for key, weight in _one_enumerated(table, *row, left, right):
@@ -102,9 +92,9 @@ def _compared(
             if first is Wide.DISCRETE:
                 select = _by_constant(table, left, relation, second)
             elif second is Wide.DISCRETE:
-                select = _by_constant(table, right, _MIRRORED[relation], first)
+                select = _by_constant(table, right, MIRRORED[relation], first)
             else:
-                merged([(key, weight)], results[HOLDS[relation](first, second)])
+                merged([(key, weight)], results[RELATIONS[relation](first, second)])
                 continue
             for side in sides:
                 merged(select(key, weight, side), results[side])

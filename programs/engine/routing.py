@@ -11,6 +11,7 @@ from exactprob.programs.engine import events
 from exactprob.programs.engine.plan import threshold_of
 from exactprob.programs.engine.table import Rows, Table, Wide, merged
 from exactprob.programs.language import syntax
+from exactprob.programs.language.events import RELATIONS
 from exactprob.programs.language.syntax import Event
 
 _FEWEST_ARMS_TO_INDEX = 8
@@ -66,7 +67,7 @@ def _taken(waiting: list[int], guard: Event) -> list[int]:
     start, stop = bisect.bisect_left(waiting, guard.right), bisect.bisect_right(waiting, guard.right)
     taken = []
     for window, side in ((slice(stop, None), 1), (slice(start, stop), 0), (slice(start), -1)):
-        if events.HOLDS[guard.relation](side, 0):
+        if RELATIONS[guard.relation](side, 0):
             taken += waiting[window]
             del waiting[window]
     return taken

@@ -106,7 +106,7 @@ def test_our_own_json_is_a_reply():
     [case] = load_cases(Path(__file__).with_name("version_1"))
     arguments = "query", case.model, "--format", "json"
     assert_matches(case, run(*arguments, "--evidence", "1=0").json(), absolute=0)
-    with pytest.raises(AssertionError, match="not the case.s evidence"):
+    with pytest.raises(AssertionError, match=r"not the case.s evidence"):
         assert_matches(case, run(*arguments).json())
 
 
