@@ -16,6 +16,8 @@ from exactprob.exact.rationals import to_fmpq, to_mpq
 
 RATIONAL_TYPES = (int, mpq, mpz)
 
+_HIGHEST_FACTORED_DEGREE = 256
+
 
 class Ratio:
     """numerator/denominator in `symbols`, which are sorted and all in use; the denominator is monic.
@@ -135,8 +137,11 @@ class Ratio:
         return top / bottom, self * (bottom / top)
 
     def factors(self) -> tuple[mpq, list[tuple[Ratio, int]]]:
-        """A constant, and irreducible polynomials with their exponents, whose product this is."""
-        (top, above), (bottom, below) = self.numerator.factor(), self.denominator.factor()
+        """A constant, and coprime squarefree polynomials with their exponents, whose product this is.
+
+        Each is irreducible unless its degree is very high, where factoring could take hours.
+        """
+        (top, above), (bottom, below) = _factored(self.numerator), _factored(self.denominator)
         one = ring(len(self.symbols)).constant(1)
         signed = [*above, *((factor, -count) for factor, count in below)]
         return to_mpq(top / bottom), [(_tidied(self.symbols, factor, one), int(count)) for factor, count in signed]
@@ -181,6 +186,18 @@ def evaluated(polynomial: fmpq_mpoly, arguments: list[Any], convert: Any) -> Any
         math.prod((x ** int(e) for x, e in zip(arguments, exponents, strict=True) if e), start=convert(coefficient))
         for exponents, coefficient in polynomial.terms()
     )
+
+
+def _factored(polynomial: fmpq_mpoly) -> tuple[fmpq, list[tuple[fmpq_mpoly, int]]]:
+    if max(polynomial.degrees()) <= _HIGHEST_FACTORED_DEGREE:
+        return polynomial.factor()
+    constant, parts = polynomial.factor_squarefree()
+    factors = []
+    for part, count in parts:
+        unit, own = part.factor() if max(part.degrees()) <= _HIGHEST_FACTORED_DEGREE else (1, [(part, 1)])
+        constant *= unit**count
+        factors += [(factor, count * multiplicity) for factor, multiplicity in own]
+    return constant, factors
 
 
 def _cancelled(numerator: fmpq_mpoly, denominator: fmpq_mpoly) -> tuple[fmpq_mpoly, fmpq_mpoly]:

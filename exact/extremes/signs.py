@@ -41,14 +41,14 @@ def sign_over(value: Any, ranges: Ranges) -> int | None:
     constant, factors = value.factors()
     signs = [_polynomial_sign(factor, ranges, strict=False) for factor, count in factors if count % 2]
     if 0 in signs:
-        # An irreducible factor changes sign across a whole hypersurface, which no other factor shares.
+        # A squarefree factor changes sign across a whole hypersurface, which no other factor shares.
         return 0
     known = [sign for sign in signs if sign is not None]
     return math.prod(known, start=-1 if constant < 0 else 1) if len(known) == len(signs) else None
 
 
 def vanishing_factors(value: Any, ranges: Ranges) -> frozenset[Ratio]:
-    """The irreducible factors of the numerator, less those that are proved to have no zero in the box."""
+    """The factors of the numerator, less those that are proved to have no zero in the box."""
     if not isinstance(value, Ratio):
         return frozenset()
     factors = value.factors()[1]

@@ -10,9 +10,10 @@ from typing import Any, NamedTuple, TypeVar
 from gmpy2 import mpq
 
 from exactprob.exact.errors import ExactProbError, InputError, LimitError, Place
-from exactprob.exact.limits import MAX_NESTING
+from exactprob.exact.limits import MAX_EXPRESSION_BITS, MAX_NESTING
 from exactprob.exact.rationals import parse_rational
 
+_BITS_A_CHARACTER = 64
 _TOKEN = re.compile(
     r"""[^\W\d][\w\u0300-\u036f]*
       | (?:[0-9]+(?:\.(?!\.)[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?
@@ -86,6 +87,7 @@ class Reader:
         self.tokens += (END, END, END, END)
         self.at = 0
         self.depth = 0
+        self._added_bits = 0
 
     def accept(self, token: str) -> bool:
         if self.tokens[self.at] != token:
@@ -180,6 +182,13 @@ class Reader:
 
     def number(self, token: str, at: int) -> mpq:
         try:
-            return parse_rational(token)
+            value = parse_rational(token)
         except InputError as error:
             raise Fault(error.cause, at) from None
+        # A few characters such as 1e-99999 make a huge number, so what exponents add is counted.
+        self._added_bits += max(
+            0, value.numerator.bit_length() + value.denominator.bit_length() - _BITS_A_CHARACTER * len(token)
+        )
+        if self._added_bits > MAX_EXPRESSION_BITS:
+            raise Fault(f"the exponents here add up to over the limit of {MAX_EXPRESSION_BITS:,} bits", at, LimitError)
+        return value

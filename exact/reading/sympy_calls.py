@@ -15,7 +15,7 @@ from exactprob.exact.reading.grammar import Fault
 _CONSTANTS = {"E": sympy.E, "I": sympy.I, "pi": sympy.pi, "oo": sympy.oo, "True": sympy.true, "False": sympy.false}
 _LARGEST_INNER_EXPONENT = 1000
 _HIGHEST_ROOT_DEGREE = 1000
-_LONGEST_ROOT_BITS = 20_000
+_LONGEST_ROOT_BITS = 8_192
 _LARGEST_FACTORIAL = 10_000
 _NOTATION = ExpressionFold()
 

@@ -104,3 +104,8 @@ def test_text_is_never_run_as_code(text):
 def test_huge_powers_are_refused(text):
     with pytest.raises(LimitError):
         read_value(text)
+
+
+def test_many_huge_literals_are_refused():
+    with pytest.raises(LimitError, match="exponents here add up"):
+        parse_expression("1" + "-1e-99999" * 20_000, {})

@@ -1,5 +1,6 @@
 """Closed forms against SymPy and mpmath, which share no logic with them."""
 
+import math
 import pickle
 import random
 
@@ -142,3 +143,10 @@ def test_huge_powers_are_refused():
     for base in (mpq(3, 2), 1 + P):
         with pytest.raises(ep.LimitError):
             power(base, 10**12)
+
+
+def test_a_high_degree_is_not_factored_in_full():
+    value = (P**9999 - 3 * P + 1) * (2 - 2 * P) ** 300 * P**300 / 7
+    constant, factors = value.factors()
+    assert math.prod((factor**count for factor, count in factors), start=constant) == value
+    assert sorted(count for _, count in factors) == [1, 300, 300]
