@@ -19,7 +19,7 @@ CURVES: dict[str, tuple[Callable[[int, int], str], Sequence[int], str]] = {
     "population, by steps": (lambda steps, seed: families.population(steps, 1, seed), (4, 12, 40), "certified"),
     "mixture": (families.mixture, (30, 100, 300), "certified"),
     "hidden Markov": (families.hidden_markov, (10, 30, 100), "certified"),
-    "Boolean chain": (families.boolean_chain, (100, 1_000, 10_000), "exact"),
+    "Boolean chain": (families.boolean_chain, (100, 1_000, 5_000), "exact"),
     "Alarm": (lambda _, seed: families.bayesian_network("alarm", seed), (37,), "exact"),
     "Insurance": (lambda _, seed: families.bayesian_network("insurance", seed), (27,), "exact"),
     "observations, two classes": (families.classified, OBSERVATIONS, "exact"),

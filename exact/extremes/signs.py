@@ -63,7 +63,8 @@ def _polynomial_sign(factor: Ratio, ranges: Ranges, strict: bool) -> int | None:
     if low > 0 or high < 0 or (not strict and 0 in (low, high)):
         return 1 if high > 0 else -1
     degrees = polynomial.degrees()
-    size = math.prod(int(degree) + 1 for degree in degrees)
+    # Each coefficient costs a pass over an axis, which matters once a degree is high.
+    size = math.prod(int(degree) + 1 for degree in degrees) * (1 + int(max(degrees)) // 64)
     seen: set[bool] = set()
     pending = deque([(box, 0)])
     for _ in range(min(_MOST_BOXES, _COEFFICIENT_BUDGET // size)):
