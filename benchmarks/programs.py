@@ -94,13 +94,15 @@ def main(*chosen: str) -> bool:
     folder = Path(os.environ["EXACTPROB_CORPUS"], "genfer")
     files = [*sorted(folder.glob("benchmarks/*.sgcl")), *sorted(folder.glob("tests/slow/*.sgcl"))]
     files.append(folder / "tests/real_world/switchpoint.sgcl")
-    rows, floats, rationals, speedups, wrong = [], [], [], [], []
+    rows, floats, rationals, speedups, in_float64, wrong = [], [], [], [], [], []
     for file in (file for file in files if not chosen or file.stem in chosen):
         name = file.stem if file.parent.name == "benchmarks" else f"{file.parent.name}/{file.stem}"
         runs = {mode: ours(file, "--mode", mode) for mode in MODES}
         timings, result = {mode: run[0] for mode, run in runs.items()}, runs["exact"][1]
         limit, is_rational = len(result["masses"] or ()), re.fullmatch(r"[\d/]*", result["evidence"]["exact"] or "")
-        peer = genfer(file, limit) if GENFER else published(name, 0)
+        # Where float64 is not enough for Genfer, the file's first line gives it more bits.
+        more_bits = re.findall(r"--precision|(?<=--precision )\d+", file.read_text().partition("\n")[0])
+        peer = genfer(file, limit, *more_bits) if GENFER else published(name, 0)
         means = [timing.mean for timing in (*timings.values(), peer) if timing and timing.mean is not None]
         agrees = all(math.isclose(mean, means[0], rel_tol=AGREEMENT) for mean in means)
         wrong += [] if agrees else [name]
@@ -115,6 +117,7 @@ def main(*chosen: str) -> bool:
         )
         if peer and peer.process > SLOW_FLOATS:
             speedups.append(peer.process / timings["certified"].process)
+            in_float64 += [] if more_bits else speedups[-1:]
             floats.append(
                 [name, f"{peer.process:.3g}", f"{timings['certified'].process:.3g}", ratio(peer, speedups[-1], 1)]
             )
@@ -132,7 +135,8 @@ def main(*chosen: str) -> bool:
     print("\nSeconds of inference / seconds as a process / peak MB:\n")
     print(table(["Program", "Exact, no masses", *map(str.capitalize, MODES), "Genfer floats", "Means agree"], rows))
     print(table(["Program", "Genfer floats", "Certified", "Ratio"], floats))
-    print(f"Geometric mean: {statistics.geometric_mean(speedups):.1f}×\n" if speedups else "")
+    for label, ratios in ("Geometric mean", speedups), ("Where Genfer uses float64", in_float64):
+        print(f"{label}: {statistics.geometric_mean(ratios):.1f}×\n" if ratios else "")
     print(table(["Program", "Exact, in process", "Genfer rationals", "Ratio"], rationals))
     example = Path(__file__).parent.parent / "examples/thinning.sgcl"
     print(f"The worked example as a process: {fastest([*EXACTPROB, 'infer', example]).seconds:.3f} s")

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import math
-import numbers
 import time
 from collections.abc import Mapping
 from typing import Any
 
-from exactprob.exact.decimals import DEFAULT_DIGITS
-from exactprob.exact.errors import InputError, Place, suggestion
+from exactprob.exact.arguments import check_time_limit, check_word, natural
+from exactprob.exact.decimals import DEFAULT_DIGITS, checked_digits
+from exactprob.exact.errors import InputError, Place
 from exactprob.exact.files import PathLike
-from exactprob.exact.limits import MAX_DIGITS
 from exactprob.exact.progress import time_limited
 from exactprob.exact.values import MODES, Mode
 from exactprob.programs.language.checks import check
@@ -20,7 +18,7 @@ from exactprob.programs.language.reading import text_and_file
 from exactprob.programs.limits import MAX_LOOP_PASSES, MAX_TABLE_ROWS
 from exactprob.programs.results.posterior import Posterior
 from exactprob.programs.results.solving import Options
-from exactprob.programs.results.values import PosteriorValues, natural
+from exactprob.programs.results.values import PosteriorValues
 
 DEFAULT_TIME_LIMIT = 600
 
@@ -44,7 +42,9 @@ def infer(
     >>> infer("X ~ Poisson(20); Y ~ Binomial(X, 0.1); observe Y = 2; return X").mass(10)
     9565938*exp(-18)/35
     """
-    _check_options(mode, digits, time_limit)
+    check_word("mode", mode, MODES)
+    check_time_limit(time_limit)
+    digits = checked_digits(digits)
     limit = None if limit is None else natural(limit, "limit", MAX_TABLE_ROWS)
     unroll = None if unroll is None else natural(unroll, "unroll", MAX_LOOP_PASSES)
     started = time.perf_counter()
@@ -59,14 +59,3 @@ def infer(
             mode, notes = "exact", (f"the answers depend on {names}, so they are exact formulas",)
         values = PosteriorValues(program, supports, Options(mode, digits, limit, unroll, time_limit))
     return Posterior(values, parse_seconds, notes)
-
-
-def _check_options(mode: Any, digits: Any, time_limit: Any) -> None:
-    if mode not in MODES:
-        raise InputError(f"there is no mode {mode!r}{suggestion(str(mode), MODES) or '; use ' + ', '.join(MODES)}")
-    if not natural(digits, "digits", MAX_DIGITS):
-        raise InputError("digits must be at least 1")
-    if time_limit is not None and (isinstance(time_limit, bool) or not isinstance(time_limit, numbers.Real)):
-        raise TypeError(f"time_limit must be a number of seconds, not {type(time_limit).__name__}")
-    if time_limit is not None and (time_limit < 0 or math.isnan(time_limit)):
-        raise InputError("time_limit must not be negative")

@@ -90,5 +90,8 @@ def main() -> NoReturn:
     # Importing and computing make many objects and few cycles, so frequent collections are wasted.
     gc.set_threshold(200_000, 20, 100)
     _import_gmpy2()
+    if sys.argv[1:2] != ["oracle"]:
+        # Our matrices are small: threads double NumPy's import time and gain nothing. Engines under test keep theirs.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Everything is flushed as it is written, and tearing the interpreter down would cost a tenth of a short run.
     os._exit(execute(sys.argv[1:]))

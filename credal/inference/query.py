@@ -12,6 +12,7 @@ from exactprob.credal.inference import auxiliary, dispatch
 from exactprob.credal.inference.question import Question
 from exactprob.credal.inference.results import METHODS, Bounds, Extreme, Method, QueryResult, StateBounds, Witness
 from exactprob.credal.network import Network, checked_network
+from exactprob.exact.arguments import check_time_limit, check_word, natural
 from exactprob.exact.decimals import DEFAULT_DIGITS, checked_digits
 from exactprob.exact.errors import InputError, suggestion
 from exactprob.exact.progress import time_limited
@@ -98,13 +99,12 @@ class _Options:
     max_iterations: int | None = None
 
     def __post_init__(self) -> None:
-        _check_word("method", self.method, METHODS)
-        _check_word("mode", self.mode, MODES)
+        check_word("method", self.method, METHODS)
+        check_word("mode", self.mode, MODES)
         checked_digits(self.digits)
-        if self.time_limit is not None:
-            _check_number("time_limit", self.time_limit, numbers.Real, 0)
+        check_time_limit(self.time_limit)
         if self.max_iterations is not None:
-            _check_number("max_iterations", self.max_iterations, numbers.Integral, 1)
+            natural(self.max_iterations, "max_iterations", least=1)
             if self.method in ("auto", "enumerate", "2u"):
                 raise InputError(f"method {self.method} does not iterate; only l2u, bin, gl2u and ls take a cap")
 
@@ -114,21 +114,6 @@ def _options(given: Mapping[str, Any]) -> _Options:
     for name in given.keys() - known.keys():
         raise TypeError(f"there is no option {name!r}{suggestion(name, known)}")
     return _Options(**given)
-
-
-def _check_word(what: str, word: str, known: Sequence[str]) -> None:
-    if not isinstance(word, str):
-        raise TypeError(f"{what} must be a string, got {type(word).__name__}")
-    if word not in known:
-        raise InputError(f"there is no {what} {word[:80]!r}{suggestion(word, known) or '; use ' + ', '.join(known)}")
-
-
-def _check_number(what: str, number: Any, kind: Any, least: int) -> None:
-    if isinstance(number, bool) or not isinstance(number, kind):
-        expected = "an integer" if kind is numbers.Integral else "a number"
-        raise TypeError(f"{what} must be {expected}, got {type(number).__name__}")
-    if not number >= least:
-        raise InputError(f"{what} must be at least {least}, not {number}")
 
 
 class _Run:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 from gmpy2 import mpq
 
+from exactprob.exact.arguments import natural
 from exactprob.exact.closed.ratios import parameter
 from exactprob.exact.closed.values import exact_value
 from exactprob.exact.errors import InputError, LimitError, suggestion
@@ -61,16 +62,6 @@ def answer(
         return self._known[key]
 
     return remembering
-
-
-def natural(number: Any, what: str, most: int | None = None) -> int:
-    if isinstance(number, bool) or not hasattr(number, "__index__"):
-        raise TypeError(f"{what} must be an integer, not {type(number).__name__}")
-    if number < 0:
-        raise InputError(f"{what} must not be negative")
-    if most is not None and number > most:
-        raise LimitError(f"{what} is over the limit of {most:,}")
-    return int(number)
 
 
 class PosteriorValues:

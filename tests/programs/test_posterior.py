@@ -132,9 +132,9 @@ def test_sizes_that_would_abort_are_refused(program):
     ("call", "error"),
     [
         (lambda: ep.infer(DICE, mode="exakt"), "did you mean 'exact'"),
-        (lambda: ep.infer(DICE, digits=0), "at least 1"),
+        (lambda: ep.infer(DICE, digits=0), "between 1 and"),
         (lambda: ep.infer(DICE, limit=2.5), "must be an integer"),
-        (lambda: ep.infer(DICE).mass(-1), "must not be negative"),
+        (lambda: ep.infer(DICE).mass(-1), "at least 0"),
         (lambda: ep.infer(DICE).quantile(2), "level"),
         (lambda: ep.infer(DICE).marginal("a"), "did you mean 'A'"),
         (lambda: ep.infer("X ~ Exponential(1); return X").cdf(1), "continuous"),
