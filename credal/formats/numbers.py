@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from decimal import Decimal
 from typing import Any
 
 import gmpy2
@@ -12,6 +13,7 @@ from exactprob.credal.limits import MAX_LONG_NUMBER_BITS, check_size
 from exactprob.credal.sets import Distribution
 from exactprob.exact.decimals import DEFAULT_DIGITS, Rounding, decimal_text
 from exactprob.exact.errors import InputError
+from exactprob.exact.limits import MAX_DECIMAL_EXPONENT
 from exactprob.exact.rationals import parse_rational, to_rational
 
 _REMEMBERED = 100_000
@@ -54,7 +56,12 @@ def exact_decimal(value: mpq) -> str | None:
     rest, fives = gmpy2.remove(odd, 5)
     if rest != 1:
         return None
-    return decimal_text(value, gmpy2.num_digits(value.numerator) + max(twos, fives))
+    return _readable(decimal_text(value, gmpy2.num_digits(value.numerator) + max(twos, fives)))
+
+
+def _readable(decimal: str) -> str:
+    """Without its exponent, if the readers would refuse that."""
+    return format(Decimal(decimal), "f") if abs(int(decimal.partition("e")[2] or 0)) > MAX_DECIMAL_EXPONENT else decimal
 
 
 class DecimalWriter:
@@ -71,7 +78,7 @@ class DecimalWriter:
             self._exact[entry] = exact_decimal(entry)
         if (text := self._exact[entry]) is None:
             self._rounded = True
-            return decimal_text(entry, DEFAULT_DIGITS, rounding)
+            return _readable(decimal_text(entry, DEFAULT_DIGITS, rounding))
         return text
 
     def distribution(self, distribution: Distribution, separator: str = " ") -> str:

@@ -10,6 +10,7 @@ from typing import Any
 
 from gmpy2 import mpq
 
+from exactprob.exact.arguments import natural
 from exactprob.exact.closed.algebraic import Algebraic
 from exactprob.exact.closed.values import InfiniteValue, exact_value
 from exactprob.exact.extremes.optimum import GREATEST, LEAST, Sense
@@ -19,7 +20,7 @@ from exactprob.exact.values import Enclosure, Value
 from exactprob.programs.limits import MAX_MOMENT_ORDER
 from exactprob.programs.results.ranges.bounding import Bounding, Question, scalar_of
 from exactprob.programs.results.ranges.faces import Faces
-from exactprob.programs.results.values import PosteriorValues, natural
+from exactprob.programs.results.values import PosteriorValues
 
 _LONGEST_SHOWN = 60
 _CERTAINTY = mpq(1)

@@ -134,3 +134,10 @@ def test_convert_explains_misuse_and_writes_nothing(arguments, message, tmp_path
     assert done.status == 2
     assert message in done.err
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("format", ["json", "bayes", "bif"])
+def test_a_number_past_the_exponent_limit_is_written_so_that_it_reads_back(format):
+    tiny = mpq(2, 10**100_001)
+    network = ep.Network([ep.Variable("0", ["0", "1"], rows=[tiny, 1 - tiny])])
+    assert ep.parse_network(ep.network_text(network, format)[0]) == network
