@@ -97,7 +97,9 @@ def _degree(value: Ratio) -> int:
 def _check_power(base: Any, exponent: int, at: int) -> None:
     if isinstance(base, Ratio) and _degree(base) * exponent > MAX_EXPRESSION_DEGREE:
         raise Fault(f"this power's degree would be over the limit of {MAX_EXPRESSION_DEGREE:,}", at, LimitError)
-    if bits(base) * exponent > MAX_EXPRESSION_BITS:
+    # A power of a sum has about as many such coefficients as its exponent; those of short sums stay short.
+    copies = min(exponent, bits(base)) if isinstance(base, Ratio) else 1
+    if bits(base) * exponent * copies > MAX_EXPRESSION_BITS:
         raise too_large(at)
 
 

@@ -109,3 +109,9 @@ def test_huge_powers_are_refused(text):
 def test_many_huge_literals_are_refused():
     with pytest.raises(LimitError, match="exponents here add up"):
         parse_expression("1" + "-1e-99999" * 20_000, {})
+
+
+def test_a_power_of_a_sum_with_a_huge_coefficient_is_refused():
+    with pytest.raises(LimitError, match="over the limit"):
+        parse_expression("(11e-99999 - p)**22/(p + 3) - p^2", {"p": P})
+    assert parse_expression("(1 - p/3)**2000", {"p": P}) == (1 - P / 3) ** 2000
