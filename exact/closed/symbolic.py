@@ -12,7 +12,7 @@ from sympy.core.sympify import converter
 
 from exactprob.exact.closed.printing import Notation
 
-# SymPy tries to factor the base of a root, and does so again in every product that holds it.
+# SymPy tries to factor the base of a root, and does so again in every product or sum that holds it.
 _LONGEST_FACTORED_BITS = 256
 
 
@@ -43,7 +43,7 @@ class ExpressionFold(Notation):
         return sympy.Symbol(name)
 
     def sum(self, terms: Sequence[sympy.Expr]) -> sympy.Expr:
-        return sympy.Add(*terms)
+        return sympy.Add(*terms, evaluate=not any(term.is_Pow and _is_long(term.base) for term in terms))
 
     def product(self, factors: Sequence[sympy.Expr]) -> sympy.Expr:
         return sympy.Mul(*(factor for factor in factors if factor != 1), evaluate=not any(map(_is_long_root, factors)))

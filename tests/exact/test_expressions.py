@@ -115,3 +115,9 @@ def test_a_power_of_a_sum_with_a_huge_coefficient_is_refused():
     with pytest.raises(LimitError, match="over the limit"):
         parse_expression("(11e-99999 - p)**22/(p + 3) - p^2", {"p": P})
     assert parse_expression("(1 - p/3)**2000", {"p": P}) == (1 - P / 3) ** 2000
+
+
+def test_the_root_of_a_long_number_stays_whole_in_a_sum():
+    long = 10**2000 - 8
+    roots = read_value(f"x + {long}**(-2/3)").atoms(sympy.Pow)
+    assert [(root.base, root.exp) for root in roots] == [(long, sympy.Rational(-2, 3))]
