@@ -17,7 +17,7 @@ lint: .venv/dev.installed
 
 # mypy needs the four folders laid out as the one package that they install as.
 types: .venv/dev.installed
-	@tree=$$(mktemp -d) && cp -R api $$tree/exactprob && cp -R exact credal programs $$tree/exactprob && \
+	@tree=$$(mktemp -d) && cp -R api $$tree/exactprob && cp -R support exact notation credal programs $$tree/exactprob && \
 	MYPYPATH=$$tree $(BIN)/mypy -p exactprob; status=$$?; rm -rf $$tree; exit $$status
 
 check-install: .venv/dev.installed

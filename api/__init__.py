@@ -8,7 +8,7 @@ import functools
 import importlib
 import os
 
-from exactprob.exact.presentation import present_with
+from exactprob.support.presentation import present_with
 
 __version__ = "0.1.0"
 

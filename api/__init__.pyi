@@ -33,16 +33,16 @@ from exactprob.credal.transforms.dts import dts as dts
 from exactprob.credal.transforms.maps import Transformed as Transformed
 from exactprob.credal.transforms.maps import VariableMap as VariableMap
 from exactprob.credal.variables import Variable as Variable
-from exactprob.exact.errors import ExactProbError as ExactProbError
-from exactprob.exact.errors import ImpossibleEvidenceError as ImpossibleEvidenceError
-from exactprob.exact.errors import InputError as InputError
-from exactprob.exact.errors import LimitError as LimitError
-from exactprob.exact.errors import MissingExtraError as MissingExtraError
-from exactprob.exact.progress import TimeLimitError as TimeLimitError
-from exactprob.exact.reading.answers import read_value as read_value
 from exactprob.exact.values import Enclosure as Enclosure
 from exactprob.exact.values import Value as Value
+from exactprob.notation.answers import read_value as read_value
 from exactprob.programs.language.data import read_column as read_column
+from exactprob.support.errors import ExactProbError as ExactProbError
+from exactprob.support.errors import ImpossibleEvidenceError as ImpossibleEvidenceError
+from exactprob.support.errors import InputError as InputError
+from exactprob.support.errors import LimitError as LimitError
+from exactprob.support.errors import MissingExtraError as MissingExtraError
+from exactprob.support.progress import TimeLimitError as TimeLimitError
 
 __version__: str
 from exactprob.programs.inference import infer as infer

@@ -14,8 +14,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from exactprob.exact.closed.symbolic import register_rationals
-from exactprob.exact.errors import InputError, Place, require
-from exactprob.exact.files import PathLike
 from exactprob.oracle.cases import Case, read_case, write_case
 from exactprob.oracle.checking import SuiteReport, check_suite
 from exactprob.oracle.generating import draw_case, generate_suite
@@ -23,6 +21,8 @@ from exactprob.oracle.limits import DEFAULT_SIZE
 from exactprob.oracle.own_models import add_cases
 from exactprob.oracle.suites import Plan, Suite, read_suite, select
 from exactprob.oracle.verdicts import Standard, judge
+from exactprob.support.errors import InputError, Place, require
+from exactprob.support.files import PathLike
 
 if TYPE_CHECKING:
     from exactprob.credal.checks.strategies import credal_sets as credal_sets

@@ -10,7 +10,7 @@ from pathlib import Path
 import exactprob as ep
 from benchmarks.fuzzing import Target, fuzz
 from exactprob.exact.closed.ratios import parameter
-from exactprob.exact.reading.expressions import parse_expression
+from exactprob.notation.expressions import parse_expression
 from exactprob.programs.cases.generator import SWITCHES, random_program
 from exactprob.programs.language.checks import check
 from exactprob.programs.language.data import read_column

@@ -16,9 +16,9 @@ from exactprob.credal.network import Network, checked_network
 from exactprob.credal.nodes import Node, find_state, to_name
 from exactprob.credal.sets import ONE, ZERO, listed
 from exactprob.credal.variables import repeated
-from exactprob.exact import progress
-from exactprob.exact.errors import ImpossibleEvidenceError, InputError, suggestion
 from exactprob.exact.geometry.polytopes import Hull, Inequality, Point, extreme_points
+from exactprob.support import progress
+from exactprob.support.errors import ImpossibleEvidenceError, InputError, suggestion
 
 # The positive probabilities of a joint distribution, each under the positions of the variables' states.
 SparseJoint = frozenset[tuple[tuple[int, ...], mpq]]

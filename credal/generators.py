@@ -16,9 +16,9 @@ from exactprob.credal.network import Network, checked_network
 from exactprob.credal.nodes import Node
 from exactprob.credal.sets import ZERO, CredalSet, Distribution
 from exactprob.credal.variables import topological_order, whole_tables
-from exactprob.exact import progress
-from exactprob.exact.errors import InputError, suggestion
 from exactprob.exact.geometry.polytopes import extreme_points
+from exactprob.support import progress
+from exactprob.support.errors import InputError, suggestion
 
 SHAPES = ("polytree", "multi", "chain")
 

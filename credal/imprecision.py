@@ -16,8 +16,8 @@ from exactprob.credal.nodes import Node, to_name
 from exactprob.credal.parameters import ParametricSets, checked_ranges
 from exactprob.credal.sets import ONE, ZERO, CredalSet, listed
 from exactprob.credal.variables import Variable, parent_states
-from exactprob.exact.errors import InputError, suggestion
 from exactprob.exact.rationals import to_rational
+from exactprob.support.errors import InputError, suggestion
 
 
 def contaminate(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from exactprob.exact.errors import LimitError
+from exactprob.support.errors import LimitError
 
 MAX_VARIABLES = 2_000_000
 MAX_STATES = 1_000_000

@@ -14,9 +14,9 @@ from gmpy2 import mpq
 from exactprob.credal.nodes import Node, to_name
 from exactprob.credal.sets import CredalSet, listed
 from exactprob.credal.variables import Variable, checked_nodes, checked_variables, topological_order
-from exactprob.exact.errors import InputError, suggestion
 from exactprob.exact.extremes.signs import Ranges
-from exactprob.exact.presentation import Drawable
+from exactprob.support.errors import InputError, suggestion
+from exactprob.support.presentation import Drawable
 
 
 class Network(Mapping[str, Node], Drawable):

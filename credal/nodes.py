@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from exactprob.credal.sets import CredalSet, Distribution
-from exactprob.exact.errors import InputError, suggestion
+from exactprob.support.errors import InputError, suggestion
 
 Table = tuple[Distribution, ...]
 

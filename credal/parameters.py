@@ -13,10 +13,10 @@ from exactprob.credal.limits import MAX_PARAMETERS, check_size
 from exactprob.credal.parametric import parametric_set
 from exactprob.credal.sets import CredalSet, Distribution, checked_points, interval_vertices, listed
 from exactprob.exact.closed.ratios import Ratio, parameter
-from exactprob.exact.errors import InputError, suggestion
 from exactprob.exact.extremes.signs import Ranges, sign_over
 from exactprob.exact.rationals import SUM_TOLERANCE, brief, rescale_distribution, to_rational
-from exactprob.exact.reading.expressions import parse_expression
+from exactprob.notation.expressions import parse_expression
+from exactprob.support.errors import InputError, suggestion
 
 
 def checked_ranges(parameters: Mapping[Any, Any]) -> dict[str, tuple[mpq, mpq]]:

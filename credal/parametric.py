@@ -9,14 +9,14 @@ from typing import Any
 from gmpy2 import mpq
 
 from exactprob.credal.sets import CredalSet, Distribution
-from exactprob.exact import progress
 from exactprob.exact.closed.ratios import Ratio
 from exactprob.exact.closed.values import exact_value
-from exactprob.exact.errors import ImpossibleEvidenceError
 from exactprob.exact.extremes.signs import Ranges, vanishing_factors
 from exactprob.exact.extremes.undominated import Candidate, ExtremumValue, undominated
 from exactprob.exact.geometry.polytopes import extreme_points
 from exactprob.exact.values import Value
+from exactprob.support import progress
+from exactprob.support.errors import ImpossibleEvidenceError
 
 
 def can_vanish(value: Any, ranges: Ranges) -> bool:

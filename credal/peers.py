@@ -9,7 +9,7 @@ from typing import Any
 from exactprob.credal.limits import check_table_entries
 from exactprob.credal.network import Network, checked_network
 from exactprob.credal.variables import Variable
-from exactprob.exact.errors import InputError, require
+from exactprob.support.errors import InputError, require
 
 _PYAGRUM_RESOLUTION = 2e-6
 

@@ -9,12 +9,12 @@ from typing import Any
 from gmpy2 import mpq
 
 from exactprob.credal.limits import MAX_SET_VERTICES, MAX_STATES, MAX_TABLE_ENTRIES, check_size, check_table_entries
-from exactprob.exact import progress
-from exactprob.exact.errors import InputError, LimitError
 from exactprob.exact.extremes.signs import Ranges
 from exactprob.exact.geometry import polytopes
-from exactprob.exact.presentation import Drawable
 from exactprob.exact.rationals import SUM_TOLERANCE, brief, rescale_distribution, to_rational
+from exactprob.support import progress
+from exactprob.support.errors import InputError, LimitError
+from exactprob.support.presentation import Drawable
 
 Distribution = tuple[Any, ...]
 

@@ -12,9 +12,9 @@ from typing import Any, TypeGuard, TypeVar
 from exactprob.credal.limits import MAX_STATES, MAX_VARIABLES, check_size, check_table_entries
 from exactprob.credal.nodes import Node, Table, find_state, to_name
 from exactprob.credal.sets import CredalSet, listed
-from exactprob.exact import progress
-from exactprob.exact.errors import ExactProbError, InputError, suggestion
 from exactprob.exact.extremes.signs import Ranges
+from exactprob.support import progress
+from exactprob.support.errors import ExactProbError, InputError, suggestion
 
 Name = TypeVar("Name", str, int)
 

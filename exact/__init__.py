@@ -1,1 +1,1 @@
-"""Numbers: rationals, closed forms, number domains and polytopes, and the plumbing that both halves share."""
+"""Mathematics: rationals, closed forms, number domains, elimination, optimisation and polytopes."""

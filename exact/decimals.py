@@ -8,8 +8,8 @@ from typing import Literal
 import gmpy2
 from gmpy2 import mpq, mpz
 
-from exactprob.exact.errors import InputError
-from exactprob.exact.limits import MAX_DIGITS
+from exactprob.support.errors import InputError
+from exactprob.support.limits import MAX_DIGITS
 
 Rounding = Literal["nearest", "down", "up"]
 

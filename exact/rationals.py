@@ -11,8 +11,8 @@ from typing import Any
 from flint import fmpq, fmpz
 from gmpy2 import mpq, mpz
 
-from exactprob.exact.errors import InputError
-from exactprob.exact.limits import MAX_DECIMAL_EXPONENT, MAX_LITERAL_CHARACTERS
+from exactprob.support.errors import InputError
+from exactprob.support.limits import MAX_DECIMAL_EXPONENT, MAX_LITERAL_CHARACTERS
 
 SUM_TOLERANCE = mpq(1, 1000)
 

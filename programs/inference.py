@@ -6,11 +6,7 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from exactprob.exact.arguments import check_time_limit, check_word, natural
 from exactprob.exact.decimals import DEFAULT_DIGITS, checked_digits
-from exactprob.exact.errors import InputError, Place
-from exactprob.exact.files import PathLike
-from exactprob.exact.progress import time_limited
 from exactprob.exact.values import MODES, Mode
 from exactprob.programs.language.checks import check
 from exactprob.programs.language.parser import parse_program
@@ -19,6 +15,10 @@ from exactprob.programs.limits import MAX_LOOP_PASSES, MAX_TABLE_ROWS
 from exactprob.programs.results.posterior import Posterior
 from exactprob.programs.results.solving import Options
 from exactprob.programs.results.values import PosteriorValues
+from exactprob.support.arguments import check_time_limit, check_word, natural
+from exactprob.support.errors import InputError, Place
+from exactprob.support.files import PathLike
+from exactprob.support.progress import time_limited
 
 DEFAULT_TIME_LIMIT = 600
 

@@ -7,7 +7,10 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-PACKAGES = {"api": "exactprob", **{name: f"exactprob.{name}" for name in ("exact", "credal", "programs")}}
+PACKAGES = {
+    "api": "exactprob",
+    **{name: f"exactprob.{name}" for name in ("support", "exact", "notation", "credal", "programs")},
+}
 MODULES = [
     ".".join([package, *path.relative_to(ROOT / folder).with_suffix("").parts]).removesuffix(".__init__")
     for folder, package in PACKAGES.items()

@@ -7,7 +7,14 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-MAY_IMPORT = {"exact": {"exact"}, "credal": {"credal", "exact"}, "programs": {"programs", "exact"}}
+BELOW = {"support", "exact", "notation"}
+MAY_IMPORT = {
+    "support": {"support"},
+    "exact": {"support", "exact"},
+    "notation": BELOW,
+    "credal": {"credal", *BELOW},
+    "programs": {"programs", *BELOW},
+}
 
 
 def modules_named(source):

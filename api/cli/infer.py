@@ -13,8 +13,6 @@ import click
 from exactprob.cli import options
 from exactprob.cli.running import Outcome, run, time_limit
 from exactprob.cli.supervisor import stop_the_clock
-from exactprob.exact.errors import ExactProbError
-from exactprob.exact.progress import time_limited
 from exactprob.programs.inference import DEFAULT_TIME_LIMIT, infer
 from exactprob.programs.language.data import read_column
 from exactprob.programs.results.posterior import Posterior
@@ -22,6 +20,8 @@ from exactprob.reports.comparison import REFERENCE_DIGITS, compared
 from exactprob.reports.posterior_document import Wanted, posterior_document
 from exactprob.reports.posteriors import report_of
 from exactprob.reports.tables import Document, Style, render
+from exactprob.support.errors import ExactProbError
+from exactprob.support.progress import time_limited
 
 _NATURAL = click.IntRange(0)
 

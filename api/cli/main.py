@@ -13,7 +13,7 @@ from typing import NoReturn
 import click
 
 from exactprob import __version__
-from exactprob.exact.errors import ExactProbError, suggestion
+from exactprob.support.errors import ExactProbError, suggestion
 
 # Each module defines `command`, and is imported only when that command is run.
 COMMANDS: dict[str, str] = {

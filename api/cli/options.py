@@ -10,10 +10,10 @@ from typing import Any
 import click
 
 from exactprob.exact.decimals import DEFAULT_DIGITS
-from exactprob.exact.errors import InputError, require, suggestion
-from exactprob.exact.limits import MAX_DIGITS, MAX_JOBS
 from exactprob.exact.values import MODES
 from exactprob.reports.tables import FORMATS
+from exactprob.support.errors import InputError, require, suggestion
+from exactprob.support.limits import MAX_DIGITS, MAX_JOBS
 
 Decorator = Callable[[Any], Any]
 

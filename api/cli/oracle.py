@@ -12,14 +12,14 @@ import click
 from exactprob.cli import options
 from exactprob.cli.running import Outcome, run
 from exactprob.cli.sources import Source, observations, source_argument
-from exactprob.exact.errors import InputError
-from exactprob.exact.files import write_atomically
 from exactprob.exact.rationals import parse_rational
 from exactprob.oracle.adapters import ADAPTERS
 from exactprob.oracle.cases import KINDS, PROGRAM_PARTS
 from exactprob.oracle.limits import CASE_SECONDS, DEFAULT_SHRINKS, DEFAULT_SIZE
 from exactprob.oracle.replies import CLAIMS
 from exactprob.reports.tables import FORMATS, Report, Style, Table, render
+from exactprob.support.errors import InputError
+from exactprob.support.files import write_atomically
 
 
 def _tolerance(flag: str, name: str, help: str) -> options.Decorator:

@@ -17,11 +17,11 @@ from exactprob.credal.formats.evidence import read_evidence
 from exactprob.credal.inference.query import DEFAULT_TIME_LIMIT, expectation, probability, query
 from exactprob.credal.inference.results import METHODS, Bounds, QueryResult
 from exactprob.credal.network import Network
-from exactprob.exact.errors import ExactProbError, InputError
 from exactprob.exact.rationals import parse_rational
 from exactprob.reports.bounds import bounds_document, query_document, report_of
 from exactprob.reports.comparison import compared
 from exactprob.reports.tables import Style, render
+from exactprob.support.errors import ExactProbError, InputError
 
 WITNESS_FORMATS = ("json", "bif", "xmlbif", "bayes")
 # With --compare, the part of the time limit that the run in floats may use.

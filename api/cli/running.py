@@ -9,7 +9,7 @@ from typing import NamedTuple, NoReturn
 import click
 
 from exactprob.cli.supervisor import Limits, supervise
-from exactprob.exact.errors import ExactProbError, InputError
+from exactprob.support.errors import ExactProbError, InputError
 
 
 class Outcome(NamedTuple):

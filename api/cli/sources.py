@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import click
 
 from exactprob.cli import options
-from exactprob.exact.errors import InputError, Place
+from exactprob.support.errors import InputError, Place
 
 if TYPE_CHECKING:
     from exactprob.credal.network import Network

@@ -15,8 +15,8 @@ from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 from exactprob.cli.children import Child, Send, start_child
-from exactprob.exact.errors import ExactProbError, LimitError
-from exactprob.exact.progress import TimeLimitError, listening
+from exactprob.support.errors import ExactProbError, LimitError
+from exactprob.support.progress import TimeLimitError, listening
 
 Result = TypeVar("Result")
 

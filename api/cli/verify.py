@@ -10,8 +10,8 @@ import click
 from exactprob.cli import options
 from exactprob.cli.running import Outcome, run, time_limit
 from exactprob.cli.sources import spare_inputs
-from exactprob.exact.errors import InputError, LimitError
 from exactprob.reports.tables import Style, render
+from exactprob.support.errors import InputError, LimitError
 
 # Starting workers costs more than checking fewer networks than this.
 _WORTH_WORKERS = 50
@@ -60,8 +60,8 @@ def _work(
 
     from exactprob.credal.checks.verification import verify
     from exactprob.credal.formats.files import read_network, write_network
-    from exactprob.exact.progress import time_limited
     from exactprob.reports.verdicts import verdict_report
+    from exactprob.support.progress import time_limited
 
     with time_limited(seconds):
         networks = [read_network(path, parent_order=parent_order) for path in paths]

@@ -9,9 +9,9 @@ from typing import Any
 
 from exactprob.credal.formats.files import write_network
 from exactprob.credal.inference.results import Bounds, QueryResult
-from exactprob.exact.errors import InputError
-from exactprob.exact.files import make_folder
-from exactprob.exact.progress import report
+from exactprob.support.errors import InputError
+from exactprob.support.files import make_folder
+from exactprob.support.progress import report
 
 _SUFFIXES = {"bayes": "uai"}
 _LONGEST_NAME = 25

@@ -10,11 +10,11 @@ from typing import Any
 
 from gmpy2 import mpq
 
-from exactprob.exact.errors import InputError, require, suggestion
-from exactprob.exact.workers.serving import off_the_clock
 from exactprob.oracle.cases import Case
 from exactprob.oracle.engines import Engine, Function, output_of
 from exactprob.oracle.verdicts import Tolerance
+from exactprob.support.errors import InputError, require, suggestion
+from exactprob.support.workers.serving import off_the_clock
 
 ADAPTERS = ("self-float", "pgmpy", "pyagrum", "pyagrum-l2u", "genfer")
 

@@ -15,12 +15,12 @@ from typing import Any, NamedTuple
 
 from gmpy2 import mpq
 
-from exactprob.exact.errors import ExactProbError, InputError, Place
-from exactprob.exact.files import PathLike, read_text, write_atomically
 from exactprob.exact.rationals import parse_rational
 from exactprob.exact.values import Value
 from exactprob.oracle.documents import format_of, parse_json
 from exactprob.oracle.limits import MAX_EXACT_CHARACTERS
+from exactprob.support.errors import ExactProbError, InputError, Place
+from exactprob.support.files import PathLike, read_text, write_atomically
 
 FAMILY = "exactprob-case/"
 FORMAT = FAMILY + "1"

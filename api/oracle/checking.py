@@ -9,9 +9,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from exactprob.exact.errors import ExactProbError, InputError
-from exactprob.exact.files import PathLike, make_folder
-from exactprob.exact.workers.pool import worker_pool
 from exactprob.oracle.adapters import adapter
 from exactprob.oracle.cases import Case, write_case
 from exactprob.oracle.engines import Batch, Engine, Function, Results, Trial, command_engine, command_words
@@ -21,6 +18,9 @@ from exactprob.oracle.limits import CASE_SECONDS, DEFAULT_SHRINKS, checked_secon
 from exactprob.oracle.shrinking import SHRINKABLE, Shrunk, shrink_case
 from exactprob.oracle.suites import file_names, read_suite, select
 from exactprob.oracle.verdicts import Standard, Verdict
+from exactprob.support.errors import ExactProbError, InputError
+from exactprob.support.files import PathLike, make_folder
+from exactprob.support.workers.pool import worker_pool
 
 EXCUSED = ("pass", "unsupported", "known")
 

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
-from exactprob.exact.errors import InputError, Place
+from exactprob.support.errors import InputError, Place
 
 
 def parse_json(text: str, file: str | None = None, *, number: Callable[[str], Any] | None = None) -> Any:

@@ -16,16 +16,16 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any, cast
 
-from exactprob.exact.errors import ExactProbError, InputError, MissingExtraError
-from exactprob.exact.files import read_text
-from exactprob.exact.progress import report
-from exactprob.exact.workers.crew import Lost, ending
-from exactprob.exact.workers.pool import Pool
-from exactprob.exact.workers.serving import hand_in
 from exactprob.oracle.cases import Case, on_disk
 from exactprob.oracle.limits import MAX_REPLY_BYTES
 from exactprob.oracle.replies import NoAnswer, parse_reply
 from exactprob.oracle.verdicts import DEFAULT_TOLERANCE, Standard, Tolerance, Verdict, judge
+from exactprob.support.errors import ExactProbError, InputError, MissingExtraError
+from exactprob.support.files import read_text
+from exactprob.support.progress import report
+from exactprob.support.workers.crew import Lost, ending
+from exactprob.support.workers.pool import Pool
+from exactprob.support.workers.serving import hand_in
 
 STAGE = "checking the cases"
 # Fixed, so that verdicts cannot depend on the number of workers.

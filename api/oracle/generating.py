@@ -5,15 +5,15 @@ from __future__ import annotations
 from functools import partial
 from pathlib import Path
 
-from exactprob.exact.errors import ExactProbError, LimitError
-from exactprob.exact.files import PathLike, make_folder
-from exactprob.exact.progress import report
-from exactprob.exact.workers.crew import Lost
-from exactprob.exact.workers.pool import worker_pool
-from exactprob.exact.workers.serving import off_the_clock
 from exactprob.oracle.cases import Case, read_case, write_case
 from exactprob.oracle.limits import CASE_SECONDS, DEFAULT_SIZE, checked_seconds
 from exactprob.oracle.suites import Plan, record_plan
+from exactprob.support.errors import ExactProbError, LimitError
+from exactprob.support.files import PathLike, make_folder
+from exactprob.support.progress import report
+from exactprob.support.workers.crew import Lost
+from exactprob.support.workers.pool import worker_pool
+from exactprob.support.workers.serving import off_the_clock
 
 _LOSSES_SHOWN = 3
 

@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
-from exactprob.exact.errors import InputError, Place
-from exactprob.exact.files import PathLike, read_text, write_atomically
 from exactprob.oracle.cases import Case
 from exactprob.oracle.verdicts import Difference, Verdict
+from exactprob.support.errors import InputError, Place
+from exactprob.support.files import PathLike, read_text, write_atomically
 
 FORMAT = "exactprob-journal/1"
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 
-from exactprob.exact.errors import InputError, Place, suggestion
-from exactprob.exact.files import PathLike, read_text
 from exactprob.oracle.verdicts import FAILURES, Verdict
+from exactprob.support.errors import InputError, Place, suggestion
+from exactprob.support.files import PathLike, read_text
 
 Known = dict[str, frozenset[str]]
 

@@ -1,6 +1,6 @@
 """Limits on suites and on what engines send back."""
 
-from exactprob.exact.errors import InputError
+from exactprob.support.errors import InputError
 
 MAX_CASES = 1_000_000
 MAX_CASE_SIZE = 200

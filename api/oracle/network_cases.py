@@ -13,10 +13,10 @@ from exactprob.credal.inference.query import probability, query
 from exactprob.credal.network import Network
 from exactprob.credal.nodes import Node
 from exactprob.credal.sets import CredalSet
-from exactprob.exact.errors import LimitError
 from exactprob.exact.rationals import to_fmpq
 from exactprob.oracle.cases import Case, value_entry
 from exactprob.oracle.features import CANCELLING, DISTANT_ARCS, TINY_EVIDENCE
+from exactprob.support.errors import LimitError
 
 PAIR = ("bif-min", "bif-max")
 FORMATS = {"bayes": ("bif", "xmlbif", "bayes"), "credal": ("v-credal",), "polytrees": ("v-credal", *PAIR)}

@@ -13,12 +13,12 @@ from exactprob.credal.formats.files import read_network
 from exactprob.credal.formats.numbers import DecimalWriter
 from exactprob.credal.network import Network
 from exactprob.credal.sets import CredalSet
-from exactprob.exact.errors import InputError
-from exactprob.exact.files import PathLike, make_folder, read_text
 from exactprob.oracle.cases import Case, write_case
 from exactprob.oracle.network_cases import FORMATS, NAMELESS_FORMATS, has_loops, network_case
 from exactprob.oracle.program_cases import program_case
 from exactprob.programs.language.parser import parse_program
+from exactprob.support.errors import InputError
+from exactprob.support.files import PathLike, make_folder, read_text
 
 _LONGEST_STEM = 80
 

@@ -7,7 +7,6 @@ import random
 from collections.abc import Iterator
 from typing import Any
 
-from exactprob.exact.errors import ImpossibleEvidenceError, InputError, Place
 from exactprob.exact.values import Value
 from exactprob.oracle.cases import Case, value_entry
 from exactprob.oracle.features import CANCELLING, TINY_EVIDENCE
@@ -19,6 +18,7 @@ from exactprob.programs.language.checks import check
 from exactprob.programs.language.parser import parse_program
 from exactprob.programs.language.printer import program_text
 from exactprob.programs.language.syntax import Program
+from exactprob.support.errors import ImpossibleEvidenceError, InputError, Place
 
 _MASSES = 8
 # Counting those inside blocks, a program has at most so many times its size in statements.

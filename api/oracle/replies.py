@@ -9,11 +9,11 @@ from typing import Any
 
 from gmpy2 import mpq
 
-from exactprob.exact.errors import InputError, suggestion
 from exactprob.exact.rationals import to_rational
 from exactprob.exact.values import FloatValue, Value
 from exactprob.oracle.cases import DIGITS, Case
 from exactprob.oracle.documents import parse_json
+from exactprob.support.errors import InputError, suggestion
 
 CLAIMS = ("tight", "inner", "outer")
 

@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-from exactprob.exact.errors import InputError, Place
-from exactprob.exact.files import PathLike
 from exactprob.oracle.checking import EXCUSED, SuiteReport
 from exactprob.oracle.shrinking import Shrunk
 from exactprob.oracle.verdicts import FAILURES, Difference, Verdict
 from exactprob.reports.as_text import printable
 from exactprob.reports.tables import Report, Style, Table, render
+from exactprob.support.errors import InputError, Place
+from exactprob.support.files import PathLike
 
 FORMAT = "exactprob-check/1"
 JUNIT_NAME = "exactprob-oracle"

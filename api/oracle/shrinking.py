@@ -8,12 +8,12 @@ from functools import partial
 from typing import NamedTuple
 
 from exactprob.credal.network import Network
-from exactprob.exact.errors import ExactProbError
-from exactprob.exact.progress import report
 from exactprob.oracle.cases import Case
 from exactprob.oracle.engines import Engine, Trial
 from exactprob.oracle.limits import SHRINK_SECONDS
 from exactprob.oracle.verdicts import Verdict
+from exactprob.support.errors import ExactProbError
+from exactprob.support.progress import report
 
 # A time-out would cost its whole limit at each step, and a reply that cannot be read is not the model's doing.
 SHRINKABLE = ("wrong", "nan", "crash")

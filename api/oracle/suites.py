@@ -10,13 +10,13 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from exactprob.exact.errors import ExactProbError, InputError, Place, suggestion
-from exactprob.exact.files import PathLike, read_text, write_atomically
-from exactprob.exact.progress import report
 from exactprob.oracle.cases import ENDINGS, FAMILY, KINDS, Case, case_from
 from exactprob.oracle.documents import format_of, parse_json
 from exactprob.oracle.features import FEATURES
 from exactprob.oracle.limits import DEFAULT_SIZE, MAX_CASE_SIZE, MAX_CASES, MAX_SEED
+from exactprob.support.errors import ExactProbError, InputError, Place, suggestion
+from exactprob.support.files import PathLike, read_text, write_atomically
+from exactprob.support.progress import report
 
 PLAN_FORMAT = "exactprob-suite/1"
 PLAN_ENDING = ".suite"

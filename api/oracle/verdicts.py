@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 from gmpy2 import mpq
 
 from exactprob.exact.decimals import decimal_text
-from exactprob.exact.errors import InputError, suggestion
 from exactprob.exact.rationals import to_rational
 from exactprob.oracle.cases import DIGITS, PROGRAM_PARTS, Case, Truth
 from exactprob.oracle.replies import CLAIMS, NoAnswer, checked_reply, ends, entries, label
+from exactprob.support.errors import InputError, suggestion
 
 FAILURES = ("wrong", "nan", "missing", "malformed", "crash", "timeout")
 ZERO, ONE = mpq(0), mpq(1)

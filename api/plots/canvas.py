@@ -7,9 +7,9 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from exactprob.exact.files import PathLike, write_atomically
 from exactprob.plots.files import picture_kind
 from exactprob.reports.as_text import printable
+from exactprob.support.files import PathLike, write_atomically
 
 BLUE, PALE_BLUE, ORANGE, PALE_ORANGE, INK, GREY = "#2b6cb0", "#c9ddf2", "#c05621", "#fbe3c8", "#222222", "#8a8a8a"
 DOTS_PER_INCH = 120

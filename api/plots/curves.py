@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 from gmpy2 import mpq
 
-from exactprob.exact.errors import InputError
 from exactprob.exact.rationals import to_rational
 from exactprob.exact.values import Value
 from exactprob.plots.canvas import label, new_axes
 from exactprob.plots.sampling import sampled, symbols_in
+from exactprob.support.errors import InputError
 
 Span = tuple[Any, Any]
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 
-from exactprob.exact.errors import InputError, Place
-from exactprob.exact.files import PathLike
+from exactprob.support.errors import InputError, Place
+from exactprob.support.files import PathLike
 
 KINDS = ("png", "svg", "pdf", "eps", "jpg", "jpeg")
 

@@ -15,9 +15,9 @@ from matplotlib.textpath import text_to_path
 from matplotlib.transforms import Bbox
 
 from exactprob.credal.network import Network
-from exactprob.exact.errors import InputError
 from exactprob.plots.canvas import BLUE, GREY, INK, ORANGE, PALE_BLUE, PALE_ORANGE, label, new_axes
 from exactprob.plots.layers import lay_out, layers_of
+from exactprob.support.errors import InputError
 
 Point = tuple[float, float]
 

@@ -7,13 +7,13 @@ from typing import Any
 
 from matplotlib.ticker import MaxNLocator
 
-from exactprob.exact.errors import InputError, suggestion
 from exactprob.exact.values import Enclosure, Value
 from exactprob.plots.canvas import BLUE, ORANGE, PALE_BLUE, label, new_axes
 from exactprob.plots.curves import Curve, Span, draw_curves, parameters_of, steps
 from exactprob.plots.intervals import Interval, draw_intervals
 from exactprob.programs.results.posterior import Posterior
 from exactprob.programs.results.values import PosteriorValues
+from exactprob.support.errors import InputError, suggestion
 
 QUANTITIES = ("masses", "density", "ranges", "mean", "variance", "evidence")
 

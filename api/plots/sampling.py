@@ -11,8 +11,8 @@ from gmpy2 import mpq
 from exactprob.exact.closed.balls import ball_of
 from exactprob.exact.closed.forms import symbols_of
 from exactprob.exact.closed.values import ClosedValue
-from exactprob.exact.progress import report
 from exactprob.exact.values import Value
+from exactprob.support.progress import report
 
 _PRECISIONS = (64, 256, 1024, 4096)
 _GOOD_BITS = 20

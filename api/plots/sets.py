@@ -8,9 +8,9 @@ from statistics import fmean
 from typing import Any
 
 from exactprob.credal.sets import CredalSet
-from exactprob.exact.errors import InputError
 from exactprob.plots.canvas import BLUE, INK, PALE_BLUE, label, new_axes
 from exactprob.plots.intervals import Interval, draw_intervals
+from exactprob.support.errors import InputError
 
 _TOP = math.sqrt(3) / 2
 _GRID_LINES = 10

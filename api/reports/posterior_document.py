@@ -7,12 +7,12 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from exactprob.exact.errors import LimitError
-from exactprob.exact.progress import TimeLimitError, time_limited
 from exactprob.exact.values import Value
 from exactprob.programs.results.posterior import Posterior
 from exactprob.programs.results.values import PosteriorValues
 from exactprob.reports.tables import RESULT_FORMAT, Annotated, Document, Formula
+from exactprob.support.errors import LimitError
+from exactprob.support.progress import TimeLimitError, time_limited
 
 SUMMARIES = ("mean", "variance", "skewness", "kurtosis")
 

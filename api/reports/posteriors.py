@@ -6,12 +6,12 @@ import itertools
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from exactprob.exact.errors import suggestion
 from exactprob.exact.values import Enclosure, RationalValue, Value
 from exactprob.programs.results.posterior import Posterior
 from exactprob.reports.comparison import Compared
 from exactprob.reports.posterior_document import SUMMARIES, Wanted, posterior_document
 from exactprob.reports.tables import Annotated, Cell, Document, Report, Style, Table
+from exactprob.support.errors import suggestion
 
 NEGLIGIBLE = "1e-6"
 SHORTEST_FOLDED_RUN = 5

@@ -8,10 +8,10 @@ from collections.abc import Callable
 from typing import Any
 
 from exactprob.exact.decimals import DEFAULT_DIGITS, checked_digits
-from exactprob.exact.errors import ExactProbError, require
-from exactprob.exact.files import PathLike
 from exactprob.plots.files import picture_kind
 from exactprob.reports.tables import Style, render
+from exactprob.support.errors import ExactProbError, require
+from exactprob.support.files import PathLike
 
 # By name, so that showing a posterior loads nothing about networks.
 _REPORTS = {

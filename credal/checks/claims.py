@@ -17,8 +17,8 @@ from exactprob.credal.sets import CredalSet
 from exactprob.credal.transforms.binarization import binarization, exact_binarization
 from exactprob.credal.transforms.dts import controlled_vertices, dts
 from exactprob.credal.transforms.maps import Transformed
-from exactprob.exact import progress
-from exactprob.exact.errors import ImpossibleEvidenceError, InputError
+from exactprob.support import progress
+from exactprob.support.errors import ImpossibleEvidenceError, InputError
 
 _LARGER_EVIDENCE_SETS = 6
 

@@ -14,7 +14,7 @@ from exactprob.credal.limits import MAX_SHRINKING_ATTEMPTS
 from exactprob.credal.network import Network
 from exactprob.credal.nodes import Node, Table
 from exactprob.credal.sets import CredalSet, Distribution
-from exactprob.exact import progress
+from exactprob.support import progress
 
 Edit = Callable[[], Network]
 Kept = Mapping[str, Collection[str]]

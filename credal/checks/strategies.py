@@ -12,7 +12,7 @@ from exactprob.credal.generators import SHAPES
 from exactprob.credal.network import Network
 from exactprob.credal.sets import CredalSet, Distribution
 from exactprob.credal.variables import Variable
-from exactprob.exact.errors import InputError, require, suggestion
+from exactprob.support.errors import InputError, require, suggestion
 
 if TYPE_CHECKING:
     from hypothesis import strategies as st

@@ -12,8 +12,8 @@ from exactprob.credal.checks.claims import CLAIMS, DEFAULT_NETWORKS, Claim
 from exactprob.credal.checks.shrinking import shrink_network
 from exactprob.credal.generators import random_network
 from exactprob.credal.network import Network, checked_network
-from exactprob.exact import progress
-from exactprob.exact.errors import InputError, LimitError, suggestion
+from exactprob.support import progress
+from exactprob.support.errors import InputError, LimitError, suggestion
 
 DEFAULT_COUNT = 100
 
@@ -164,7 +164,7 @@ def _outcomes(
             progress.report("checking", done, len(cases))
             yield task(case)
         return
-    from exactprob.exact.workers.pool import worker_pool
+    from exactprob.support.workers.pool import worker_pool
 
     with worker_pool(jobs, scheduler) as pool:
         yield from pool.map(task, cases, stage="checking")

@@ -11,8 +11,8 @@ from exactprob.credal.network import Network
 from exactprob.credal.nodes import Node
 from exactprob.credal.sets import CredalSet
 from exactprob.credal.variables import parent_states, repeated, rescaling_notes, row_name, topological_order
-from exactprob.exact import progress
-from exactprob.exact.errors import ExactProbError, InputError, Place, suggestion
+from exactprob.support import progress
+from exactprob.support.errors import ExactProbError, InputError, Place, suggestion
 
 
 class Family(NamedTuple):

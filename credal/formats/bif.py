@@ -15,9 +15,9 @@ from exactprob.credal.formats.numbers import NumberReader
 from exactprob.credal.network import Network
 from exactprob.credal.nodes import find_state
 from exactprob.credal.sets import CredalSet
-from exactprob.exact import progress
-from exactprob.exact.errors import ExactProbError, InputError, Place, suggestion
 from exactprob.exact.rationals import SUM_TOLERANCE
+from exactprob.support import progress
+from exactprob.support.errors import ExactProbError, InputError, Place, suggestion
 
 PLAIN_NAME = r'[^\s"{}(),;|]++'
 

@@ -10,8 +10,8 @@ from exactprob.credal.formats.bif import PLAIN_NAME
 from exactprob.credal.formats.numbers import DecimalWriter
 from exactprob.credal.network import Network
 from exactprob.credal.sets import CredalSet
-from exactprob.exact import progress
-from exactprob.exact.errors import InputError, LimitError
+from exactprob.support import progress
+from exactprob.support.errors import InputError, LimitError
 
 _PLAIN = re.compile(PLAIN_NAME)
 _SPECIAL = re.compile(r"//|/\*|\bproperty$")

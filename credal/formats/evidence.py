@@ -8,8 +8,8 @@ import re
 from exactprob.credal.formats.numbers import NumberReader
 from exactprob.credal.formats.tokens import Tokens
 from exactprob.credal.network import Network, checked_network
-from exactprob.exact.errors import ExactProbError, InputError, Place
-from exactprob.exact.files import PathLike, read_text
+from exactprob.support.errors import ExactProbError, InputError, Place
+from exactprob.support.files import PathLike, read_text
 
 Evidence = dict[str, str]
 

@@ -6,8 +6,8 @@ import os
 import re
 
 from exactprob.credal.network import Network, checked_network
-from exactprob.exact.errors import InputError, Place, suggestion
-from exactprob.exact.files import PathLike, plain_lines, read_text, write_atomically
+from exactprob.support.errors import InputError, Place, suggestion
+from exactprob.support.files import PathLike, plain_lines, read_text, write_atomically
 
 FORMATS = ("json", "uai", "bayes", "v-credal", "h-credal", "bif", "xmlbif", "bif-min", "bif-max")
 PARENT_ORDERS = ("crema", "standard")

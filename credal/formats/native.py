@@ -13,8 +13,8 @@ from exactprob.credal.network import Network
 from exactprob.credal.nodes import Node, find_state, to_name
 from exactprob.credal.sets import CredalSet, Distribution
 from exactprob.credal.variables import repeated, rescaling_notes, set_maker, whole_tables
-from exactprob.exact.errors import ExactProbError, InputError, LimitError, Place, suggestion
 from exactprob.exact.rationals import rescale_distribution
+from exactprob.support.errors import ExactProbError, InputError, LimitError, Place, suggestion
 
 FORMAT = "exactprob-network/1"
 

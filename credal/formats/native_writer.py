@@ -14,9 +14,9 @@ from exactprob.credal.formats.numbers import exact_decimal
 from exactprob.credal.network import Network
 from exactprob.credal.nodes import Node
 from exactprob.credal.sets import Distribution
-from exactprob.exact import progress
 from exactprob.exact.closed.ratios import Ratio
 from exactprob.exact.rationals import to_mpq
+from exactprob.support import progress
 
 _encode = json.JSONEncoder(ensure_ascii=False).encode
 

@@ -12,9 +12,9 @@ from gmpy2 import mpq
 from exactprob.credal.limits import MAX_LONG_NUMBER_BITS, check_size
 from exactprob.credal.sets import Distribution
 from exactprob.exact.decimals import DEFAULT_DIGITS, Rounding, decimal_text
-from exactprob.exact.errors import InputError
-from exactprob.exact.limits import MAX_DECIMAL_EXPONENT
 from exactprob.exact.rationals import parse_rational, to_rational
+from exactprob.support.errors import InputError
+from exactprob.support.limits import MAX_DECIMAL_EXPONENT
 
 _REMEMBERED = 100_000
 _LONG_BITS = 4096

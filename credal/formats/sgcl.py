@@ -12,7 +12,7 @@ from exactprob.credal.network import Network, checked_network
 from exactprob.credal.nodes import Node
 from exactprob.credal.variables import topological_order
 from exactprob.exact.closed.ratios import Ratio
-from exactprob.exact.errors import InputError
+from exactprob.support.errors import InputError
 
 _NOT_IN_A_NAME = re.compile(r"\W", re.ASCII)
 

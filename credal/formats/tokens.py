@@ -10,8 +10,8 @@ from itertools import chain, islice
 from gmpy2 import mpq
 
 from exactprob.credal.formats.numbers import NumberReader
-from exactprob.exact import progress
-from exactprob.exact.errors import ExactProbError, InputError, Place
+from exactprob.support import progress
+from exactprob.support.errors import ExactProbError, InputError, Place
 
 _COMMENT = re.compile(r"(?:#|//).*")
 _SPACE = re.compile(r"\s")

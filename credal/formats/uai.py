@@ -18,7 +18,7 @@ from exactprob.credal.limits import MAX_MATRIX_ENTRIES, MAX_STATES, MAX_VARIABLE
 from exactprob.credal.network import Network
 from exactprob.credal.nodes import Node
 from exactprob.credal.sets import ONE, CredalSet
-from exactprob.exact.errors import ExactProbError, InputError, Place, suggestion
+from exactprob.support.errors import ExactProbError, InputError, Place, suggestion
 
 KINDS = ("BAYES", "V-CREDAL", "H-CREDAL")
 

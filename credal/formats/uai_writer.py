@@ -7,7 +7,7 @@ from exactprob.credal.formats.uai import crema_rows, reordered
 from exactprob.credal.limits import MAX_MATRIX_ENTRIES, check_size
 from exactprob.credal.network import Network
 from exactprob.credal.sets import CredalSet
-from exactprob.exact import progress
+from exactprob.support import progress
 
 
 def uai_text(network: Network, kind: str) -> tuple[str, tuple[str, ...]]:

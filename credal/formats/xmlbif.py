@@ -13,8 +13,8 @@ from exactprob.credal.formats.numbers import DecimalWriter, NumberReader
 from exactprob.credal.network import Network
 from exactprob.credal.nodes import Node
 from exactprob.credal.sets import CredalSet
-from exactprob.exact.errors import ExactProbError, InputError, LimitError, Place
-from exactprob.exact.limits import MAX_NESTING
+from exactprob.support.errors import ExactProbError, InputError, LimitError, Place
+from exactprob.support.limits import MAX_NESTING
 
 # Version 0.2, which JavaBayes wrote, has other names for two elements.
 _NEWER_TAGS = {"PROBABILITY": "DEFINITION", "VALUE": "OUTCOME"}

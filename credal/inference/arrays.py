@@ -10,11 +10,11 @@ import gmpy2
 import numpy as np
 from gmpy2 import mpq
 
-from exactprob.credal.inference.limits import MAX_FLOAT_ENTRIES
 from exactprob.credal.limits import check_size
 from exactprob.credal.network import Network
 from exactprob.credal.nodes import Node
-from exactprob.exact.progress import report
+from exactprob.exact.elimination.tree import MAX_FLOAT_ENTRIES
+from exactprob.support.progress import report
 
 # Past this many extra bits, a common denominator makes integers slower than fractions.
 _LONGEST_COMMON_DENOMINATOR = 4096

@@ -16,9 +16,9 @@ from exactprob.credal.limits import check_table_entries
 from exactprob.credal.network import Network
 from exactprob.credal.nodes import Node
 from exactprob.credal.sets import ONE, ZERO, CredalSet
-from exactprob.exact.errors import InputError
 from exactprob.exact.rationals import to_rational
 from exactprob.exact.values import Value
+from exactprob.support.errors import InputError
 
 
 class _Rows(NamedTuple):

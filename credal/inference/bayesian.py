@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from exactprob.credal.inference.elimination import EliminationTree
 from exactprob.credal.inference.factors import Factor, Factors, connected_to, shaped
 from exactprob.credal.inference.feasibility import allowing_evidence
 from exactprob.credal.inference.question import Question
 from exactprob.credal.inference.results import Answer, Extreme
+from exactprob.exact.elimination.tree import EliminationTree
 
 # About as many products as can be done while a separate elimination handles one more factor.
 _PRODUCTS_PER_FACTOR = 500

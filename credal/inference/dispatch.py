@@ -5,11 +5,11 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import partial
 
-from exactprob.credal.inference.limits import TreewidthError
 from exactprob.credal.inference.messages.methods import obstacle_to_2u, propagate
 from exactprob.credal.inference.question import Question
 from exactprob.credal.inference.results import Answer, Extreme, Method, Selection
-from exactprob.exact.errors import InputError
+from exactprob.exact.elimination.tree import TreewidthError
+from exactprob.support.errors import InputError
 
 
 def answer(question: Question, method: Method, max_iterations: int | None) -> Answer:

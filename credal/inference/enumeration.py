@@ -14,8 +14,8 @@ from exactprob.credal.inference.limits import MAX_ENUMERATED_CHOICES, MAX_ENUMER
 from exactprob.credal.inference.question import Question
 from exactprob.credal.inference.results import Answer, Extreme, Selection
 from exactprob.credal.nodes import Node
-from exactprob.exact.errors import LimitError
-from exactprob.exact.progress import report
+from exactprob.support.errors import LimitError
+from exactprob.support.progress import report
 
 Joint = list[tuple[tuple[int, ...], Any]]
 

@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from exactprob.credal.inference.arrays import arrays_of
-from exactprob.credal.inference.ordering import Scope
 from exactprob.credal.inference.question import Question
 from exactprob.credal.nodes import Node
+from exactprob.exact.elimination.ordering import Scope
 
 _ALL = slice(None)
 

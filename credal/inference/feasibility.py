@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from exactprob.credal.inference.elimination import EliminationTree
 from exactprob.credal.inference.factors import Factor, Factors, shaped
+from exactprob.exact.elimination.tree import EliminationTree
 
 
 def allowing_evidence(factors: Factors) -> dict[Factor, np.ndarray]:

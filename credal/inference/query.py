@@ -12,11 +12,11 @@ from exactprob.credal.inference import auxiliary, dispatch
 from exactprob.credal.inference.question import Question
 from exactprob.credal.inference.results import METHODS, Bounds, Extreme, Method, QueryResult, StateBounds, Witness
 from exactprob.credal.network import Network, checked_network
-from exactprob.exact.arguments import check_time_limit, check_word, natural
 from exactprob.exact.decimals import DEFAULT_DIGITS, checked_digits
-from exactprob.exact.errors import InputError, suggestion
-from exactprob.exact.progress import time_limited
 from exactprob.exact.values import MODES, Enclosure, FloatValue, Mode, RationalValue, Value
+from exactprob.support.arguments import check_time_limit, check_word, natural
+from exactprob.support.errors import InputError, suggestion
+from exactprob.support.progress import time_limited
 
 DEFAULT_TIME_LIMIT = 60
 

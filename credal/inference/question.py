@@ -9,7 +9,7 @@ from typing import Any
 from gmpy2 import mpq
 
 from exactprob.credal.network import Network
-from exactprob.exact.errors import ImpossibleEvidenceError, LimitError
+from exactprob.support.errors import ImpossibleEvidenceError, LimitError
 
 _OBSERVATIONS_SHOWN = 8
 

@@ -9,9 +9,9 @@ from typing import Any, Literal, NamedTuple
 from exactprob.credal.network import Network
 from exactprob.credal.nodes import Node, find_state, to_name
 from exactprob.credal.sets import CredalSet
-from exactprob.exact.errors import InputError, suggestion
-from exactprob.exact.presentation import Presentable
 from exactprob.exact.values import Enclosure, Mode, Value
+from exactprob.support.errors import InputError, suggestion
+from exactprob.support.presentation import Presentable
 
 Method = Literal["auto", "enumerate", "2u", "l2u", "bin", "gl2u", "ls"]
 METHODS: tuple[Method, ...] = ("auto", "enumerate", "2u", "l2u", "bin", "gl2u", "ls")

@@ -21,15 +21,15 @@ from exactprob.credal.inference.enumeration import joint_masses
 from exactprob.credal.inference.factors import Factor, Factors, connected_to, holders_of
 from exactprob.credal.inference.feasibility import allowing_evidence
 from exactprob.credal.inference.limits import MAX_SYMBOLIC_CANDIDATES, MAX_SYMBOLIC_ENTRIES
-from exactprob.credal.inference.ordering import Scope, elimination_order, table_size
 from exactprob.credal.inference.question import Question
 from exactprob.credal.inference.results import Answer, Extreme
 from exactprob.credal.parametric import ExtremumValue, extreme_value
 from exactprob.exact.closed.values import ClosedValue, exact_value
-from exactprob.exact.errors import LimitError
+from exactprob.exact.elimination.ordering import Scope, elimination_order, table_size
 from exactprob.exact.extremes.signs import sign_over
-from exactprob.exact.progress import report
 from exactprob.exact.values import Value
+from exactprob.support.errors import LimitError
+from exactprob.support.progress import report
 
 
 def enumerated_expressions(question: Question) -> Answer:

@@ -15,7 +15,7 @@ from exactprob.credal.sets import ONE, CredalSet, Distribution
 from exactprob.credal.transforms.dts import unchecked_dts
 from exactprob.credal.transforms.entries import in_mode
 from exactprob.credal.transforms.maps import Transformed, VariableMap, unused_name
-from exactprob.exact import progress
+from exactprob.support import progress
 
 BIT_STATES = ("0", "1")
 _LIMIT_NOTE = (

@@ -13,7 +13,7 @@ from exactprob.credal.nodes import Node
 from exactprob.credal.sets import CredalSet, Distribution
 from exactprob.credal.transforms.entries import in_mode
 from exactprob.credal.transforms.maps import Transformed, VariableMap, unused_name
-from exactprob.exact import progress
+from exactprob.support import progress
 
 Vacuous = Callable[[int, tuple[int, ...]], CredalSet]
 

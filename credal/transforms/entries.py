@@ -10,7 +10,7 @@ from gmpy2 import mpq
 from exactprob.credal.network import Network, checked_network
 from exactprob.credal.nodes import Node, Table
 from exactprob.credal.sets import CredalSet, Distribution
-from exactprob.exact.errors import InputError, suggestion
+from exactprob.support.errors import InputError, suggestion
 
 MODES = ("exact", "float")
 

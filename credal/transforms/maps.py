@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from exactprob.credal.extensions import StrongExtension, check_joint_size, joint_points
 from exactprob.credal.network import Network
-from exactprob.exact.errors import InputError
+from exactprob.support.errors import InputError
 
 if TYPE_CHECKING:
     from exactprob.credal.inference.results import Bounds

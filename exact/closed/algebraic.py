@@ -17,9 +17,9 @@ from exactprob.exact.closed.printing import form_text
 from exactprob.exact.closed.ratios import Ratio
 from exactprob.exact.closed.values import exact_value
 from exactprob.exact.decimals import DEFAULT_DIGITS
-from exactprob.exact.progress import report
 from exactprob.exact.rationals import to_mpq
 from exactprob.exact.values import ExactValue, Value
+from exactprob.support.progress import report
 
 # Lowest power first.
 Coefficients = tuple[int, ...]

@@ -15,9 +15,9 @@ from exactprob.exact.closed.forms import Atom, Form, Scalar
 from exactprob.exact.closed.polylogs import Polylogs
 from exactprob.exact.closed.ratios import Ratio, evaluated
 from exactprob.exact.decimals import common_decimal
-from exactprob.exact.errors import LimitError
-from exactprob.exact.limits import MAX_NUMBER_BITS, MAX_PRECISION_BITS
 from exactprob.exact.rationals import to_fmpq
+from exactprob.support.errors import LimitError
+from exactprob.support.limits import MAX_NUMBER_BITS, MAX_PRECISION_BITS
 
 _LARGEST_PLAIN_EXPONENT = 10_000
 

@@ -19,8 +19,8 @@ from gmpy2 import mpq
 
 from exactprob.exact.closed.polylogs import surjections
 from exactprob.exact.closed.ratios import RATIONAL_TYPES, Ratio, parameter
-from exactprob.exact.errors import LimitError
-from exactprob.exact.limits import MAX_NUMBER_BITS
+from exactprob.support.errors import LimitError
+from exactprob.support.limits import MAX_NUMBER_BITS
 
 __all__ = ["Atom", "Form", "Scalar", "exp", "parameter", "power"]
 

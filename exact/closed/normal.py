@@ -28,9 +28,9 @@ from exactprob.exact.closed.forms import (
 from exactprob.exact.closed.multivariate import ring
 from exactprob.exact.closed.printing import form_size, form_text
 from exactprob.exact.closed.ratios import Ratio, quotient
-from exactprob.exact.errors import LimitError
-from exactprob.exact.progress import report
 from exactprob.exact.rationals import to_fmpq
+from exactprob.support.errors import LimitError
+from exactprob.support.progress import report
 
 # Effort is counted in products of two terms.
 CASUAL_EFFORT = 4_000

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from flint import arb, arb_poly, arb_series, ctx, fmpz_poly
 
-from exactprob.exact.progress import report
+from exactprob.support.progress import report
 
 _KEPT_ROWS = 400
 _LONGEST_TABLE = 2048

@@ -10,9 +10,9 @@ from flint import fmpq, fmpq_mpoly
 from gmpy2 import mpq, mpz
 
 from exactprob.exact.closed.multivariate import embedded, ring
-from exactprob.exact.errors import LimitError
-from exactprob.exact.limits import MAX_NUMBER_BITS
 from exactprob.exact.rationals import to_fmpq, to_mpq
+from exactprob.support.errors import LimitError
+from exactprob.support.limits import MAX_NUMBER_BITS
 
 RATIONAL_TYPES = (int, mpq, mpz)
 

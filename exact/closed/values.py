@@ -16,9 +16,9 @@ from exactprob.exact.closed.normal import FULL_EFFORT, UndecidedError, probe, si
 from exactprob.exact.closed.printing import form_size, form_text
 from exactprob.exact.closed.ratios import Ratio
 from exactprob.exact.decimals import DEFAULT_DIGITS, decimal_text
-from exactprob.exact.errors import LimitError
-from exactprob.exact.limits import MAX_WRITTEN_CHARACTERS
 from exactprob.exact.values import ExactValue, RationalValue, Value
+from exactprob.support.errors import LimitError
+from exactprob.support.limits import MAX_WRITTEN_CHARACTERS
 
 _LONGEST_TIDIED = 6_000
 _LARGEST_SUSPECTED_DENOMINATOR = 2**28

@@ -16,7 +16,7 @@ from exactprob.exact.closed.forms import Form, Monomial, Scalar, from_terms, mul
 from exactprob.exact.closed.ratios import Ratio
 from exactprob.exact.domains.coefficient_polynomials import RationalPolynomial, RatioPolynomial, coefficient_polynomial
 from exactprob.exact.domains.domain import Domain
-from exactprob.exact.errors import LimitError
+from exactprob.support.errors import LimitError
 
 Part = RationalPolynomial | RatioPolynomial
 

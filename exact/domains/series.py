@@ -10,9 +10,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from gmpy2 import mpq
 
 from exactprob.exact.domains.domain import Domain, Number, Polynomial
-from exactprob.exact.errors import LimitError
-from exactprob.exact.limits import MAX_SERIES_COEFFICIENTS
-from exactprob.exact.progress import report
+from exactprob.support.errors import LimitError
+from exactprob.support.limits import MAX_SERIES_COEFFICIENTS
+from exactprob.support.progress import report
 
 Index = tuple[int, ...]
 Lengths = Mapping[str, int]

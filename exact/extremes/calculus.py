@@ -20,7 +20,7 @@ from exactprob.exact.extremes.intervals import factors_of
 from exactprob.exact.extremes.multilinear import is_multilinear
 from exactprob.exact.extremes.optimum import Box
 from exactprob.exact.extremes.signs import sign_over, vanishing_factors
-from exactprob.exact.progress import report
+from exactprob.support.progress import report
 
 # One parameter and its value there, which may depend on the others.
 Face = tuple[str, Scalar]

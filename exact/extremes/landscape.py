@@ -20,7 +20,7 @@ from exactprob.exact.extremes.calculus import Face, Factored, NoDerivativeError,
 from exactprob.exact.extremes.intervals import Interval, IntervalFold, UnboundedError, factors_of, magnitude, times
 from exactprob.exact.extremes.optimum import Box, Point
 from exactprob.exact.extremes.signs import sign_over, vanishing_factors
-from exactprob.exact.progress import report
+from exactprob.support.progress import report
 
 _OPENING_EFFORT = 20_000
 _LARGEST_OPENED_KUMMER = 16

@@ -11,8 +11,8 @@ from flint import fmpq, fmpq_mpoly
 
 from exactprob.exact.closed.ratios import Ratio
 from exactprob.exact.extremes.optimum import Box, Optimum, Sense
-from exactprob.exact.progress import report
 from exactprob.exact.rationals import to_fmpq, to_mpq
+from exactprob.support.progress import report
 
 # An end of the range for some parameters, by position.
 _Corner = dict[int, fmpq]

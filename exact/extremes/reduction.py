@@ -20,7 +20,7 @@ from exactprob.exact.extremes.landscape import Landscape, halves
 from exactprob.exact.extremes.multilinear import corner_optimum, is_multilinear
 from exactprob.exact.extremes.optimum import GREATEST, LEAST, Box, Optimum, Point, Sense, best_of
 from exactprob.exact.extremes.search import Search
-from exactprob.exact.progress import report, seconds_left
+from exactprob.support.progress import report, seconds_left
 
 SEARCH_SECONDS = 3.0
 _MOST_PARAMETERS_FOR_CORNERS = 5

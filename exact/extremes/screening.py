@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 from flint import fmpq, fmpq_mpoly
 
-from exactprob.exact.progress import report
+from exactprob.support.progress import report
 
 _MOST_CANDIDATES = 64
 _VALUES_A_BLOCK = 2**21

@@ -15,8 +15,8 @@ from exactprob.exact.extremes.calculus import solved
 from exactprob.exact.extremes.intervals import Interval, IntervalFold, factors_of, magnitude
 from exactprob.exact.extremes.landscape import Landscape, halves, spread
 from exactprob.exact.extremes.optimum import LEAST, Box, Optimum, Point, Sense, best_of
-from exactprob.exact.progress import report
 from exactprob.exact.values import Enclosure
+from exactprob.support.progress import report
 
 _SPARE_DIGITS = 3
 _MOST_EXTRA_BITS = 4096

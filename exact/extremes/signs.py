@@ -10,9 +10,9 @@ from typing import Any
 from flint import fmpq, fmpq_mpoly
 from gmpy2 import mpq
 
-from exactprob.exact import progress
 from exactprob.exact.closed.ratios import Ratio
 from exactprob.exact.rationals import to_fmpq
+from exactprob.support import progress
 
 Ranges = Mapping[str, tuple[mpq, mpq]]
 _Box = list[tuple[fmpq, fmpq]]

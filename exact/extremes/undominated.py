@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 
 from gmpy2 import mpq
 
-from exactprob.exact import progress
 from exactprob.exact.closed.ratios import Ratio
 from exactprob.exact.extremes.signs import Ranges, sign_over
 from exactprob.exact.values import ExactValue, Value
+from exactprob.support import progress
 
 _PROBE_FRACTIONS = (mpq(499, 1009), mpq(1, 1013), mpq(1018, 1019))
 

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 from gmpy2 import mpq
 
-from exactprob.exact import progress
+from exactprob.support import progress
 
 _BLOCK_ENTRIES = 2**20
 _MOST_GRADIENT_STEPS = 50

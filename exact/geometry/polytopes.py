@@ -13,10 +13,10 @@ from typing import TYPE_CHECKING, NamedTuple
 from flint import fmpz_mat
 from gmpy2 import mpq, mpz
 
-from exactprob.exact import progress
-from exactprob.exact.errors import LimitError
 from exactprob.exact.geometry.simplex import check_dimension, dot, farkas_certificate, integer_multiple
-from exactprob.exact.limits import MAX_POLYTOPE_DIMENSION, MAX_POLYTOPE_RAYS
+from exactprob.support import progress
+from exactprob.support.errors import LimitError
+from exactprob.support.limits import MAX_POLYTOPE_DIMENSION, MAX_POLYTOPE_RAYS
 
 if TYPE_CHECKING:
     from exactprob.exact.geometry.hull_guide import HullGuide

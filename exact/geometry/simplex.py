@@ -9,9 +9,9 @@ from typing import Any
 import gmpy2
 from gmpy2 import mpq, mpz
 
-from exactprob.exact import progress
-from exactprob.exact.errors import LimitError
-from exactprob.exact.limits import MAX_POLYTOPE_DIMENSION
+from exactprob.support import progress
+from exactprob.support.errors import LimitError
+from exactprob.support.limits import MAX_POLYTOPE_DIMENSION
 
 
 def check_dimension(size: int) -> None:

@@ -6,10 +6,10 @@ import random
 import re
 from collections.abc import Callable, Iterable
 
-from exactprob.exact.errors import InputError, suggestion
 from exactprob.programs.language.parser import parse_program
 from exactprob.programs.language.printer import program_text
 from exactprob.programs.language.syntax import Program
+from exactprob.support.errors import InputError, suggestion
 
 LOOP_KINDS = ("while-finite", "while-counter", "while-countdown", "while-walk", "while-general")
 # With these alone, a program avoids all that Genfer refuses or answers wrongly.

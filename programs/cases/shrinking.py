@@ -8,13 +8,13 @@ from typing import Any
 
 from gmpy2 import mpq
 
-from exactprob.exact.errors import ExactProbError
-from exactprob.exact.progress import report
 from exactprob.programs.language import syntax, walks
 from exactprob.programs.language.checks import check
 from exactprob.programs.language.parser import parse_program
 from exactprob.programs.language.printer import program_text
 from exactprob.programs.language.syntax import Block, Distribution, Event, Program, Statement
+from exactprob.support.errors import ExactProbError
+from exactprob.support.progress import report
 
 _COIN = syntax.Binomial(1, mpq(1, 2))
 

@@ -8,8 +8,6 @@ from typing import Any
 from gmpy2 import mpq
 
 from exactprob.exact.domains.domain import Number
-from exactprob.exact.errors import InputError
-from exactprob.exact.progress import report
 from exactprob.programs.engine import laws, rules
 from exactprob.programs.engine.likelihoods import Likelihood
 from exactprob.programs.engine.table import Key, Row, Rows, Table, Wide, merged
@@ -17,6 +15,8 @@ from exactprob.programs.engine.weights import Term, Weight, extent_of, part_with
 from exactprob.programs.language import syntax, walks
 from exactprob.programs.language.events import MIRRORED, RELATIONS
 from exactprob.programs.language.syntax import Drawn, Event, Relation
+from exactprob.support.errors import InputError
+from exactprob.support.progress import report
 
 
 def split(table: Table, rows: Rows, event: Event, sides: tuple[bool, ...] = (True, False)) -> tuple[Rows, Rows]:

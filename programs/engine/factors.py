@@ -13,11 +13,11 @@ import operator
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from exactprob.exact.progress import report
 from exactprob.programs.engine.machine import Machine, Run
 from exactprob.programs.engine.plan import Step
 from exactprob.programs.engine.table import Key, Rows, Wide, check_rows, merged
 from exactprob.programs.engine.weights import Weight
+from exactprob.support.progress import report
 
 _MOST_STEPS = 1_000
 _ROWS_FROM_A_TEST = 4

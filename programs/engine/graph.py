@@ -20,8 +20,8 @@ from exactprob.exact.closed.forms import Scalar, named
 from exactprob.exact.domains.domain import Domain
 from exactprob.exact.domains.series import Layout, Series
 from exactprob.exact.domains.tilted_series import Tilted
-from exactprob.exact.errors import LimitError
-from exactprob.exact.progress import report
+from exactprob.support.errors import LimitError
+from exactprob.support.progress import report
 
 
 class Extent(NamedTuple):

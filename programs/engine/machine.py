@@ -6,8 +6,6 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from exactprob.exact.domains.domain import Domain, Number
-from exactprob.exact.errors import ExactProbError
-from exactprob.exact.progress import report
 from exactprob.programs.engine import events, laws, updates
 from exactprob.programs.engine.plan import Flagging, Observations, Plan, Step
 from exactprob.programs.engine.routing import routed
@@ -15,6 +13,8 @@ from exactprob.programs.engine.table import Key, Rows, Table, merged
 from exactprob.programs.engine.weights import Weight, totals
 from exactprob.programs.language import syntax
 from exactprob.programs.language.syntax import Program
+from exactprob.support.errors import ExactProbError
+from exactprob.support.progress import report
 
 _MOST_CONTEXTS_TO_WIDEN = 8
 

@@ -6,13 +6,13 @@ import bisect
 import itertools
 from collections.abc import Sequence
 
-from exactprob.exact.progress import report
 from exactprob.programs.engine import events
 from exactprob.programs.engine.plan import threshold_of
 from exactprob.programs.engine.table import Rows, Table, Wide, merged
 from exactprob.programs.language import syntax
 from exactprob.programs.language.events import RELATIONS
 from exactprob.programs.language.syntax import Event
+from exactprob.support.progress import report
 
 _FEWEST_ARMS_TO_INDEX = 8
 _MOST_VALUES_AN_ARM = 16

@@ -7,8 +7,6 @@ from typing import NamedTuple
 
 from exactprob.exact.domains.domain import Domain
 from exactprob.exact.domains.exact_domain import EXACT
-from exactprob.exact.errors import ImpossibleEvidenceError
-from exactprob.exact.progress import report
 from exactprob.programs.engine.factors import FactoredState
 from exactprob.programs.engine.loops.countdown import with_countdowns
 from exactprob.programs.engine.machine import Machine, Run
@@ -18,6 +16,8 @@ from exactprob.programs.engine.table import Rows
 from exactprob.programs.engine.weights import Weight
 from exactprob.programs.language import syntax, walks
 from exactprob.programs.language.syntax import Program, Statement
+from exactprob.support.errors import ImpossibleEvidenceError
+from exactprob.support.progress import report
 
 _MOST_UNSPLIT_INPUTS = 4
 _MOST_UNSPLIT_ROWS = 4096

@@ -15,12 +15,12 @@ from gmpy2 import mpq
 
 from exactprob.exact.closed.forms import Scalar
 from exactprob.exact.domains.domain import Domain
-from exactprob.exact.errors import InputError, LimitError
 from exactprob.programs.engine import laws, rules
 from exactprob.programs.engine.graph import Extent, Node, Request, evaluate
 from exactprob.programs.engine.nodes import Coefficient, Leaf, Restrict, Transfer
 from exactprob.programs.engine.weights import Term, Weight, assembled, branches, extent_of, part_with, replaced, summed
 from exactprob.programs.limits import MAX_TABLE_ROWS
+from exactprob.support.errors import InputError, LimitError
 
 Key = tuple[Any, ...]
 Row = tuple[Key, Weight]

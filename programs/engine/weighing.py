@@ -22,11 +22,11 @@ from exactprob.exact.closed.normal import is_zero
 from exactprob.exact.closed.polylogs import surjections
 from exactprob.exact.domains.domain import Domain, Number
 from exactprob.exact.domains.series import Layout, Series
-from exactprob.exact.progress import report
 from exactprob.programs.engine.functions import HIGHEST_EXPANDED_MOMENT, IDENTITY, Function, Powers
 from exactprob.programs.engine.graph import Needs, Node, PlainNode, Request
 from exactprob.programs.engine.likelihoods import Generator, Likelihood
 from exactprob.programs.engine.nodes import Leaf, Product, Sum, expansion
+from exactprob.support.progress import report
 
 # Moments become Taylor coefficients through alternating sums, which is harmless only for a few of them.
 _MOST_CONVERTED_MOMENTS = 8

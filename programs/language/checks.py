@@ -10,14 +10,14 @@ from typing import Any
 
 from gmpy2 import mpq
 
-from exactprob.exact.errors import InputError, Place
-from exactprob.exact.progress import report
 from exactprob.exact.rationals import brief
 from exactprob.programs.language import supports, syntax, walks
 from exactprob.programs.language.environment import Changes, Environment, Merge
 from exactprob.programs.language.events import MIRRORED
 from exactprob.programs.language.supports import Support, exceeds, hull, weighted_sum
 from exactprob.programs.language.syntax import Block, Event, Program, Statement
+from exactprob.support.errors import InputError, Place
+from exactprob.support.progress import report
 
 _NEGATED = {"=": "!=", "!=": "=", "<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 _CONTINUOUS_USES = (

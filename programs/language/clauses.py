@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from exactprob.exact.errors import suggestion
-from exactprob.exact.limits import MAX_NESTING
-from exactprob.exact.reading.grammar import END, OPERATORS, Call, Fault, Name, Reader, Tree, shown
+from exactprob.notation.grammar import END, OPERATORS, Call, Fault, Name, Reader, Tree, shown
+from exactprob.support.errors import suggestion
+from exactprob.support.limits import MAX_NESTING
 
 _RELATIONS = {
     **{relation: relation for relation in ("=", "!=", "<", "<=", ">", ">=")},

@@ -12,10 +12,10 @@ from typing import Any
 
 from gmpy2 import mpq
 
-from exactprob.exact.errors import InputError, Place, suggestion
-from exactprob.exact.files import PathLike, read_text
-from exactprob.exact.limits import MAX_NESTING
 from exactprob.exact.rationals import parse_rational, to_rational
+from exactprob.support.errors import InputError, Place, suggestion
+from exactprob.support.files import PathLike, read_text
+from exactprob.support.limits import MAX_NESTING
 
 _MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan"})
 _TOTAL = re.compile(r"(grand |sub-?)?(totals?|sum|mean|average):?", re.IGNORECASE)

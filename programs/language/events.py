@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from exactprob.exact.closed.ratios import Ratio
-from exactprob.exact.reading.grammar import Fault
+from exactprob.notation.grammar import Fault
 from exactprob.programs.language.clauses import Term, Test
 from exactprob.programs.language.data import Missing, Series
 from exactprob.programs.language.laws import Laws

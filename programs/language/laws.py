@@ -8,15 +8,15 @@ from typing import Any
 from gmpy2 import mpq
 
 from exactprob.exact.closed.ratios import Ratio
-from exactprob.exact.errors import InputError, suggestion
 from exactprob.exact.rationals import rescale_distribution
-from exactprob.exact.reading.grammar import Fault, shown
+from exactprob.notation.grammar import Fault, shown
 from exactprob.programs.language import syntax
 from exactprob.programs.language.clauses import Law, Term
 from exactprob.programs.language.data import Missing, Series
 from exactprob.programs.language.domains import can_fail
 from exactprob.programs.language.scope import Linear, MissingValue, Scope, described, natural
 from exactprob.programs.language.syntax import Constant, Count, Distribution
+from exactprob.support.errors import InputError, suggestion
 
 
 class Laws:

@@ -6,11 +6,11 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from exactprob.exact.errors import ExactProbError, InputError, LimitError, Place
-from exactprob.exact.limits import MAX_NESTING
-from exactprob.exact.progress import report
-from exactprob.exact.reading.grammar import Fault
+from exactprob.notation.grammar import Fault
 from exactprob.programs.language.clauses import HEADERS, Clause, ClauseReader
+from exactprob.support.errors import ExactProbError, InputError, LimitError, Place
+from exactprob.support.limits import MAX_NESTING
+from exactprob.support.progress import report
 
 _DELIMITER = re.compile(r"([;{}])")
 _UNCOMMENTED_LINE = re.compile(r"\n[^\S\n]*[^#\s]")

@@ -9,11 +9,8 @@ from typing import Any
 from gmpy2 import mpq
 
 from exactprob.exact.closed.ratios import RATIONAL_TYPES, parameter
-from exactprob.exact.errors import InputError, LimitError, Place, suggestion
-from exactprob.exact.files import plain_lines
-from exactprob.exact.progress import report
 from exactprob.exact.rationals import brief, to_rational
-from exactprob.exact.reading.grammar import END, Fault, Name, shown
+from exactprob.notation.grammar import END, Fault, Name, shown
 from exactprob.programs.language import syntax
 from exactprob.programs.language.clauses import Clause, ClauseReader, Term
 from exactprob.programs.language.data import from_python
@@ -23,6 +20,9 @@ from exactprob.programs.language.scope import Linear, Scope, natural
 from exactprob.programs.language.syntax import Block, Event, Observe, Program, Statement
 from exactprob.programs.language.walks import variables
 from exactprob.programs.limits import MAX_FOR_STATEMENTS, MAX_LOOP_PASSES
+from exactprob.support.errors import InputError, LimitError, Place, suggestion
+from exactprob.support.files import plain_lines
+from exactprob.support.progress import report
 
 _ENTRIES_NAMED = 5
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from exactprob.exact.files import PathLike, read_text
+from exactprob.support.files import PathLike, read_text
 
 
 def text_and_file(source: PathLike) -> tuple[str, str | None]:

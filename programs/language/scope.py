@@ -9,14 +9,14 @@ from typing import Any
 from gmpy2 import mpq
 
 from exactprob.exact.closed.ratios import RATIONAL_TYPES, Ratio
-from exactprob.exact.errors import LimitError, suggestion
 from exactprob.exact.rationals import brief
-from exactprob.exact.reading.expressions import evaluate
-from exactprob.exact.reading.grammar import Call, Fault, Name, Tree, shown
+from exactprob.notation.expressions import evaluate
+from exactprob.notation.grammar import Call, Fault, Name, Tree, shown
 from exactprob.programs.language.clauses import Entries, Index, Term
 from exactprob.programs.language.data import Missing, Series
 from exactprob.programs.language.syntax import Constant
 from exactprob.programs.limits import MAX_FOR_STATEMENTS
+from exactprob.support.errors import LimitError, suggestion
 
 
 class MissingValue(Fault):

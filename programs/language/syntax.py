@@ -12,7 +12,7 @@ from typing import Any, Literal
 
 from gmpy2 import mpq
 
-from exactprob.exact.errors import Place
+from exactprob.support.errors import Place
 
 # An mpq, or a closed form that is a rational function of the program's parameters.
 Constant = Any

@@ -11,12 +11,12 @@ from typing import Any
 import gmpy2
 from gmpy2 import mpfr, mpq
 
-from exactprob.exact.errors import InputError, LimitError
-from exactprob.exact.progress import report
 from exactprob.programs.language import syntax, walks
 from exactprob.programs.language.syntax import Block, Distribution, Event, Program, Statement
 from exactprob.programs.reference import semantics
 from exactprob.programs.reference.quadrature import CONTINUOUS, gauss_rule
+from exactprob.support.errors import InputError, LimitError
+from exactprob.support.progress import report
 
 PRECISION_BITS = 160
 _ROUNDING = mpq(1, 2**130)

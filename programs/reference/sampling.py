@@ -10,15 +10,15 @@ from typing import Any, NamedTuple
 
 import gmpy2
 
-from exactprob.exact.errors import ImpossibleEvidenceError, InputError, suggestion
-from exactprob.exact.files import PathLike
-from exactprob.exact.progress import report
 from exactprob.programs.language import syntax, walks
 from exactprob.programs.language.checks import check
 from exactprob.programs.language.parser import parse_program
 from exactprob.programs.language.reading import text_and_file
 from exactprob.programs.language.syntax import Block, Distribution, Event, Program
 from exactprob.programs.reference import semantics
+from exactprob.support.errors import ImpossibleEvidenceError, InputError, suggestion
+from exactprob.support.files import PathLike
+from exactprob.support.progress import report
 
 METHODS = ("importance", "metropolis")
 _STARTS_TRIED = 100_000

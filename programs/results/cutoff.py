@@ -16,12 +16,12 @@ from flint import arb
 from gmpy2 import mpq
 
 from exactprob.exact.closed.balls import ball_ends, bits_for, precisions, rational_ball
-from exactprob.exact.errors import LimitError, Place
 from exactprob.exact.values import Enclosure
 from exactprob.programs.engine.graph import BranchPointError
 from exactprob.programs.language.supports import Support
 from exactprob.programs.results.answers import Answers
 from exactprob.programs.results.measure import Measure
+from exactprob.support.errors import LimitError, Place
 
 Interval = tuple[Any, Any]
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from exactprob.exact.presentation import Presentable
 from exactprob.exact.values import Mode, Value
 from exactprob.programs.results.trace import TraceStep
 from exactprob.programs.results.values import PosteriorValues
+from exactprob.support.presentation import Presentable
 
 if TYPE_CHECKING:
     from exactprob.programs.results.formulas.laws import Law

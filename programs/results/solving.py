@@ -10,8 +10,6 @@ from dataclasses import dataclass
 import gmpy2
 
 from exactprob.exact.domains.exact_domain import EXACT
-from exactprob.exact.errors import LimitError
-from exactprob.exact.progress import seconds_left, time_limited
 from exactprob.exact.values import Mode
 from exactprob.programs.engine.running import Compiled
 from exactprob.programs.language.supports import Support
@@ -19,6 +17,8 @@ from exactprob.programs.language.syntax import Program
 from exactprob.programs.results.answers import Answers
 from exactprob.programs.results.cutoff import CutOffSummaries
 from exactprob.programs.results.summaries import Summaries
+from exactprob.support.errors import LimitError
+from exactprob.support.progress import seconds_left, time_limited
 
 _FIRST_DEPTH = 8
 _PATIENCE_SECONDS = 2.0

@@ -19,13 +19,13 @@ from exactprob.exact.closed.printing import form_size
 from exactprob.exact.closed.ratios import parameter
 from exactprob.exact.closed.values import InfiniteValue
 from exactprob.exact.domains.domain import Number
-from exactprob.exact.errors import ImpossibleEvidenceError, LimitError, Place
 from exactprob.exact.values import Value
 from exactprob.programs.engine.graph import BranchPointError
 from exactprob.programs.engine.running import IMPOSSIBLE
 from exactprob.programs.results import statistics
 from exactprob.programs.results.answers import Answers, Computation
 from exactprob.programs.results.measure import Measure
+from exactprob.support.errors import ImpossibleEvidenceError, LimitError, Place
 
 _SUMMARY_MOMENTS = 5
 

@@ -8,7 +8,6 @@ from typing import NamedTuple
 from exactprob.exact.closed.ratios import parameter
 from exactprob.exact.closed.values import exact_value
 from exactprob.exact.domains.exact_domain import EXACT
-from exactprob.exact.errors import LimitError
 from exactprob.exact.values import Value
 from exactprob.programs.engine.loops.countdown import with_countdowns
 from exactprob.programs.engine.machine import Machine, Run
@@ -17,6 +16,7 @@ from exactprob.programs.engine.running import Outcome, solve_loop
 from exactprob.programs.language import walks
 from exactprob.programs.language.syntax import Program
 from exactprob.programs.results.measure import Measure
+from exactprob.support.errors import LimitError
 
 _LONGEST_STATEMENT = 70
 _DEPTH = 256

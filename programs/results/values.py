@@ -12,11 +12,8 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 from gmpy2 import mpq
 
-from exactprob.exact.arguments import natural
 from exactprob.exact.closed.ratios import parameter
 from exactprob.exact.closed.values import exact_value
-from exactprob.exact.errors import InputError, LimitError, suggestion
-from exactprob.exact.progress import time_limited
 from exactprob.exact.rationals import brief, to_rational
 from exactprob.exact.values import Value
 from exactprob.programs.language import walks
@@ -30,6 +27,9 @@ from exactprob.programs.results.cutoff import CutOffSummaries
 from exactprob.programs.results.solving import Options, solve
 from exactprob.programs.results.summaries import Summaries
 from exactprob.programs.results.trace import TraceStep, free_symbols, traced
+from exactprob.support.arguments import natural
+from exactprob.support.errors import InputError, LimitError, suggestion
+from exactprob.support.progress import time_limited
 
 if TYPE_CHECKING:
     from exactprob.programs.results.formulas.densities import Density

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 import exactprob as ep
-from exactprob.exact import progress
+from exactprob.support import progress
 from tests.api.commands import run
 from tests.api.test_formats import compile_latex
 

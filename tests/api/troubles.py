@@ -12,8 +12,8 @@ import flint
 
 from exactprob.cli import main, options, supervisor
 from exactprob.cli.running import Outcome, run
-from exactprob.exact import progress
-from exactprob.exact.errors import InputError, Place
+from exactprob.support import progress
+from exactprob.support.errors import InputError, Place
 
 
 def answer():

@@ -5,7 +5,7 @@ import pytest
 from gmpy2 import mpq
 
 from exactprob.credal.sets import CredalSet
-from exactprob.exact.errors import InputError, LimitError
+from exactprob.support.errors import InputError, LimitError
 from tests.exact.slow_geometry import vertices_of
 
 

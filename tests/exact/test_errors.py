@@ -2,7 +2,7 @@ import pickle
 
 import pytest
 
-from exactprob.exact.errors import (
+from exactprob.support.errors import (
     ImpossibleEvidenceError,
     InputError,
     LimitError,

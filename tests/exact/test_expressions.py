@@ -5,10 +5,10 @@ import sympy
 from gmpy2 import mpq
 
 from exactprob.exact.closed.ratios import parameter
-from exactprob.exact.errors import InputError, LimitError
-from exactprob.exact.reading.answers import read_value
-from exactprob.exact.reading.expressions import parse_expression
 from exactprob.exact.values import Enclosure
+from exactprob.notation.answers import read_value
+from exactprob.notation.expressions import parse_expression
+from exactprob.support.errors import InputError, LimitError
 
 P = parameter("p")
 

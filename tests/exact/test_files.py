@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from exactprob.exact import files
-from exactprob.exact.errors import InputError, LimitError
-from exactprob.exact.files import read_text, write_atomically
+from exactprob.support import files
+from exactprob.support.errors import InputError, LimitError
+from exactprob.support.files import read_text, write_atomically
 
 
 @pytest.mark.parametrize("data", [b"a\nb\n", b"a\r\nb\r\n", b"a\rb\r", b"\xef\xbb\xbfa\r\nb\n"])

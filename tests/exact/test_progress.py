@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from exactprob.exact.progress import TimeLimitError, listening, report, seconds_left, time_limited
+from exactprob.support.progress import TimeLimitError, listening, report, seconds_left, time_limited
 
 
 def test_a_listener_hears_only_what_is_reported_in_its_block():

@@ -9,8 +9,8 @@ from gmpy2 import mpq, mpz
 from hypothesis import given
 from hypothesis import strategies as st
 
-from exactprob.exact.errors import InputError
 from exactprob.exact.rationals import parse_rational, rescale_distribution, to_fmpq, to_mpq, to_rational
+from exactprob.support.errors import InputError
 
 
 @given(st.from_regex(r"[+-]?([0-9]{1,25}\.?[0-9]{0,25}|\.[0-9]{1,25})([eE][+-]?[0-9]{1,3})?", fullmatch=True))

@@ -6,7 +6,7 @@ from gmpy2 import mpq
 
 from exactprob.exact.closed.ratios import Ratio, parameter
 from exactprob.exact.extremes.signs import sign_over, vanishing_factors
-from exactprob.exact.reading.expressions import parse_expression
+from exactprob.notation.expressions import parse_expression
 
 NAMES = {name: parameter(name) for name in "abc"}
 UNIT = dict.fromkeys(NAMES, (mpq(0), mpq(1)))

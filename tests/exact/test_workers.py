@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from exactprob.exact.errors import InputError
-from exactprob.exact.progress import TimeLimitError, time_limited
-from exactprob.exact.workers.crew import Lost
-from exactprob.exact.workers.pool import worker_pool
-from exactprob.exact.workers.serving import hand_in, off_the_clock
+from exactprob.support.errors import InputError
+from exactprob.support.progress import TimeLimitError, time_limited
+from exactprob.support.workers.crew import Lost
+from exactprob.support.workers.pool import worker_pool
+from exactprob.support.workers.serving import hand_in, off_the_clock
 
 
 def troublesome():
@@ -94,7 +94,7 @@ def test_nothing_outlives_a_killed_script(tmp_path):
     script = tmp_path / "unguarded.py"
     script.write_text(
         "import os, subprocess, tempfile, time\n"
-        "from exactprob.exact.workers.pool import worker_pool\n"
+        "from exactprob.support.workers.pool import worker_pool\n"
         "def start(_):\n"
         "    return tempfile.gettempdir(), os.getpid(), os.getppid(), subprocess.Popen(['sleep', '600']).pid\n"
         "with worker_pool(1) as pool:\n"

@@ -6,7 +6,6 @@ from itertools import islice
 import pytest
 from gmpy2 import mpq
 
-from exactprob.exact.errors import InputError
 from exactprob.programs.cases.features import BEYOND_GENFER, features
 from exactprob.programs.cases.generator import GENFER_SWITCHES, SWITCHES, random_program
 from exactprob.programs.cases.shrinking import shrink_program
@@ -15,6 +14,7 @@ from exactprob.programs.language.parser import parse_program
 from exactprob.programs.language.printer import program_text
 from exactprob.programs.reference.interpreter import enumerate_program
 from exactprob.programs.reference.sampling import simulate
+from exactprob.support.errors import InputError
 
 KNOWN = [
     ("X ~ Poisson(3); Y ~ Binomial(X, 1/2); observe Y = 2; return X", math.exp(-1.5) * 9 / 8, 3.5),

@@ -10,7 +10,7 @@ from exactprob.credal.inference.messages.support import confirm_evidence
 from exactprob.credal.inference.question import Question
 from exactprob.credal.network import Network
 from exactprob.credal.sets import CredalSet
-from exactprob.exact.errors import ImpossibleEvidenceError, InputError
+from exactprob.support.errors import ImpossibleEvidenceError, InputError
 
 if TYPE_CHECKING:
     from exactprob.credal.inference.messages.propagation import Beliefs, BinaryModel

@@ -17,8 +17,8 @@ from exactprob.credal.inference.messages.arithmetic import Arithmetic, Array, Fl
 from exactprob.credal.inference.messages.rules import Product
 from exactprob.credal.limits import check_size
 from exactprob.credal.sets import CredalSet
-from exactprob.exact import progress
-from exactprob.exact.errors import LimitError
+from exactprob.support import progress
+from exactprob.support.errors import LimitError
 
 SETTLED = 1e-10
 # Batches of about this many table rows stay in the processor's cache.

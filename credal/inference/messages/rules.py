@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from exactprob.credal.inference.messages.arithmetic import Arithmetic, Array
-from exactprob.exact.errors import ImpossibleEvidenceError
+from exactprob.support.errors import ImpossibleEvidenceError
 
 
 def corner_sums(tables: Array, from_parents: Array, parents: range, K: Arithmetic) -> Array:

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from exactprob.credal.inference.question import Question
 from exactprob.credal.nodes import Node
-from exactprob.exact import progress
-from exactprob.exact.errors import LimitError
+from exactprob.support import progress
+from exactprob.support.errors import LimitError
 
 _MOST_SECONDS = 10
 

@@ -11,7 +11,7 @@ from collections.abc import Callable
 import numpy as np
 from flint import fmpz_mat
 
-from exactprob.exact.progress import report
+from exactprob.support.progress import report
 
 # It is told of work to come, in about the time that one table entry of a relaxation takes, and may raise to stop it.
 Spend = Callable[[int], None]

@@ -11,12 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from exactprob.credal.inference.elimination import EliminationTree
 from exactprob.credal.inference.factors import Factor, Factors, connected_to, selection_of, shaped
 from exactprob.credal.inference.limits import MAX_SEARCHED_STATES
-from exactprob.credal.inference.ordering import Score, elimination_order
 from exactprob.credal.inference.results import Extreme, Selection
-from exactprob.exact.errors import LimitError
+from exactprob.exact.elimination.ordering import Score, elimination_order
+from exactprob.exact.elimination.tree import EliminationTree
+from exactprob.support.errors import LimitError
 
 
 class Model:

@@ -14,10 +14,10 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from exactprob.credal.inference.limits import MAX_RELAXATION_ENTRIES
-from exactprob.credal.inference.ordering import table_size
 from exactprob.credal.inference.search.model import Model
 from exactprob.credal.inference.search.relaxation import Relaxation, promptly
-from exactprob.exact.progress import report
+from exactprob.exact.elimination.ordering import table_size
+from exactprob.support.progress import report
 
 # Brackets narrow so slowly with time that a tighter order is worth much larger tables.
 _WEIGHT_OF_SIZE = 0.17

@@ -15,7 +15,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from exactprob.credal.inference.factors import Factor
-from exactprob.credal.inference.ordering import Scope
 from exactprob.credal.inference.search.model import Model
 from exactprob.credal.inference.search.steps import (
     OBJECTIVE,
@@ -29,7 +28,8 @@ from exactprob.credal.inference.search.steps import (
     Product,
     Step,
 )
-from exactprob.exact.progress import report
+from exactprob.exact.elimination.ordering import Scope
+from exactprob.support.progress import report
 
 _STEP_OVERHEAD = 2500
 # All operations together lose less than this to underflow, since no row of a float table sums to more than 1.

@@ -10,14 +10,14 @@ from gmpy2 import mpq
 
 from exactprob.credal.inference.factors import Factors, selection_of
 from exactprob.credal.inference.feasibility import allowing_evidence
-from exactprob.credal.inference.limits import TreewidthError
 from exactprob.credal.inference.question import Question
 from exactprob.credal.inference.results import Answer, Extreme, Selection
 from exactprob.credal.inference.search.climbing import PAPER_SWEEPS
 from exactprob.credal.inference.search.model import Model, by_state
 from exactprob.credal.inference.search.targets import Target
 from exactprob.credal.inference.search.truncation import truncated_floors
-from exactprob.exact.progress import TimeLimitError, report
+from exactprob.exact.elimination.tree import TreewidthError
+from exactprob.support.progress import TimeLimitError, report
 
 _RANDOM_STARTS = 3
 

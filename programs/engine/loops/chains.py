@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
-from exactprob.exact.progress import report
+from exactprob.support.progress import report
 
 # edges[state][next] is a weight. Whatever has no edges of its own is an end.
 Edges = Mapping[Hashable, Mapping[Hashable, Any]]

@@ -15,10 +15,10 @@ from exactprob.exact.closed.ratios import Ratio, fraction_in, polynomials_of
 from exactprob.exact.domains.domain import Domain
 from exactprob.exact.domains.exact_domain import EXACT
 from exactprob.exact.domains.series import Layout, Series
-from exactprob.exact.errors import LimitError
-from exactprob.exact.progress import report
 from exactprob.programs.engine.graph import ZERO, BranchPointError, Extent, Needs, Node, PlainNode, Request
 from exactprob.programs.engine.weights import Term, Weight, expansions, extents_of, split
+from exactprob.support.errors import LimitError
+from exactprob.support.progress import report
 
 
 def value_at(weight: Weight, request: Request) -> Scalar:

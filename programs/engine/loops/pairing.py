@@ -11,7 +11,6 @@ from gmpy2 import mpq
 from exactprob.exact.closed.folding import substitute
 from exactprob.exact.closed.forms import symbols_of, total
 from exactprob.exact.closed.ratios import fraction_in, parameter
-from exactprob.exact.progress import report
 from exactprob.programs.engine.functions import IDENTITY
 from exactprob.programs.engine.graph import Node
 from exactprob.programs.engine.loops.nodes import Paired
@@ -19,6 +18,7 @@ from exactprob.programs.engine.loops.roles import UnsolvedError
 from exactprob.programs.engine.loops.symbols import Symbols, counter, harmonised
 from exactprob.programs.engine.nodes import Compose
 from exactprob.programs.engine.weights import Term, Weight
+from exactprob.support.progress import report
 
 # The coefficients of a polynomial, lowest first.
 Coefficients = list[Any]

@@ -16,7 +16,6 @@ from typing import Any
 from gmpy2 import mpq
 
 from exactprob.exact.closed.ratios import Ratio, fraction_in
-from exactprob.exact.progress import report
 from exactprob.programs.engine import events, rules
 from exactprob.programs.engine.loops.chains import absorption, added
 from exactprob.programs.engine.loops.descent import Exit, Landing, Move, descents
@@ -29,6 +28,7 @@ from exactprob.programs.engine.table import Key, Row, Rows, Wide, merged
 from exactprob.programs.engine.weights import Weight, assembled, extent_of, part_with, split
 from exactprob.programs.language import syntax
 from exactprob.programs.limits import MAX_LOOP_STATES
+from exactprob.support.progress import report
 
 # How far a control variable may climb past every threshold and starting value before it is taken to be unbounded.
 _HEADROOM = 200

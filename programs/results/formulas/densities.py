@@ -15,14 +15,14 @@ from exactprob.exact.closed.balls import ball_of, ball_power, precisions, ration
 from exactprob.exact.closed.forms import Scalar, symbols_of
 from exactprob.exact.closed.normal import UndecidedError
 from exactprob.exact.closed.values import exact_value
-from exactprob.exact.errors import InputError
-from exactprob.exact.progress import report
 from exactprob.exact.rationals import to_rational
 from exactprob.programs.results.formulas.expressions import Formula, cases, tidy
 from exactprob.programs.results.formulas.laws import Law
 from exactprob.programs.results.formulas.pieces import Cell, Piece, cells_of, inverted, piece_of
 from exactprob.programs.results.formulas.source import Source
 from exactprob.programs.results.formulas.terms import is_whole
+from exactprob.support.errors import InputError
+from exactprob.support.progress import report
 
 _FLOAT_BITS = 53
 _LEAST_FLOAT_EXPONENT = -1075

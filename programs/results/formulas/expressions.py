@@ -15,9 +15,9 @@ from exactprob.exact.closed.printing import symbol_text
 from exactprob.exact.closed.symbolic import to_sympy
 from exactprob.exact.closed.values import exact_value
 from exactprob.exact.decimals import DEFAULT_DIGITS
-from exactprob.exact.errors import InputError
 from exactprob.exact.rationals import to_rational
 from exactprob.exact.values import ExactValue
+from exactprob.support.errors import InputError
 
 
 class _Printer(StrPrinter):

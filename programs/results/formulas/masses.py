@@ -11,7 +11,6 @@ from gmpy2 import mpq
 from exactprob.exact.closed.forms import Scalar, power, total
 from exactprob.exact.closed.normal import is_zero
 from exactprob.exact.closed.ratios import parameter
-from exactprob.exact.progress import report
 from exactprob.programs.results.formulas.expressions import Formula, cases, tidy
 from exactprob.programs.results.formulas.fractions import excess, partial_fractions
 from exactprob.programs.results.formulas.laws import Law
@@ -26,6 +25,7 @@ from exactprob.programs.results.formulas.terms import (
     opened,
     terms_of,
 )
+from exactprob.support.progress import report
 
 
 def mass_formula(source: Source, law: Law | None, symbol: str, has_high_powers: bool) -> Formula:

@@ -14,7 +14,6 @@ from gmpy2 import mpq
 from exactprob.exact.closed.forms import Scalar, exp, power, symbols_of, total
 from exactprob.exact.closed.normal import is_zero, sign
 from exactprob.exact.closed.ratios import parameter
-from exactprob.exact.progress import report
 from exactprob.programs.results.formulas.fractions import excess, partial_fractions, taylor
 from exactprob.programs.results.formulas.laws import Law
 from exactprob.programs.results.formulas.terms import (
@@ -26,6 +25,7 @@ from exactprob.programs.results.formulas.terms import (
     opened,
     terms_of,
 )
+from exactprob.support.progress import report
 
 _DEGREES_MERGED_A_PIECE = 8
 

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from exactprob.exact.errors import InputError
 from exactprob.programs.results.cutoff import CutOffSummaries
 from exactprob.programs.results.formulas.densities import Density
 from exactprob.programs.results.formulas.expressions import Formula
@@ -15,6 +14,7 @@ from exactprob.programs.results.formulas.source import Source
 from exactprob.programs.results.formulas.terms import NoFormulaError
 from exactprob.programs.results.summaries import Summaries
 from exactprob.programs.results.trace import free_symbols
+from exactprob.support.errors import InputError
 
 if TYPE_CHECKING:
     from exactprob.programs.results.values import PosteriorValues

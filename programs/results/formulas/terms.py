@@ -14,8 +14,8 @@ from exactprob.exact.closed.folding import Fold
 from exactprob.exact.closed.forms import Atom, Form, Scalar, from_terms, symbols_of
 from exactprob.exact.closed.normal import FULL_EFFORT, fraction, is_zero, sign, simplified
 from exactprob.exact.closed.ratios import Ratio, fraction_in, parameter
-from exactprob.exact.errors import InputError
-from exactprob.exact.progress import report
+from exactprob.support.errors import InputError
+from exactprob.support.progress import report
 
 SYMBOL = "#x"
 # Coefficients by power of x, which may be negative.

@@ -12,13 +12,13 @@ from gmpy2 import mpq
 from exactprob.exact.closed.printing import form_text
 from exactprob.exact.closed.ratios import Ratio
 from exactprob.exact.closed.values import ClosedValue
-from exactprob.exact.errors import ImpossibleEvidenceError, LimitError, Place
 from exactprob.exact.extremes.calculus import has_no_zero_inside, solved
 from exactprob.exact.extremes.optimum import Point
 from exactprob.exact.extremes.signs import vanishing_factors
-from exactprob.exact.progress import report
 from exactprob.programs.engine.running import IMPOSSIBLE
 from exactprob.programs.results.ranges import constants
+from exactprob.support.errors import ImpossibleEvidenceError, LimitError, Place
+from exactprob.support.progress import report
 
 if TYPE_CHECKING:
     from exactprob.programs.results.values import PosteriorValues

@@ -10,17 +10,17 @@ from typing import Any
 
 from gmpy2 import mpq
 
-from exactprob.exact.arguments import natural
 from exactprob.exact.closed.algebraic import Algebraic
 from exactprob.exact.closed.values import InfiniteValue, exact_value
 from exactprob.exact.extremes.optimum import GREATEST, LEAST, Sense
 from exactprob.exact.extremes.reduction import Optimiser
-from exactprob.exact.progress import time_limited
 from exactprob.exact.values import Enclosure, Value
 from exactprob.programs.limits import MAX_MOMENT_ORDER
 from exactprob.programs.results.ranges.bounding import Bounding, Question, scalar_of
 from exactprob.programs.results.ranges.faces import Faces
 from exactprob.programs.results.values import PosteriorValues
+from exactprob.support.arguments import natural
+from exactprob.support.progress import time_limited
 
 _LONGEST_SHOWN = 60
 _CERTAINTY = mpq(1)

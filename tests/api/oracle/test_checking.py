@@ -3,8 +3,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from exactprob.exact.errors import InputError
-from exactprob.exact.progress import TimeLimitError, listening
+from exactprob.support.errors import InputError
+from exactprob.support.progress import TimeLimitError, listening
 from exactprob.testing import check_suite, load_cases
 from tests.api.commands import run
 

@@ -8,11 +8,11 @@ from gmpy2 import mpq
 from hypothesis import given
 from hypothesis import strategies as st
 
-from exactprob.exact.errors import InputError
 from exactprob.exact.values import RationalValue
 from exactprob.oracle.cases import Case, value_entry
 from exactprob.oracle.replies import NoAnswer, parse_reply
 from exactprob.oracle.verdicts import Standard, judge
+from exactprob.support.errors import InputError
 
 
 def entry(number):

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 
 import exactprob as ep
 from exactprob.credal.checks.strategies import credal_sets, networks
-from exactprob.exact.progress import TimeLimitError
+from exactprob.support.progress import TimeLimitError
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -4,7 +4,8 @@ import pytest
 from gmpy2 import mpq
 
 import exactprob as ep
-from exactprob.credal.inference import arrays, bayesian, elimination
+from exactprob.credal.inference import arrays, bayesian
+from exactprob.exact.elimination import tree as elimination
 from tests.credal.inference.cases import answer_or_none, ends, random_query
 
 

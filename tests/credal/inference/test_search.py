@@ -6,9 +6,9 @@ import pytest
 from gmpy2 import mpq
 
 import exactprob as ep
-from exactprob.credal.inference import elimination
 from exactprob.credal.inference.search import branching, orders, targets, truncation, vectors
-from exactprob.exact.progress import listening
+from exactprob.exact.elimination import tree as elimination
+from exactprob.support.progress import listening
 from tests.credal.inference.cases import answer_or_none, ends, possible_queries, random_query
 
 

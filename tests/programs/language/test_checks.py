@@ -1,10 +1,10 @@
 import pytest
 
-from exactprob.exact.errors import InputError, LimitError
 from exactprob.programs.cases.generator import LOOP_FREE_SWITCHES, LOOP_KINDS, random_program
 from exactprob.programs.language.checks import check
 from exactprob.programs.language.parser import parse_program
 from exactprob.programs.reference.interpreter import enumerate_program
+from exactprob.support.errors import InputError, LimitError
 
 
 def support(text):

@@ -1,8 +1,8 @@
 import pytest
 from gmpy2 import mpq
 
-from exactprob.exact.errors import InputError
 from exactprob.programs.language.data import read_column
+from exactprob.support.errors import InputError
 
 
 def column(tmp_path, text, name):

@@ -7,9 +7,9 @@ import pytest
 from gmpy2 import mpq
 
 from exactprob.exact.closed.ratios import parameter
-from exactprob.exact.errors import InputError, LimitError
 from exactprob.programs.language import syntax as s
 from exactprob.programs.language.parser import parse_event, parse_program
+from exactprob.support.errors import InputError, LimitError
 
 START = "X ~ Poisson(1); Y ~ Bernoulli(1/2);\n"
 HALF = mpq(1, 2)

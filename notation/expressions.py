@@ -9,9 +9,9 @@ from typing import Any
 from gmpy2 import mpq
 
 from exactprob.exact.closed.ratios import RATIONAL_TYPES, Ratio
-from exactprob.exact.errors import LimitError, suggestion
-from exactprob.exact.limits import MAX_EXPRESSION_BITS, MAX_EXPRESSION_DEGREE, MAX_EXPRESSION_TERMS
-from exactprob.exact.reading.grammar import END, Call, Chain, Fault, Name, Reader, Tree, shown
+from exactprob.notation.grammar import END, Call, Chain, Fault, Name, Reader, Tree, shown
+from exactprob.support.errors import LimitError, suggestion
+from exactprob.support.limits import MAX_EXPRESSION_BITS, MAX_EXPRESSION_DEGREE, MAX_EXPRESSION_TERMS
 
 _OPERATIONS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv, "**": operator.pow}
 

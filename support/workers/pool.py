@@ -16,10 +16,10 @@ from typing import Any, TypeVar
 
 import cloudpickle
 
-from exactprob.exact.errors import InputError, require
-from exactprob.exact.limits import MAX_JOBS
-from exactprob.exact.progress import report
-from exactprob.exact.workers.crew import Lost, dismiss, run_task
+from exactprob.support.errors import InputError, require
+from exactprob.support.limits import MAX_JOBS
+from exactprob.support.progress import report
+from exactprob.support.workers.crew import Lost, dismiss, run_task
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

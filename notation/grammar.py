@@ -9,9 +9,9 @@ from typing import Any, NamedTuple, TypeVar
 
 from gmpy2 import mpq
 
-from exactprob.exact.errors import ExactProbError, InputError, LimitError, Place
-from exactprob.exact.limits import MAX_EXPRESSION_BITS, MAX_NESTING
 from exactprob.exact.rationals import parse_rational
+from exactprob.support.errors import ExactProbError, InputError, LimitError, Place
+from exactprob.support.limits import MAX_EXPRESSION_BITS, MAX_NESTING
 
 _BITS_A_CHARACTER = 64
 _TOKEN = re.compile(

@@ -9,8 +9,8 @@ import sympy
 from gmpy2 import mpq
 
 from exactprob.exact.closed.symbolic import ExpressionFold, to_sympy
-from exactprob.exact.errors import LimitError
-from exactprob.exact.reading.grammar import Fault
+from exactprob.notation.grammar import Fault
+from exactprob.support.errors import LimitError
 
 _CONSTANTS = {"E": sympy.E, "I": sympy.I, "pi": sympy.pi, "oo": sympy.oo, "True": sympy.true, "False": sympy.false}
 _LARGEST_INNER_EXPONENT = 1000

@@ -12,14 +12,21 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
 
-from exactprob.credal.inference.limits import MAX_EXACT_ENTRIES, MAX_FLOAT_ENTRIES, TreewidthError
-from exactprob.credal.inference.ordering import Scope, elimination_order, fewest_neighbours_first, fill_in, table_size
-from exactprob.exact.progress import report
+from exactprob.exact.elimination.ordering import Scope, elimination_order, fewest_neighbours_first, fill_in, table_size
+from exactprob.support.errors import LimitError
+from exactprob.support.progress import report
 
 Visitor = Callable[[int, np.ndarray], np.ndarray | None]
 
+MAX_FLOAT_ENTRIES = 2**26
+MAX_EXACT_ENTRIES = 2**24
+
 _COST_WORTH_AN_ORDER = 2000
 _LARGEST_DIRECT_PRODUCT = 1000
+
+
+class TreewidthError(LimitError):
+    """The tables of variable elimination would not fit in memory."""
 
 
 class EliminationTree:

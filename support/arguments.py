@@ -6,7 +6,7 @@ import numbers
 from collections.abc import Sequence
 from typing import Any
 
-from exactprob.exact.errors import InputError, LimitError, suggestion
+from exactprob.support.errors import InputError, LimitError, suggestion
 
 
 def check_word(what: str, word: Any, known: Sequence[str]) -> None:

@@ -7,8 +7,8 @@ import stat
 import zlib
 from pathlib import Path
 
-from exactprob.exact.errors import InputError, LimitError, Place
-from exactprob.exact.limits import MAX_FILE_BYTES
+from exactprob.support.errors import InputError, LimitError, Place
+from exactprob.support.limits import MAX_FILE_BYTES
 
 PathLike = str | os.PathLike[str]
 

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 from gmpy2 import mpq, mpz
 
 from exactprob.exact.closed.ratios import RATIONAL_TYPES
-from exactprob.exact.errors import InputError
-from exactprob.exact.limits import MAX_EXPRESSION_BITS
 from exactprob.exact.rationals import parse_rational
-from exactprob.exact.reading.expressions import bits, too_large
-from exactprob.exact.reading.grammar import END, Call, Chain, Fault, Name, Reader, Tree, shown
 from exactprob.exact.values import Enclosure
+from exactprob.notation.expressions import bits, too_large
+from exactprob.notation.grammar import END, Call, Chain, Fault, Name, Reader, Tree, shown
+from exactprob.support.errors import InputError
+from exactprob.support.limits import MAX_EXPRESSION_BITS
 
 _RELATIONS = {"<": "Lt", "<=": "Le", ">": "Gt", ">=": "Ge"}
 _BITS_A_CHARACTER = 256
@@ -122,7 +122,7 @@ class _Builder:
             return tuple(map(self.anything, tree.items))
         if isinstance(tree, str):
             return tree
-        from exactprob.exact.reading import sympy_calls
+        from exactprob.notation import sympy_calls
 
         if isinstance(tree, Name):
             return sympy_calls.named(tree.text)
@@ -142,7 +142,7 @@ class _Builder:
         rational = sum(rationals, mpq(0)) if kind in "+-" else math.prod(rationals, start=mpq(1))
         if len(rationals) == len(operands):
             return rational
-        from exactprob.exact.reading import sympy_calls
+        from exactprob.notation import sympy_calls
 
         others = [operand for operand in operands if not isinstance(operand, mpq)]
         return sympy_calls.joined(kind, rational, others)
@@ -156,7 +156,7 @@ class _Builder:
         if isinstance(base, mpq) and isinstance(exponent, mpq) and exponent.denominator == 1:
             self._spend(bits(base) * abs(exponent), at)
             return base ** int(exponent)
-        from exactprob.exact.reading import sympy_calls
+        from exactprob.notation import sympy_calls
 
         self._spend(sympy_calls.power_bits(base, exponent), at)
         return sympy_calls.raised(base, exponent, at)

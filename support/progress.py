@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-from exactprob.exact.errors import InputError, LimitError
+from exactprob.support.errors import InputError, LimitError
 
 Listener = Callable[[str, int, int | None], None]
 

@@ -13,14 +13,16 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import IO, Any, BinaryIO, cast
 
-from exactprob.exact.workers.serving import SIGNALLED, receive, send
+from exactprob.support.workers.serving import SIGNALLED, receive, send
 
 # On a cluster, nothing else would end the workers of a pool whose own process was killed.
 IDLE_SECONDS = 120
 _LAST_WORDS_BYTES = 2**16
 _LAST_WORDS_CHARACTERS = 120
 # A fresh interpreter needs no `if __name__ == "__main__"` in the user's script, and is safe beside threads.
-_START = "import sys; sys.path[:] = sys.argv[2:]; import exactprob.exact.workers.serving as s; s.main(int(sys.argv[1]))"
+_START = (
+    "import sys; sys.path[:] = sys.argv[2:]; import exactprob.support.workers.serving as s; s.main(int(sys.argv[1]))"
+)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Variable elimination and its ordering, for programs and networks alike."""

@@ -1,0 +1,1 @@
+"""Plumbing that knows no mathematics: errors, limits, files, progress and processes."""
