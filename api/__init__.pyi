@@ -36,7 +36,8 @@ from exactprob.credal.variables import Variable as Variable
 from exactprob.exact.values import Enclosure as Enclosure
 from exactprob.exact.values import Value as Value
 from exactprob.notation.answers import read_value as read_value
-from exactprob.programs.language.data import read_column as read_column
+from exactprob.notation.csv_files import read_column as read_column
+from exactprob.notation.csv_files import read_matrix as read_matrix
 from exactprob.support.errors import ExactProbError as ExactProbError
 from exactprob.support.errors import ImpossibleEvidenceError as ImpossibleEvidenceError
 from exactprob.support.errors import InputError as InputError

@@ -10,10 +10,10 @@ from pathlib import Path
 import exactprob as ep
 from benchmarks.fuzzing import Target, fuzz
 from exactprob.exact.closed.ratios import parameter
+from exactprob.notation.csv_files import read_column
 from exactprob.notation.expressions import parse_expression
 from exactprob.programs.cases.generator import SWITCHES, random_program
 from exactprob.programs.language.checks import check
-from exactprob.programs.language.data import read_column
 from exactprob.programs.language.parser import parse_event, parse_program
 from exactprob.programs.language.printer import program_text
 

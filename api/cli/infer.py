@@ -13,8 +13,8 @@ import click
 from exactprob.cli import options
 from exactprob.cli.running import Outcome, run, time_limit
 from exactprob.cli.supervisor import stop_the_clock
+from exactprob.notation.csv_files import read_selection
 from exactprob.programs.inference import DEFAULT_TIME_LIMIT, infer
-from exactprob.programs.language.data import read_column
 from exactprob.programs.results.posterior import Posterior
 from exactprob.reports.comparison import REFERENCE_DIGITS, compared
 from exactprob.reports.posterior_document import Wanted, posterior_document
@@ -101,7 +101,7 @@ def _answer(request: Request, wanted: Wanted, style: Style, seconds: float) -> O
 
 def read_data(sources: dict[str, str]) -> dict[str, Any]:
     """The lists that --data names."""
-    return {name: read_column(*_file_and_column(source)) for name, source in sources.items()}
+    return {name: read_selection(*_file_and_column(source)) for name, source in sources.items()}
 
 
 def _file_and_column(source: str) -> tuple[str, str | None]:

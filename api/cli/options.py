@@ -129,7 +129,7 @@ parent_order_option = click.option(
     help="The order of the rows in a credal UAI file.",
 )
 set_option = assignments("--set", "settings", "NAME=VALUE", "Fix a parameter. May be repeated.")
-data_option = assignments("--data", "data", "NAME=FILE.csv[:COLUMN]", "Take a list from a CSV file. May be repeated.")
+data_option = assignments("--data", "data", "NAME=FILE.csv[:COLUMNS]", "A list, or rows, from CSV. May be repeated.")
 jobs_option = click.option(
     "--jobs", type=click.IntRange(1, MAX_JOBS), metavar="N", help="Worker processes.  [default: one for each core]"
 )

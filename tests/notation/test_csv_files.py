@@ -1,7 +1,7 @@
 import pytest
 from gmpy2 import mpq
 
-from exactprob.programs.language.data import read_column
+from exactprob.notation.csv_files import read_column, read_matrix, read_selection
 from exactprob.support.errors import InputError
 
 
@@ -55,3 +55,44 @@ def test_an_unclear_column_is_refused(tmp_path, text, name, cause):
 def test_equal_cells_share_one_number(tmp_path):
     first, *others = column(tmp_path, "1e-99999\n" * 1000, None)
     assert all(number is first for number in others)
+
+
+def saved(tmp_path, text):
+    (tmp_path / "t.csv").write_text(text)
+    return tmp_path / "t.csv"
+
+
+@pytest.mark.parametrize(
+    ("text", "columns"),
+    [
+        ("a,b\n1,0.5\n0,\n", None),
+        ("1,0.5\n0,?\n", None),
+        ("Survey;;\n\na;b;\nTRUE;0,5;\n;;\nFALSE;NA;\n", None),
+        ("b,site,a\n0.5,x;y,1\n,z;w,0\n", ["a", "b"]),
+        (",a,b\n0,1,0.5\n1,0,\n", [2, "b"]),
+        ("site,2019,2020\nAa,1,.5\nBb,0,\n", ["2019", "2020"]),
+    ],
+)
+def test_a_matrix_is_read_however_it_was_saved(tmp_path, text, columns):
+    assert read_matrix(saved(tmp_path, text), columns) == [[1, mpq(1, 2)], [0, None]]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (",a,b\n0,1,2\n", "column 1 has no heading"),
+        ("a,b\n1,2\n3\n", "t.csv:3: this row has 1 cell"),
+        ("a,b\n1,2\n3,x\n", "t.csv:3: in column 'b', 'x' is not a number"),
+        ("a\n<5\n7\n", "'<5' is not a number"),
+        ("site,2019\n1,2\n", "may be the headings"),
+    ],
+)
+def test_an_unclear_matrix_is_refused(tmp_path, text, cause):
+    with pytest.raises(InputError, match=cause):
+        read_matrix(saved(tmp_path, text))
+
+
+def test_a_command_line_selects_a_list_or_rows(tmp_path):
+    path = saved(tmp_path, 'a,b,"c,d"\n1,2,3\n')
+    found = [read_selection(path, selection) for selection in (None, "b", "b, a", "c,d", "3,1")]
+    assert found == [[[1, 2, 3]], [2], [[2, 1]], [3], [[3, 1]]]

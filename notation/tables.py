@@ -1,0 +1,209 @@
+"""Tables of records whose cells name states: from a CSV file, a data frame, a dict of columns or a list of records."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from gmpy2 import mpq
+
+from exactprob.exact.rationals import parse_rational
+from exactprob.notation.containers import entries, frame_columns, is_absent, labelled_entries, scalar
+from exactprob.notation.csv_files import MISSING_WORDS, heading_positions, listing, read_records
+from exactprob.support.errors import InputError, Place, suggestion
+
+# The codes of a cell that holds no state.
+MISSING, UNKNOWN = -1, -2
+
+_STATES_SHOWN = 8
+_MAX_NUMERAL_CHARACTERS = 100
+
+
+class Column(NamedTuple):
+    """`cells` holds None where the source itself marks a gap. `categories` are the states that its type declares."""
+
+    heading: str
+    cells: Sequence[str | None]
+    categories: tuple[str, ...] | None = None
+
+    def states(self) -> tuple[str, ...]:
+        """The declared states, or else those that occur: numbers by size, and other names by their spelling."""
+        if self.categories is not None:
+            return self.categories
+        return in_order(cell for cell in set(self.cells) if cell is not None and not _is_missing_word(cell))
+
+    def codes(self, states: Sequence[str]) -> list[int]:
+        """The position of each cell among `states`, or MISSING or UNKNOWN. A state called NA is that state."""
+        known = {state: position for position, state in enumerate(states)}
+
+        def code(cell: str | None) -> int:
+            if cell in known:
+                return known[cell]
+            if cell is None or _is_missing_word(cell):
+                return MISSING
+            position = equal_state(cell, states)
+            return UNKNOWN if position is None else position
+
+        return list(map({cell: code(cell) for cell in set(self.cells)}.__getitem__, self.cells))
+
+
+@dataclass(frozen=True)
+class Table:
+    """Columns of one length. `lines` has each record's line, if they come from a file."""
+
+    columns: tuple[Column, ...]
+    size: int
+    file: str | None = None
+    lines: Sequence[int] = ()
+    notes: tuple[str, ...] = ()
+
+    @property
+    def headings(self) -> list[str]:
+        return [column.heading for column in self.columns]
+
+    def find(self, name: str) -> Column | None:
+        """The column with this heading: as it is spelt, or else in any case."""
+        found = heading_positions(self.headings, name)
+        if found[1:]:
+            raise InputError(f"more than one column has the heading {name!r}", self._place())
+        return self.columns[found[0]] if found else None
+
+    def column(self, name: str) -> Column:
+        if (column := self.find(name)) is None:
+            hint = suggestion(name, self.headings) or f"; {listing(self.headings)}" * bool(self.columns)
+            raise InputError(f"the data has no column {name!r}{hint}", self._place())
+        return column
+
+    def columns_for(self, names: Iterable[str]) -> dict[str, Column]:
+        """The column of each name that has one. A heading that spells one name does not also serve another."""
+        wanted = dict.fromkeys(names)
+        found = {name: column for name in wanted if (column := self.find(name)) is not None}
+        return {
+            name: column for name, column in found.items() if column.heading == name or column.heading not in wanted
+        }
+
+    def checked_codes(self, column: Column, states: Sequence[str]) -> list[int]:
+        """`Column.codes`, with an error at the first cell that is no state."""
+        codes = column.codes(states)
+        if UNKNOWN in codes:
+            raise self.unknown_state(codes.index(UNKNOWN), column, states)
+        return codes
+
+    def unknown_state(self, record: int, column: Column, states: Sequence[str]) -> InputError:
+        cell = column.cells[record] or ""
+        shown = ", ".join(map(repr, states[:_STATES_SHOWN])) + ", …" * (len(states) > _STATES_SHOWN)
+        hint = suggestion(cell, states) or f"; its states are {shown}"
+        return self.error(record, column, f"there is no state {cell[:80]!r}{hint}")
+
+    def error(self, record: int, column: Column, cause: str) -> InputError:
+        """An error at a cell. `record` counts from 0, and the message from 1."""
+        return InputError(f"row {record + 1}, column {column.heading!r}: {cause}", self._place(record))
+
+    def _place(self, record: int | None = None) -> Place | None:
+        return None if self.file is None else Place(self.file, None if record is None else self.lines[record])
+
+
+def read_table(source: object, expected: Collection[str] = ()) -> Table:
+    """The table in a CSV file, a data frame, a structured array, a dict of columns or a list of records.
+
+    `expected` holds headings that a file may have, which tell its row of headings from titles above it. A column
+    without a heading, as row numbers are saved, is left out, and so is a frame's index.
+
+    >>> read_table([{"Rain": True, "Wind": 3}, {"Rain": None, "Wind": 10}]).column("Wind").states()
+    ('3', '10')
+    """
+    if isinstance(source, str | os.PathLike):
+        headings, rows, blanks = read_records(source, expected)
+        cells = zip(*(row.cells for row in rows), strict=True) if rows else [()] * len(headings)
+        columns = tuple(Column(*pair) for pair in zip(headings, cells, strict=True) if pair[0])
+        notes = (f"{blanks:,} row(s) of empty cells were passed over.",) if blanks else ()
+        return Table(columns, len(rows), os.fspath(source), [row.line for row in rows], notes)
+    labelled = list(source.items()) if isinstance(source, Mapping) else frame_columns(source)
+    if labelled is None:
+        return _of_records(source, expected)
+    columns = tuple(_column(state_name(label), content) for label, content in labelled)
+    sizes = {len(column.cells): column.heading for column in columns}
+    if len(sizes) > 1:
+        shown = " and ".join(f"{sizes[size]!r} has {size:,}" for size in (min(sizes), max(sizes)))
+        raise InputError(f"the columns of the data differ in length: {shown}")
+    return Table(columns, min(sizes, default=0))
+
+
+def _of_records(source: object, expected: Collection[str]) -> Table:
+    name = getattr(source, "name", None)
+    if name is not None and hasattr(source, "iloc"):
+        return read_table({name: source})
+    given = entries(source)
+    if given is None:
+        raise TypeError(
+            "the data must be a CSV file, a DataFrame, a dict of columns or a list of records, "
+            f"got {type(source).__name__}"
+        )
+    records = []
+    for record in given:
+        pairs = labelled_entries(record._asdict() if hasattr(record, "_asdict") else record)
+        if pairs is None:
+            raise TypeError(f"a record must map each variable to its state, got {type(record).__name__}")
+        records.append({label if type(label) is str else state_name(label): cell for label, cell in pairs})
+    headings = dict.fromkeys(heading for record in records for heading in record) if records else expected
+    return Table(tuple(_column(name, [record.get(name) for record in records]) for name in headings), len(records))
+
+
+def _column(heading: str, content: object) -> Column:
+    values = entries(content)
+    if values is None:
+        raise TypeError(f"the column {heading!r} must be a list, got {type(content).__name__}: {content!r:.60}")
+    categories = entries(getattr(getattr(content, "dtype", None), "categories", None))
+    if categories is None and all(type(value) is str or value is None for value in values):
+        return Column(heading, [value if isinstance(value, str) else None for value in values])
+    values = [None if is_absent(value) else value for value in map(scalar, values)]
+    # Equal values are one state, as 1 and 1.0 are.
+    names: dict[object, str] = {}
+    for record, value in enumerate([*values, *(categories or ())]):
+        if isinstance(value, Iterable) and not isinstance(value, str | bytes):
+            raise InputError(f"row {record + 1}, column {heading!r}: {value!r:.40} is not one state")
+        if value is not None and value not in names:
+            names[value] = state_name(value)
+    if None in values and all(name.endswith(".0") and not isinstance(value, str) for value, name in names.items()):
+        # pandas holds integers as floats once one is missing.
+        names = {value: name.removesuffix(".0") for value, name in names.items()}
+    cells = [None if value is None else names[value] for value in values]
+    if categories is not None:
+        declared = dict.fromkeys(names[category] for category in categories)
+        return Column(heading, cells, tuple(state for state in declared if state.strip() not in ("", "?")))
+    is_boolean = names and all(isinstance(value, bool) for value in names)
+    return Column(heading, cells, ("False", "True") if is_boolean else None)
+
+
+def state_name(value: object) -> str:
+    """The text that stands for a value in a cell or a label."""
+    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
+
+
+def in_order(names: Iterable[str]) -> tuple[str, ...]:
+    """Numerals by size if all are numerals, and otherwise by spelling."""
+    spelt = sorted(names)
+    values = {name: value for name in spelt if isinstance(value := _value(name), mpq)}
+    return tuple(sorted(spelt, key=values.__getitem__) if len(values) == len(spelt) else spelt)
+
+
+def equal_state(name: str, states: Sequence[str]) -> int | None:
+    """The position of the only state that spells the same number or truth value: 1.0 for 1, or TRUE for True."""
+    value = _value(name)
+    found = [] if value is None else [position for position, state in enumerate(states) if _value(state) == value]
+    return found[0] if len(found) == 1 else None
+
+
+def _value(name: str) -> mpq | str | None:
+    if name.casefold() in ("true", "false"):
+        return name.casefold()
+    try:
+        return parse_rational(name) if len(name) < _MAX_NUMERAL_CHARACTERS and "/" not in name else None
+    except InputError:
+        return None
+
+
+def _is_missing_word(cell: str) -> bool:
+    return cell.strip().casefold() in MISSING_WORDS
