@@ -39,8 +39,12 @@ def fewest_neighbours_first(scopes: Iterable[Scope]) -> list[int]:
     return sorted(degrees, key=degrees.__getitem__, reverse=True)[::-1]
 
 
-def elimination_order(scopes: Iterable[Scope], score: Score, after: Mapping[int, Sequence[int]]) -> list[int]:
-    """All variables of the scopes, each time the one of least score. Those in `after[v]` come later than v.
+def elimination_order(
+    scopes: Iterable[Scope], score: Score, after: Mapping[int, Sequence[int]], stages: Mapping[int, int] | None = None
+) -> list[int]:
+    """All variables of the scopes, each time the one of least score in the earliest stage, which is 0 by default.
+
+    Those in `after[v]` come later than v.
 
     Cost: O(n w) scorings for n variables and width w.
     """
@@ -50,19 +54,20 @@ def elimination_order(scopes: Iterable[Scope], score: Score, after: Mapping[int,
             graph[variable].update(other for other in scope if other != variable)
     waiting = Counter(later for variables in after.values() for later in variables)
     scores: dict[int, float] = {}
-    heap: list[tuple[float, int]] = []
+    heap: list[tuple[int, float, int]] = []
+    stage = (stages or {}).get
 
     def rescore(variables: Iterable[int]) -> None:
         for variable in variables:
             if not waiting[variable]:
                 degree = len(graph[variable])
                 scores[variable] = score(variable, graph) if degree <= _MOST_NEIGHBOURS else 1e200 * degree
-                heapq.heappush(heap, (scores[variable], variable))
+                heapq.heappush(heap, (stage(variable, 0), scores[variable], variable))
 
     rescore(graph)
     order = []
     while heap:
-        least, variable = heapq.heappop(heap)
+        _, least, variable = heapq.heappop(heap)
         if variable not in graph or scores[variable] != least:
             continue
         order.append(variable)

@@ -5,7 +5,7 @@ from gmpy2 import mpq
 
 import exactprob as ep
 from exactprob.credal.inference import arrays, bayesian
-from exactprob.exact.elimination import tree as elimination
+from exactprob.exact.elimination import dense, plan
 from tests.credal.inference.cases import answer_or_none, ends, random_query
 
 
@@ -14,8 +14,8 @@ from tests.credal.inference.cases import answer_or_none, ends, random_query
     [
         (bayesian, "_PRODUCTS_PER_FACTOR", 10**9),
         (bayesian, "_PRODUCTS_PER_FACTOR", 0),
-        (elimination, "_LARGEST_DIRECT_PRODUCT", 0),
-        (elimination, "_COST_WORTH_AN_ORDER", 0),
+        (dense, "_LARGEST_DIRECT_PRODUCT", 0),
+        (plan, "_COST_WORTH_AN_ORDER", 0),
         (arrays, "_LONGEST_COMMON_DENOMINATOR", -100),
     ],
 )
