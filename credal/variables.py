@@ -108,9 +108,12 @@ def rescaling_notes(names: Sequence[str]) -> tuple[str, ...]:
     """The note for variables with a rescaled distribution, if there are any."""
     if not names:
         return ()
+    return (f"Distributions of {some_names(names)} missed a sum of 1 by at most 1/1000, and were rescaled exactly.",)
+
+
+def some_names(names: Sequence[str]) -> str:
     more = f" and {len(names) - _NAMES_SHOWN:,} more" if len(names) > _NAMES_SHOWN else ""
-    shown = ", ".join(map(repr, names[:_NAMES_SHOWN])) + more
-    return (f"Distributions of {shown} missed a sum of 1 by at most 1/1000, and were rescaled exactly.",)
+    return ", ".join(map(repr, names[:_NAMES_SHOWN])) + more
 
 
 def row_name(variable: str, parents: Sequence[str], parent_states: Sequence[Sequence[str]], index: int) -> str:

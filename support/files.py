@@ -17,6 +17,10 @@ _WRITABLE = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
 
 def read_text(path: PathLike) -> str:
     """A UTF-8 file's text, with every line end as "\\n". A name ending in .gz is decompressed."""
+    return decoded(read_bytes(path), os.fspath(path))
+
+
+def read_bytes(path: PathLike) -> bytes:
     name = os.fspath(path)
     try:
         data = _read_bytes(name)
@@ -24,6 +28,10 @@ def read_text(path: PathLike) -> str:
         raise InputError(f"cannot read the file: {getattr(error, 'strerror', None) or error}", Place(name)) from None
     if len(data) > MAX_FILE_BYTES:
         raise LimitError(f"the file is over the limit of {MAX_FILE_BYTES // 2**20} MiB", Place(name))
+    return data
+
+
+def decoded(data: bytes, name: str) -> str:
     try:
         return plain_lines(data.decode("utf-8-sig"))
     except UnicodeDecodeError as error:

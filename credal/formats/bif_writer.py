@@ -14,6 +14,9 @@ from exactprob.support import progress
 from exactprob.support.errors import InputError, LimitError
 
 _PLAIN = re.compile(PLAIN_NAME)
+_PORTABLE = re.compile(
+    r"(?!(?:network|variable|probability|property|type|discrete|table|default)$)(?:[A-Za-z_][A-Za-z0-9_]*|[0-9]+)"
+)
 _SPECIAL = re.compile(r"//|/\*|\bproperty$")
 
 
@@ -38,6 +41,10 @@ def bif_text(network: Network, end: Literal["lower", "upper"] | None = None) -> 
             lines.append(f"  ({', '.join(labels)}) {numbers(row)};" if labels else f"  table {numbers(row)};")
         lines.append("}")
     notes = decimals.notes()
+    names = (name for node in network.nodes for name in (node.name, *node.states))
+    if (awkward := next(itertools.filterfalse(_PORTABLE.fullmatch, names), None)) is not None:
+        advice = "" if end else "; XMLBIF holds them for both"
+        notes += (f"pgmpy or pyAgrum may not read names such as {awkward[:40]!r} in BIF{advice}.",)
     if end and not all(_is_intervals(row) for node in network.nodes for row in node.rows):
         notes += ("Some sets are smaller than the intervals around them, so the pair is an outer approximation.",)
     return "\n".join([*lines, ""]), notes

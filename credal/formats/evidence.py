@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 import re
 
@@ -39,19 +40,34 @@ def parse_evidence(text: str, network: Network, file: str | None = None) -> list
     tokens = Tokens(text, file)
     with tokens.located():
         first = tokens.word("EVID, or the number of observed variables")
-        if first.upper() != "EVID":
-            count = tokens.as_whole(first, "EVID, [EVIDENCE] or the number of observed variables")
-            # The older competition format starts with a number of cases. One case of it has an even length.
-            if count == 1 and not tokens.total() % 2:
-                count = tokens.whole("the number of observed variables")
-            cases = [_numbered_case(tokens, network, count)]
+        if first.upper() == "EVID":
+            count, are_cases = tokens.whole("the number of cases"), True
         else:
+            count = tokens.as_whole(first, "EVID, [EVIDENCE] or the number of observed variables")
+            are_cases = _counts_cases(count, tokens.lines())
+        if are_cases:
             cases = [
-                _numbered_case(tokens, network, tokens.whole("the number of observed variables"))
-                for _ in range(tokens.whole("the number of cases"))
+                _numbered_case(tokens, network, tokens.whole("the number of observed variables")) for _ in range(count)
             ]
+        else:
+            cases = [_numbered_case(tokens, network, count)]
         tokens.finish("the last case")
     return cases
+
+
+def _counts_cases(count: int, lines: list[list[str]]) -> bool:
+    """Whether the first number counts cases, as in the UAI competition of 2010, and not the pairs of one case.
+
+    The length of the file tells. If it fits both, a line for each case does.
+    """
+    words = [word for line in lines for word in line]
+    starts = [1]
+    while len(starts) <= count and starts[-1] < len(words) and re.fullmatch("[0-9]{1,18}", words[starts[-1]]):
+        starts.append(starts[-1] + 1 + 2 * int(words[starts[-1]]))
+    is_case_a_line = count > 0 and starts == list(itertools.accumulate(map(len, lines))) and len(starts) > count
+    if len(words) == 1 + 2 * count:
+        return is_case_a_line
+    return len(starts) > count and starts[-1] == len(words)
 
 
 def _numbered_case(tokens: Tokens, network: Network, count: int) -> Evidence:

@@ -4,19 +4,26 @@ from __future__ import annotations
 
 import os
 import re
+from typing import Literal, assert_never
 
+from exactprob.credal.formats import others
 from exactprob.credal.network import Network, checked_network
 from exactprob.support.errors import InputError, Place, suggestion
-from exactprob.support.files import PathLike, plain_lines, read_text, write_atomically
+from exactprob.support.files import PathLike, decoded, plain_lines, read_bytes, read_text, write_atomically
 
 FORMATS = ("json", "uai", "bayes", "v-credal", "h-credal", "bif", "xmlbif", "bif-min", "bif-max")
 PARENT_ORDERS = ("crema", "standard")
 
 _BY_ENDING = {".json": "json", ".uai": "uai", ".bif": "bif", ".xml": "xmlbif", ".xmlbif": "xmlbif", ".bifxml": "xmlbif"}
-_FIRST_WORD = re.compile(r"(?:\s++|(?:#|//).*+|/\*(?s:.*?)\*/)*+(\[EVIDENCE|[{<]|[\w-]*)", re.IGNORECASE)
-_OPENINGS = {
+_FIRST_WORD = re.compile(r"(?:\s++|(?:#|%|//).*+|/\*(?s:.*?)\*/)*+(\[EVIDENCE|[{<]|[\w-]*)", re.IGNORECASE)
+_XML_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*+<|\xff\xfe<\0|\xfe\xff\0<")
+
+Family = Literal["json", "xml", "uai", "bif", "hugin"]
+
+_OPENINGS: dict[str, Family] = {
     "{": "json",
-    "<": "xmlbif",
+    "<": "xml",
+    **dict.fromkeys(("net", "class", "node", "discrete"), "hugin"),
     "BAYES": "uai",
     "V-CREDAL": "uai",
     "H-CREDAL": "uai",
@@ -24,15 +31,10 @@ _OPENINGS = {
     "variable": "bif",
     "probability": "bif",
 }
-_OTHER_FILES = {
-    "markov": "this is a Markov network; only directed networks (BAYES, V-CREDAL, H-CREDAL) are supported",
-    "evid": "this file holds evidence, not a network",
-    "[evidence": "this file holds evidence, not a network",
-}
 
 
 def read_network(path: PathLike, *, upper: PathLike | None = None, parent_order: str = "crema") -> Network:
-    """Read a JSON, BIF, XMLBIF, BAYES, V-CREDAL or H-CREDAL file, which may be gzipped.
+    """Read a JSON, BIF, XMLBIF, Hugin NET, GeNIe XDSL, BAYES, V-CREDAL or H-CREDAL file, which may be gzipped.
 
     With `upper`, the two are BIF files of lower and upper probabilities. `parent_order` says whether the rows
     of V-CREDAL and H-CREDAL files are in CREMA's order, or the "standard" one with the last parent fastest.
@@ -41,7 +43,12 @@ def read_network(path: PathLike, *, upper: PathLike | None = None, parent_order:
     if isinstance(path, str) and "\n" in path and not os.path.exists(path):
         raise InputError("this is text, not the name of a file; read it with parse_network")
     if upper is None:
-        return _parse(read_text(path), os.fspath(path), parent_order)
+        data, file = read_bytes(path), os.fspath(path)
+        # XML names its own encoding.
+        if _XML_START.match(data):
+            return _parse_xml(data, file)
+        others.refuse_known(data[: others.OPENING_LENGTH].decode("latin-1"), file)
+        return _parse(decoded(data, file), file, parent_order)
     from exactprob.credal.formats.bif import parse_bif_pair
 
     lower_half, upper_half = ((read_text(half), os.fspath(half)) for half in (path, upper))
@@ -53,12 +60,15 @@ def read_network(path: PathLike, *, upper: PathLike | None = None, parent_order:
 
 def parse_network(text: str, *, parent_order: str = "crema") -> Network:
     """The network in some text, in any format that `read_network` reads."""
+    if isinstance(text, tuple):
+        raise TypeError("expected the text of a network, got a tuple; network_text returns (text, notes), so take [0]")
     if not isinstance(text, str):
         raise TypeError(f"expected the text of a network, got {type(text).__name__}; read a file with read_network")
+    others.refuse_known(text[: others.OPENING_LENGTH], None)
     return _parse(plain_lines(text), None, _choice(parent_order, PARENT_ORDERS, "parent order"))
 
 
-def _family(text: str, file: str | None) -> str:
+def _family(text: str, file: str | None) -> Family:
     match = _FIRST_WORD.match(text)
     assert match, "the pattern matches the empty text"
     word = match[1].lower()
@@ -68,8 +78,8 @@ def _family(text: str, file: str | None) -> str:
     if match.start(1) == len(text):
         raise InputError("the file is empty", Place(file))
     found = text[match.start(1) : match.start(1) + 30].split()[0]
-    unknown = f"a network in JSON, BIF, XMLBIF or a UAI format cannot start with {found!r}{suggestion(word, _OPENINGS)}"
-    raise InputError(_OTHER_FILES.get(word, unknown), Place.at(text, match.start(1), file))
+    unknown = f"a network in JSON, BIF, XML, NET or UAI cannot start with {found!r}{suggestion(word, _OPENINGS)}"
+    raise InputError(others.BY_FIRST_WORD.get(word, unknown), Place.at(text, match.start(1), file))
 
 
 def _parse(text: str, file: str | None, parent_order: str) -> Network:
@@ -79,18 +89,34 @@ def _parse(text: str, file: str | None, parent_order: str) -> Network:
             from exactprob.credal.formats.native import parse_json
 
             return parse_json(text, file)
-        case "xmlbif":
-            from exactprob.credal.formats.xmlbif import parse_xmlbif
+        case "xml":
+            return _parse_xml(text, file)
+        case "hugin":
+            from exactprob.credal.formats.hugin import parse_hugin
 
-            return parse_xmlbif(text, file)
+            return parse_hugin(text, file)
         case "uai":
             from exactprob.credal.formats.uai import parse_uai
 
             return parse_uai(text, file, parent_order)
-        case _:
+        case "bif":
             from exactprob.credal.formats.bif import parse_bif
 
             return parse_bif(text, file)
+        case unknown:
+            assert_never(unknown)
+
+
+def _parse_xml(source: str | bytes, file: str | None) -> Network:
+    from exactprob.credal.formats import xdsl, xml_tree, xmlbif
+
+    root = xml_tree.parse_xml(source, file)
+    if root.tag == "BIF":
+        return xmlbif.parse_xmlbif(root)
+    if root.tag == "SMILE":
+        return xdsl.parse_xdsl(root)
+    unknown = f"the outer element must be BIF, for XMLBIF, or smile, for XDSL, and not {root.tag[:40]}"
+    raise InputError(others.BY_XML_ROOT.get(root.tag, unknown), root.place)
 
 
 def write_network(network: Network, path: PathLike, format: str | None = None) -> tuple[str, ...]:

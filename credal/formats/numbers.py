@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from decimal import Decimal
-from typing import Any
 
 import gmpy2
 from gmpy2 import mpq
@@ -16,6 +16,8 @@ from exactprob.exact.rationals import parse_rational, to_rational
 from exactprob.support.errors import InputError
 from exactprob.support.limits import MAX_DECIMAL_EXPONENT
 
+MAX_ROUNDING_MISS = mpq(1, 100)
+
 _REMEMBERED = 100_000
 _LONG_BITS = 4096
 _SHORT_PLACES = 18
@@ -26,7 +28,20 @@ _PLAIN_DECIMAL = re.compile(r"[0-9]\.[0-9]{1,60}|-?[0-9]{1,60}").fullmatch
 class NumberReader(dict[str, mpq]):
     """Maps text to its value. Real files repeat few numbers many times, so the first ones are remembered."""
 
-    _long_bits = 0
+    def __init__(self) -> None:
+        self._long_bits = 0
+        # The decimal places of numbers that were written with trailing zeros, which their values do not show.
+        self._places: dict[mpq, int] = {}
+
+    def rounding_explains(self, row: Sequence[mpq]) -> bool:
+        """Whether a row is within 1/100 of a sum of 1, and within what rounding to its decimal places can lose."""
+        miss = abs(sum(row) - 1)
+        texts = [exact_decimal(number) for number in row] if miss <= MAX_ROUNDING_MISS else [None]
+        if None in texts:
+            return False
+        shown = (-int(Decimal(str(text)).as_tuple().exponent) for text in texts)
+        places = max(*shown, *(self._places.get(number, 0) for number in row))
+        return 2 * miss * mpq(10) ** places <= len(row)
 
     def __missing__(self, text: str) -> mpq:
         try:
@@ -42,6 +57,8 @@ class NumberReader(dict[str, mpq]):
             check_size(self._long_bits, MAX_LONG_NUMBER_BITS, "the file", "bits of very long numbers", at_least=True)
         elif len(self) < _REMEMBERED:
             self[text] = value
+        if text[-1] == "0" and (places := text.partition(".")[2]).isdecimal() and len(self._places) < _REMEMBERED:
+            self._places[value] = max(len(places), self._places.get(value, 0))
         return value
 
 
@@ -71,7 +88,7 @@ class DecimalWriter:
         self._exact: dict[mpq, str | None] = {}
         self._rounded = False
 
-    def number(self, entry: Any, rounding: Rounding = "nearest") -> str:
+    def number(self, entry: mpq | float, rounding: Rounding = "nearest") -> str:
         if isinstance(entry, float):
             return repr(float(entry))
         if entry not in self._exact:

@@ -27,7 +27,7 @@ class Tokens:
         self._text = _COMMENT.sub("", text) if "#" in text or "//" in text else text
         self._file = file
         self._stream = chain.from_iterable(map(str.split, self._chunks()))
-        self._numbers = NumberReader()
+        self.reader = NumberReader()
         self.position = 0
 
     def _chunks(self) -> Iterator[str]:
@@ -39,8 +39,9 @@ class Tokens:
             yield text[start:end]
             start = end
 
-    def total(self) -> int:
-        return sum(len(chunk.split()) for chunk in self._chunks())
+    def lines(self) -> list[list[str]]:
+        """All tokens, by the lines that have any."""
+        return list(filter(None, map(str.split, self._text.split("\n"))))
 
     def place(self, position: int) -> Place:
         token = next(islice(_TOKEN.finditer(self._text), position, None), None)
@@ -80,7 +81,7 @@ class Tokens:
         values: list[mpq] = []
         tokens = self.take(count, what)
         try:
-            values.extend(map(self._numbers.__getitem__, tokens))
+            values.extend(map(self.reader.__getitem__, tokens))
         except ExactProbError as error:
             raise error.locate(self.place(self.position - count + len(values))) from None
         return values

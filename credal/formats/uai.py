@@ -8,11 +8,10 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import cache, lru_cache, partial
-from typing import Any
 
 from gmpy2 import mpq
 
-from exactprob.credal.formats.assembly import Assembly, Family, chunks
+from exactprob.credal.formats.assembly import Assembly, Family, Given, are_distributions, chunks, table_rows
 from exactprob.credal.formats.tokens import Tokens
 from exactprob.credal.limits import MAX_MATRIX_ENTRIES, MAX_STATES, MAX_VARIABLES, check_size, check_table_entries
 from exactprob.credal.network import Network
@@ -23,6 +22,10 @@ from exactprob.support.errors import ExactProbError, InputError, Place, suggesti
 KINDS = ("BAYES", "V-CREDAL", "H-CREDAL")
 
 _GATES = ("AND", "OR", "NOT", "NOISY-OR")
+_PGMPY_ORDER = (
+    "; the table would fit with the child changing slowest: pgmpy orders its tables that other way, against the "
+    "UAI format, so save the network from pgmpy as XMLBIF"
+)
 _PYAGRUM_SCOPE = re.compile(r"^[0-9 ]+   # \S", re.MULTILINE)
 
 
@@ -62,7 +65,7 @@ def _from_pyagrum(text: str, count: int) -> bool:
 class _Reader:
     def __init__(self, tokens: Tokens, parent_order: str) -> None:
         self.tokens, self.parent_order = tokens, parent_order
-        self.assembly = Assembly()
+        self.assembly = Assembly(tokens.reader)
         self.kind = ""
 
     def read(self) -> tuple[list[Node], list[str]]:
@@ -130,7 +133,9 @@ class _Reader:
     def _block_rows(self, family: Family) -> Sequence[int]:
         return crema_rows(_parent_sizes(family)) if self.parent_order == "crema" else range(family.row_count)
 
-    def _row(self, family: Family, index: int, position: int, make: Callable[..., CredalSet], *given: Any) -> CredalSet:
+    def _row(
+        self, family: Family, index: int, position: int, make: Callable[[*Given], CredalSet], *given: *Given
+    ) -> CredalSet:
         try:
             return self.assembly.row(family, index, make, *given)
         except ExactProbError as error:
@@ -146,9 +151,14 @@ class _Reader:
                 f"{what} is said to have {count} entries, but its scope needs {family.row_count * size}; "
                 "the tables of a BAYES file come in the order of its scopes"
             )
-        start = tokens.position
-        rows = chunks(tokens.numbers(count, f"the rest of {what}"), size)
-        return [self._row(family, i, start + i * size, CredalSet.precise, row) for i, row in enumerate(rows)]
+        start, numbers = tokens.position, tokens.numbers(count, f"the rest of {what}")
+        rows: list[CredalSet] = []
+        try:
+            rows.extend(self.assembly.distribution(family, *row) for row in enumerate(chunks(numbers, size)))
+        except InputError as error:
+            is_turned = are_distributions(table_rows(family, numbers, child_slowest=True))
+            raise InputError(error.cause + _PGMPY_ORDER * is_turned, tokens.place(start + len(rows) * size)) from None
+        return rows
 
     def _gate(self, family: Family, gate: str) -> list[CredalSet]:
         """A table that CREMA gives by a keyword. State 1 of the child means true."""

@@ -35,6 +35,8 @@ def uai_text(network: Network, kind: str) -> tuple[str, tuple[str, ...]]:
         notes.append("UAI files have no names: variables and states are numbered from 0, in their order.")
     if kind != "BAYES" and any(reordered(network.parent_sizes(name)) for name in network):
         notes.append("Rows are written in CREMA's order, which here is not the order with the last parent fastest.")
+    if kind == "BAYES" and any(node.parents for node in network.nodes):
+        notes.append("pyAgrum silently misreads standard UAI, and pgmpy has another order; give them XMLBIF.")
     return "\n".join([*lines, ""]), tuple(notes)
 
 
