@@ -9,7 +9,7 @@ from gmpy2 import mpq
 
 from exactprob.exact.closed.forms import Scalar, exp
 from exactprob.exact.domains.domain import Domain, Number
-from exactprob.programs.engine.functions import Affine, BetaLaw, Exponential, Flat, Function
+from exactprob.programs.distributions.functions import Affine, BetaLaw, Exponential, Flat, Function
 from exactprob.programs.engine.graph import REAL, Extent, Node
 from exactprob.programs.engine.nodes import Leaf, Product, Sum
 from exactprob.programs.language import syntax

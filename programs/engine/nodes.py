@@ -12,7 +12,7 @@ from exactprob.exact.closed.normal import is_zero
 from exactprob.exact.domains.domain import Domain, Number
 from exactprob.exact.domains.series import Layout, Series
 from exactprob.exact.domains.tilted_series import Tilted
-from exactprob.programs.engine.functions import IDENTITY, Affine, Exponential, Function
+from exactprob.programs.distributions.functions import IDENTITY, Affine, Exponential, Function
 from exactprob.programs.engine.graph import ZERO, Extent, Needs, Node, PlainNode, Request
 
 _DEEPEST_COPY = 40

@@ -7,8 +7,8 @@ from collections.abc import Collection
 from gmpy2 import mpq
 
 from exactprob.exact.closed.forms import Scalar, power
+from exactprob.programs.distributions.functions import IDENTITY, Affine, Exponential, Function, TimesVariable
 from exactprob.programs.engine import laws
-from exactprob.programs.engine.functions import IDENTITY, Affine, Exponential, Function, TimesVariable
 from exactprob.programs.engine.graph import REAL, Extent, Node
 from exactprob.programs.engine.nodes import Coefficient, Compose, Derivative, Leaf, Lower, Product, Restrict, Transfer
 from exactprob.programs.engine.weights import Term, Weight, assembled, changed, extent_of, split

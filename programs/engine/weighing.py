@@ -22,7 +22,7 @@ from exactprob.exact.closed.normal import is_zero
 from exactprob.exact.closed.polylogs import surjections
 from exactprob.exact.domains.domain import Domain, Number
 from exactprob.exact.domains.series import Layout, Series
-from exactprob.programs.engine.functions import HIGHEST_EXPANDED_MOMENT, IDENTITY, Function, Powers
+from exactprob.programs.distributions.functions import HIGHEST_EXPANDED_MOMENT, IDENTITY, Function, Powers
 from exactprob.programs.engine.graph import Needs, Node, PlainNode, Request
 from exactprob.programs.engine.likelihoods import Generator, Likelihood
 from exactprob.programs.engine.nodes import Leaf, Product, Sum, expansion

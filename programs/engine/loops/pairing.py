@@ -11,7 +11,7 @@ from gmpy2 import mpq
 from exactprob.exact.closed.folding import substitute
 from exactprob.exact.closed.forms import symbols_of, total
 from exactprob.exact.closed.ratios import fraction_in, parameter
-from exactprob.programs.engine.functions import IDENTITY
+from exactprob.programs.distributions.functions import IDENTITY
 from exactprob.programs.engine.graph import Node
 from exactprob.programs.engine.loops.nodes import Paired
 from exactprob.programs.engine.loops.roles import UnsolvedError

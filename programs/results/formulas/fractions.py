@@ -10,7 +10,7 @@ from gmpy2 import mpq
 from exactprob.exact.closed.forms import Scalar, power
 from exactprob.exact.closed.normal import is_zero
 from exactprob.exact.domains.exact_domain import EXACT
-from exactprob.programs.engine.functions import Affine
+from exactprob.programs.distributions.functions import Affine
 from exactprob.programs.results.formulas.terms import Laurent, NoFormulaError, Shape, is_whole
 from exactprob.support.progress import report
 

@@ -1,0 +1,1 @@
+"""The one language that every reader writes and every engine runs."""

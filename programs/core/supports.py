@@ -1,0 +1,52 @@
+"""The type of a value: its kind, and an interval that holds it."""
+
+from __future__ import annotations
+
+import math
+from enum import IntEnum
+from typing import NamedTuple
+
+from gmpy2 import mpq
+
+# A rational, or ±math.inf.
+End = int | mpq | float
+
+
+class Kind(IntEnum):
+    """How many values there can be. What is computed from several values has the greatest of their kinds."""
+
+    FINITE = 0
+    COUNT = 1
+    REAL = 2
+
+
+class Support(NamedTuple):
+    """Every value lies in [low, high], and is an integer if `is_whole`. Text has no ends and is not whole."""
+
+    low: End
+    high: End
+    kind: Kind
+    is_whole: bool
+
+    @classmethod
+    def integers(cls, low: End, high: End) -> Support:
+        return cls(low, high, Kind.COUNT if low == -math.inf or high == math.inf else Kind.FINITE, True)
+
+    @classmethod
+    def reals(cls, low: End = -math.inf, high: End = math.inf) -> Support:
+        return cls(low, high, Kind.REAL, False)
+
+    @property
+    def is_natural(self) -> bool:
+        return self.is_whole and self.low >= 0
+
+    def hull(self, other: Support) -> Support:
+        if self == other:
+            return self
+        low, high = min(self.low, other.low), max(self.high, other.high)
+        return Support(low, high, max(self.kind, other.kind), self.is_whole and other.is_whole)
+
+
+ZERO = Support.integers(0, 0)
+BOOLEAN = Support.integers(0, 1)
+NATURALS = Support.integers(0, math.inf)

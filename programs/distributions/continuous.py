@@ -1,0 +1,74 @@
+"""The laws on the real line."""
+
+from __future__ import annotations
+
+from gmpy2 import mpq
+
+from exactprob.programs.core.expressions import Expression, Requirement, apply, difference
+from exactprob.programs.core.operators import Number
+from exactprob.programs.core.supports import Support
+from exactprob.programs.distributions import base, functions
+from exactprob.programs.distributions.base import ContinuousDistribution, Mixture, registered
+
+
+@registered
+class Uniform(ContinuousDistribution):
+    """With equal ends it is a point."""
+
+    arguments = ("low", "high")
+
+    def requirements(self, low: Expression, high: Expression) -> list[Requirement]:
+        rule = "the upper end of a continuous uniform minus the lower must be at least 0"
+        return [Requirement(apply("<=", low, high), rule, difference(high, low))]
+
+    def support(self, low: Support, high: Support) -> Support:
+        return Support.reals(low.low, max(low.low, high.high))
+
+    def generating_function(self, low: Number, high: Number) -> Mixture:
+        if low == high:
+            return [(mpq(1), functions.Exponential(mpq(0), mpq(1) * low))]
+        # The uniform law on [0, high] less that on [0, low], whose tilted moments both have a formula.
+        ends = [(mpq(side) * end / (high - low), mpq(1) * end) for end, side in ((high, 1), (low, -1)) if end != 0]
+        return [(share, functions.BetaLaw(mpq(1), mpq(1), end)) for share, end in ends]
+
+
+@registered
+class Beta(ContinuousDistribution):
+    arguments = ("a", "b")
+
+    def requirements(self, a: Expression, b: Expression) -> list[Requirement]:
+        return [base.positive(shape, "a shape of Beta") for shape in (a, b)]
+
+    def support(self, a: Support, b: Support) -> Support:
+        return Support.reals(0, 1)
+
+    def generating_function(self, a: Number, b: Number) -> Mixture:
+        return [(mpq(1), functions.BetaLaw(mpq(1) * a, mpq(1) * b))]
+
+
+@registered
+class Gamma(ContinuousDistribution):
+    arguments = ("shape", "rate")
+
+    def requirements(self, shape: Expression, rate: Expression) -> list[Requirement]:
+        return [base.positive(shape, "the shape of Gamma"), base.positive(rate, "the rate of Gamma")]
+
+    def support(self, shape: Support, rate: Support) -> Support:
+        return Support.reals(0)
+
+    def generating_function(self, shape: Number, rate: Number) -> Mixture:
+        return [(mpq(1), functions.Affine(mpq(1), mpq(-1) / rate, mpq(-1) * shape))]
+
+
+@registered
+class Exponential(ContinuousDistribution):
+    arguments = ("rate",)
+
+    def requirements(self, rate: Expression) -> list[Requirement]:
+        return [base.positive(rate, "the rate of Exponential")]
+
+    def support(self, rate: Support) -> Support:
+        return Support.reals(0)
+
+    def generating_function(self, rate: Number) -> Mixture:
+        return Gamma().generating_function(1, rate)
