@@ -4,11 +4,17 @@ from __future__ import annotations
 
 from gmpy2 import mpq
 
-from exactprob.programs.core.expressions import Expression, Requirement, apply, difference
+from exactprob.programs.core.expressions import Expression, Requirement, Sample, apply, difference
 from exactprob.programs.core.operators import Number
 from exactprob.programs.core.supports import Support
 from exactprob.programs.distributions import base, functions
-from exactprob.programs.distributions.base import ContinuousDistribution, Mixture, registered
+from exactprob.programs.distributions.base import (
+    Binder,
+    ContinuousDistribution,
+    Mixture,
+    VectorDistribution,
+    registered,
+)
 
 
 @registered
@@ -72,3 +78,131 @@ class Exponential(ContinuousDistribution):
 
     def generating_function(self, rate: Number) -> Mixture:
         return Gamma().generating_function(1, rate)
+
+
+@registered
+class Normal(ContinuousDistribution):
+    arguments = ("mean", "sd")
+
+    def requirements(self, mean: Expression, sd: Expression) -> list[Requirement]:
+        return [base.positive(sd, "the standard deviation of Normal")]
+
+    def support(self, mean: Support, sd: Support) -> Support:
+        return Support.reals()
+
+
+@registered
+class HalfNormal(ContinuousDistribution):
+    arguments = ("sd",)
+
+    def requirements(self, sd: Expression) -> list[Requirement]:
+        return [base.positive(sd, "the standard deviation of HalfNormal")]
+
+    def support(self, sd: Support) -> Support:
+        return Support.reals(0)
+
+
+@registered
+class LogNormal(ContinuousDistribution):
+    arguments = ("mu", "sd")
+
+    def requirements(self, mu: Expression, sd: Expression) -> list[Requirement]:
+        return [base.positive(sd, "the standard deviation of LogNormal")]
+
+    def support(self, mu: Support, sd: Support) -> Support:
+        return Support.reals(0)
+
+
+@registered
+class Laplace(ContinuousDistribution):
+    arguments = ("mean", "scale")
+
+    def requirements(self, mean: Expression, scale: Expression) -> list[Requirement]:
+        return [base.positive(scale, "the scale of Laplace")]
+
+    def support(self, mean: Support, scale: Support) -> Support:
+        return Support.reals()
+
+
+@registered
+class Cauchy(ContinuousDistribution):
+    arguments = ("centre", "scale")
+
+    def requirements(self, centre: Expression, scale: Expression) -> list[Requirement]:
+        return [base.positive(scale, "the scale of Cauchy")]
+
+    def support(self, centre: Support, scale: Support) -> Support:
+        return Support.reals()
+
+
+@registered
+class HalfCauchy(ContinuousDistribution):
+    arguments = ("scale",)
+
+    def requirements(self, scale: Expression) -> list[Requirement]:
+        return [base.positive(scale, "the scale of HalfCauchy")]
+
+    def support(self, scale: Support) -> Support:
+        return Support.reals(0)
+
+
+@registered
+class StudentT(ContinuousDistribution):
+    arguments = ("df", "centre", "scale")
+
+    def requirements(self, df: Expression, centre: Expression, scale: Expression) -> list[Requirement]:
+        return [base.positive(df, "the degrees of freedom of StudentT"), base.positive(scale, "the scale of StudentT")]
+
+    def support(self, df: Support, centre: Support, scale: Support) -> Support:
+        return Support.reals()
+
+
+@registered
+class Pareto(ContinuousDistribution):
+    arguments = ("shape", "least")
+
+    def requirements(self, shape: Expression, least: Expression) -> list[Requirement]:
+        return [base.positive(shape, "the shape of Pareto"), base.positive(least, "the least value of Pareto")]
+
+    def support(self, shape: Support, least: Support) -> Support:
+        return Support.reals(max(0, least.low))
+
+
+@registered
+class Flat(ContinuousDistribution):
+    arguments = ()
+
+    def requirements(self) -> list[Requirement]:
+        return []
+
+    def support(self) -> Support:
+        return Support.reals()
+
+
+@registered
+class HalfFlat(ContinuousDistribution):
+    arguments = ()
+
+    def requirements(self) -> list[Requirement]:
+        return []
+
+    def support(self) -> Support:
+        return Support.reals(0)
+
+
+@registered
+class Dirichlet(VectorDistribution):
+    arguments = ("alphas",)
+
+    def requirements(self, *alphas: Expression) -> list[Requirement]:
+        return [base.positive(alpha, "a shape of Dirichlet") for alpha in alphas]
+
+    def entries(self, bind: Binder, *alphas: Expression) -> list[Expression]:
+        """Each entry takes a Beta share of what the earlier ones left."""
+        shares: list[Expression] = []
+        left: Expression = 1
+        for index, alpha in enumerate(alphas[:-1], 1):
+            cut = bind(Sample(Beta(), (alpha, apply("+", *alphas[index:]))))
+            shares.append(bind(apply("*", left, cut)))
+            left = bind(apply("*", left, difference(1, cut)))
+        return [*shares, left]
