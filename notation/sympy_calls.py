@@ -12,7 +12,8 @@ from exactprob.exact.closed.symbolic import ExpressionFold, to_sympy
 from exactprob.notation.grammar import Fault
 from exactprob.support.errors import LimitError
 
-_CONSTANTS = {"E": sympy.E, "I": sympy.I, "pi": sympy.pi, "oo": sympy.oo, "True": sympy.true, "False": sympy.false}
+_CONSTANTS = {name: getattr(sympy, name) for name in ("E", "I", "pi", "EulerGamma", "oo")}
+_CONSTANTS |= {"True": sympy.true, "False": sympy.false}
 _LARGEST_INNER_EXPONENT = 1000
 _HIGHEST_ROOT_DEGREE = 1000
 _LONGEST_ROOT_BITS = 8_192
@@ -57,7 +58,8 @@ def _exp(argument: sympy.Expr) -> sympy.Expr:
     for inner in argument.atoms(sympy.exp):
         if inner.exp.is_number and abs(size := inner.exp.evalf(5)) > _LARGEST_INNER_EXPONENT and not size.is_negative:
             raise OverflowError
-    return sympy.exp(argument)
+    # It would also multiply out exp(n·log x) as xⁿ.
+    return sympy.exp(argument, evaluate=not argument.has(sympy.log))
 
 
 def _root(polynomial: sympy.Expr, index: sympy.Expr) -> sympy.Expr:
@@ -94,7 +96,8 @@ FUNCTIONS: dict[str, tuple[Callable[..., Any], str]] = {
     "CRootOf": (_root, "NN"),
     "hyper": (sympy.hyper, "GGN"),
     "Abs": (sympy.Abs, "N"),
-    "polylog": (_as_written(sympy.polylog), "NN"),
+    **{name: (getattr(sympy, name), "N") for name in ("log", "erf", "erfc", "atan")},
+    **{name: (_as_written(getattr(sympy, name)), "NN") for name in ("polylog", "polygamma")},
     "KroneckerDelta": (sympy.KroneckerDelta, "NN"),
     **{name: (_evaluated_if_small(getattr(sympy, name)), "N") for name in ("factorial", "gamma")},
     **{name: (_evaluated_if_small(getattr(sympy, name)), "NN") for name in ("binomial", "beta")},
@@ -121,8 +124,11 @@ def called(name: str, arguments: list[Any], at: int) -> Any:
     if "".join(map(_kind, converted)) != expected:
         raise misuse
     try:
-        return function(*converted)
+        value = function(*converted)
     except OverflowError:
         raise Fault(f"the argument of {name} is too large to work with", at, LimitError) from None
     except (TypeError, ValueError, IndexError, RuntimeError, sympy.BasePolynomialError):
         raise misuse from None
+    if value is sympy.zoo:
+        raise Fault("this value is undefined", at)
+    return value

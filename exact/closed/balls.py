@@ -4,22 +4,24 @@ from __future__ import annotations
 
 import math
 import operator
+import random
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
 
 from flint import arb, ctx
 from gmpy2 import mpq, mpz
 
-from exactprob.exact.closed.folding import Fold
-from exactprob.exact.closed.forms import Atom, Form, Scalar
+from exactprob.exact.closed.forms import Atom, Form, Scalar, symbols_of
+from exactprob.exact.closed.nodes import Call, Fold, Node
 from exactprob.exact.closed.polylogs import Polylogs
-from exactprob.exact.closed.ratios import Ratio, evaluated
+from exactprob.exact.closed.ratios import Coefficient, Ratio, evaluated
 from exactprob.exact.decimals import common_decimal
 from exactprob.exact.rationals import to_fmpq
 from exactprob.support.errors import LimitError
 from exactprob.support.limits import MAX_NUMBER_BITS, MAX_PRECISION_BITS
 
 _LARGEST_PLAIN_EXPONENT = 10_000
+# Where parameters are tried, until every root has a real value. Most are small chances; some are large rates.
+_PROBED_RANGES = ((0.05, 0.3), (0.6, 1), (1, 10), (10, 1000), (1e6, 1e9), (-1, 0), (-1000, -1))
 
 
 def bits_for(digits: int) -> int:
@@ -34,12 +36,12 @@ def precisions(start: int, most: int = 2**16) -> Iterator[int]:
         bits *= 2
 
 
-def rational_ball(value: Any) -> arb:
+def rational_ball(value: mpq) -> arb:
     numerator, denominator = int(value.numerator), int(value.denominator)
     return arb(numerator) if denominator == 1 else arb(numerator) / denominator
 
 
-class BallFold(Fold):
+class BallFold(Fold[arb]):
     """Evaluates at FLINT's current precision. Parts without parameters keep their balls for later calls."""
 
     def __init__(self, values: Mapping[str, arb] | None = None) -> None:
@@ -48,18 +50,18 @@ class BallFold(Fold):
         self.bits = ctx.prec
         self._polylogs: dict[int, Polylogs] = {}
 
-    def recall(self, node: Form | Atom) -> Any:
+    def recall(self, node: Node) -> arb | None:
         if node.ball is not None and node.ball[0] >= self.bits:
             return node.ball[1]
         return super().recall(node) if self.values else None
 
-    def remember(self, node: Form | Atom, image: Any) -> None:
-        if self.values and node.symbols:
+    def remember(self, node: Node, image: arb) -> None:
+        if self.values and isinstance(node, Form | Atom) and node.symbols:
             super().remember(node, image)
         else:
             node.ball = self.bits, image
 
-    def coefficient(self, value: Any) -> arb:
+    def coefficient(self, value: Coefficient) -> arb:
         if not isinstance(value, Ratio):
             return rational_ball(value)
         point = [self.values[symbol] for symbol in value.symbols]
@@ -74,7 +76,7 @@ class BallFold(Fold):
     def exp(self, argument: arb) -> arb:
         return argument.exp()
 
-    def power(self, base: arb, exponent: Any) -> arb:
+    def power(self, base: arb, exponent: Coefficient) -> arb:
         return ball_power(base, self.coefficient(exponent) if isinstance(exponent, Ratio) else exponent)
 
     def polylog(self, order: int, argument: arb) -> arb:
@@ -86,11 +88,14 @@ class BallFold(Fold):
     def kummer(self, a: arb, b: arb, argument: arb) -> arb:
         return argument.hypgeom_1f1(a, b)
 
+    def call(self, function: Call, arguments: Sequence[arb]) -> arb:
+        return function.enclosed(*arguments)
+
     def dot(self, left: Sequence[arb], right: Sequence[arb]) -> arb:
         return sum(map(operator.mul, left, right), arb(0))
 
 
-def ball_power(base: arb, exponent: Any) -> arb:
+def ball_power(base: arb, exponent: mpq | arb) -> arb:
     """A power of a ball. The base of a fractional power is known not to be negative."""
     if not isinstance(exponent, arb):
         if exponent.denominator == 1:
@@ -115,6 +120,15 @@ def ball_of(value: Scalar, bits: int, values: Mapping[str, arb] | None = None) -
         return BallFold(values)(value)
 
 
+def probe(value: Scalar, bits: int, seed: int = 0) -> arb:
+    """A ball around a scalar, at an arbitrary point if it has parameters."""
+    for low, high in _PROBED_RANGES:
+        point = {name: arb(random.Random(f"{seed}{name}").uniform(low, high)) for name in symbols_of(value)}
+        if (ball := ball_of(value, bits, point)).is_finite() or not point:
+            break
+    return ball
+
+
 def _dyadic(point: arb) -> mpq:
     mantissa, exponent = map(int, point.man_exp())
     if abs(exponent) > MAX_NUMBER_BITS // 64:
@@ -122,7 +136,7 @@ def _dyadic(point: arb) -> mpq:
     return mpq(mpz(mantissa) << exponent) if exponent >= 0 else mpq(mantissa, mpz(1) << -exponent)
 
 
-def ball_ends(ball: arb) -> tuple[Any, Any]:
+def ball_ends(ball: arb) -> tuple[mpq, mpq]:
     """The ends of a ball as rationals, or as infinities."""
     if not ball.is_finite():
         return -math.inf, math.inf

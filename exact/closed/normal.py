@@ -3,31 +3,34 @@
 from __future__ import annotations
 
 import math
-import random
 from collections import defaultdict
-from typing import Any
+from collections.abc import Sequence
 
-from flint import arb, fmpz_poly
+import gmpy2
 from gmpy2 import mpq
 
-from exactprob.exact.closed.balls import ball_of, precisions
+from exactprob.exact.closed.balls import ball_of, precisions, probe
+from exactprob.exact.closed.folding import Substitution
 from exactprob.exact.closed.forms import (
     Atom,
+    Base,
     Form,
     Monomial,
     Scalar,
     Terms,
-    exp,
     from_terms,
+    is_whole,
     multiply_terms,
-    polylog_formula,
     power,
     terms_of,
     total,
 )
+from exactprob.exact.closed.integers import coprime_basis
 from exactprob.exact.closed.multivariate import ring
+from exactprob.exact.closed.nodes import Call, nodes_in
 from exactprob.exact.closed.printing import form_size, form_text
-from exactprob.exact.closed.ratios import Ratio, quotient
+from exactprob.exact.closed.ratios import Coefficient, Ratio, quotient
+from exactprob.exact.closed.special import Log
 from exactprob.exact.rationals import to_fmpq
 from exactprob.support.errors import LimitError
 from exactprob.support.progress import report
@@ -38,8 +41,6 @@ FULL_EFFORT = 2_000_000
 _HIGHEST_CANCELLED_DEGREE = 400
 _MOST_CANCELLED_ATOMS = 12
 _LONGEST_CANCELLED_ATOM = 10_000
-# Where parameters are tried, until every root has a real value. Most are small chances; some are large rates.
-_PROBED_RANGES = ((0.05, 0.3), (0.6, 1), (1, 10), (10, 1000), (1e6, 1e9), (-1, 0), (-1000, -1))
 
 
 class UndecidedError(LimitError):
@@ -50,21 +51,12 @@ class _TooLongError(Exception):
     pass
 
 
-def probe(value: Form, bits: int, seed: int = 0) -> arb:
-    """A ball around a form, at an arbitrary point if it has parameters."""
-    for low, high in _PROBED_RANGES:
-        point = {name: arb(random.Random(f"{seed}{name}").uniform(low, high)) for name in value.symbols}
-        if (ball := ball_of(value, bits, point)).is_finite() or not point:
-            break
-    return ball
-
-
 def is_zero(value: Scalar) -> bool:
     """Whether a scalar is 0, for all values of its parameters. Raise UndecidedError rather than guess."""
     if not isinstance(value, Form):
         return not value
     for attempt, bits in enumerate(precisions(64)):
-        if attempt == 3 and (parts := fraction(value, FULL_EFFORT)) is not None and not parts[0]:
+        if attempt == 3 and (_cancels(value) or _cancels(_Respelling(value)(value))):
             return True
         if 0 not in (ball := probe(value, bits, attempt)):
             return False
@@ -73,8 +65,44 @@ def is_zero(value: Scalar) -> bool:
     raise UndecidedError("a value could be neither separated from 0 nor shown to be 0")
 
 
+def _cancels(value: Scalar) -> bool:
+    return (parts := fraction(value, FULL_EFFORT)) is not None and not parts[0]
+
+
+class _Respelling(Substitution):
+    """Makes equal atoms meet: arguments go to lowest terms, and integers under roots and logarithms to one basis."""
+
+    def __init__(self, value: Form) -> None:
+        super().__init__({})
+        operands = (node.operands[0] for node in nodes_in(value) if isinstance(node, Log | Base))
+        self.basis = coprime_basis(x.numerator for x in operands if isinstance(x, mpq))
+
+    def _factors(self, value: Scalar) -> list[tuple[Scalar, int]]:
+        if not isinstance(value, mpq) or value <= 0:
+            return [(value, 1)]
+        factors, rest = [], value.numerator
+        for factor in self.basis:
+            rest, count = gmpy2.remove(rest, factor)
+            factors.append((mpq(factor), count))
+        return [*factors, (mpq(rest, value.denominator), 1)]
+
+    def exp(self, argument: Scalar) -> Scalar:
+        return super().exp(simplified(argument))
+
+    def power(self, base: Scalar, exponent: Coefficient) -> Scalar:
+        return math.prod(power(factor, exponent * count) for factor, count in self._factors(base))
+
+    def call(self, function: Call, arguments: Sequence[Scalar]) -> Scalar:
+        arguments = list(map(simplified, arguments))
+        if isinstance(function, Log):
+            return total(function.at(factor) * count for factor, count in self._factors(*arguments))
+        return super().call(function, arguments)
+
+
 def sign(value: Scalar) -> int:
-    """−1, 0 or 1 for a scalar without parameters."""
+    """−1, 0 or 1 for a scalar without parameters. Raise UndecidedError rather than guess."""
+    if isinstance(value, Ratio):
+        raise TypeError("a function of parameters has no one sign")
     if not isinstance(value, Form):
         return (value > 0) - (value < 0)
     if is_zero(value):
@@ -82,10 +110,15 @@ def sign(value: Scalar) -> int:
     return next(1 if ball > 0 else -1 for ball in (ball_of(value, bits) for bits in precisions(64)) if 0 not in ball)
 
 
-def fraction(value: Form, effort: int) -> tuple[Terms, Terms] | None:
+def compare(left: Scalar, right: Scalar) -> int:
+    """The sign of left − right. `functools.cmp_to_key(compare)` sorts constants."""
+    return sign(left - right)
+
+
+def fraction(value: Scalar, effort: int) -> tuple[Terms, Terms] | None:
     """A numerator and denominator with every sub-expression multiplied out, or None if that takes over `effort`."""
     opener = _Opener(effort)
-    parts = value.terms, terms_of(1)
+    parts = terms_of(value), terms_of(1)
     try:
         while parts[0] and (atom := opener.youngest_closed(parts)) is not None:
             parts = opener.opened(parts, atom)
@@ -94,7 +127,7 @@ def fraction(value: Form, effort: int) -> tuple[Terms, Terms] | None:
     return parts
 
 
-def _floor(exponent: Any) -> int:
+def _floor(exponent: Coefficient) -> int:
     return 0 if isinstance(exponent, Ratio) else int(exponent.numerator // exponent.denominator)
 
 
@@ -116,12 +149,12 @@ class _Opener:
 
     def youngest_closed(self, parts: tuple[Terms, Terms]) -> Atom | None:
         self.spend(sum(map(len, parts)))
-        closed = (a for terms in parts for m in terms for a, exponent in m if _floor(exponent) and _can_open(a))
+        closed = (a for terms in parts for m in terms for a, exponent in m if _floor(exponent) and a.has_definition)
         return max(closed, key=lambda atom: atom.serial, default=None)
 
     def opened(self, parts: tuple[Terms, Terms], atom: Atom) -> tuple[Terms, Terms]:
         top, bottom = (_by_whole_power(terms, atom) for terms in parts)
-        lowest, definition = min(*top, *bottom), terms_of(self.definition(atom))
+        lowest, definition = min(*top, *bottom), terms_of(atom.definition(self.spend))
 
         def horner(groups: dict[int, Terms]) -> Terms:
             self.spend(max(groups) - lowest)
@@ -133,26 +166,6 @@ class _Opener:
 
         return horner(top), horner(bottom)
 
-    def definition(self, atom: Atom) -> Scalar:
-        if atom.kind == "base":
-            return atom.operands[0]
-        if atom.kind == "dot":
-            pairs = zip(*(vector.operands for vector in atom.operands), strict=False)
-            return total(from_terms(self.times(terms_of(a), terms_of(b))) for a, b in pairs)
-        if atom.kind == "polylog":
-            order, z = atom.operands
-            self.spend(order * order // 4)
-            return polylog_formula(order, z)
-        a, b, z = atom.operands
-        self.spend(int(b) * 4)
-        return _whole_kummer(int(a), int(b), z)
-
-
-def _can_open(atom: Atom) -> bool:
-    if atom.kind == "kummer":
-        return all(not isinstance(x, Ratio | Form) and x.denominator == 1 for x in atom.operands[:2])
-    return atom.kind != "exp"
-
 
 def _by_whole_power(terms: Terms, atom: Atom) -> dict[int, Terms]:
     groups: dict[int, Terms] = defaultdict(dict)
@@ -163,22 +176,6 @@ def _by_whole_power(terms: Terms, atom: Atom) -> dict[int, Terms]:
             exponents[atom] = rest
         groups[whole][frozenset(exponents.items())] = coefficient
     return groups
-
-
-def _polynomial_at(polynomial: fmpz_poly, point: Scalar) -> Scalar:
-    return total(int(c) * power(point, k) for k, c in enumerate(polynomial.coeffs()))
-
-
-def _whole_kummer(a: int, b: int, z: Scalar) -> Scalar:
-    """∫₀¹ p(x)·exp(zx) dx for the density p of Beta(a, b − a), by parts."""
-    density = fmpz_poly([1, -1]) ** (b - a - 1) * fmpz_poly([0] * (a - 1) + [(b - 1) * math.comb(b - 2, a - 1)])
-    at_one, at_zero = [0], [0]
-    while not density.is_zero():
-        at_one.append(density(1))
-        at_zero.append(density(0))
-        density = -density.derivative()
-    inverse = power(z, -1)
-    return exp(z) * _polynomial_at(fmpz_poly(at_one), inverse) - _polynomial_at(fmpz_poly(at_zero), inverse)
 
 
 def simplified(value: Scalar, effort: int = CASUAL_EFFORT) -> Scalar:
@@ -201,7 +198,7 @@ def square_root(value: Scalar) -> Scalar:
     factored = _in_lowest_terms(*parts) if parts else None
     if isinstance(factored, Form) and len(factored.terms) == 1:
         (monomial,) = factored.terms
-        halves = (atom.form(count // 2) for atom, count in monomial if atom.kind == "base" and not count % 2)
+        halves = (atom.form(n / mpq(2)) for atom, n in monomial if isinstance(atom, Base) and is_whole(n / mpq(2)))
         if isinstance(outside := math.prod(halves), Form):
             return outside * sign(outside) * power(factored * power(outside, -2), mpq(1, 2))
     return power(value, mpq(1, 2))
@@ -249,7 +246,7 @@ def _single_term_quotient(top: Terms, bottom: Terms) -> Scalar | None:
 
 def _in_lowest_terms(top: Terms, bottom: Terms) -> Scalar | None:
     """Cancel and factor, with a symbol standing for a root of each atom. None if the degrees are too high."""
-    steps: dict[tuple[Atom, Any], list[mpq]] = defaultdict(list)
+    steps: dict[tuple[Atom, Coefficient], list[mpq]] = defaultdict(list)
     for monomial in (*top, *bottom):
         for atom, exponent in monomial:
             for unit, multiple in _split(exponent):
@@ -262,7 +259,7 @@ def _in_lowest_terms(top: Terms, bottom: Terms) -> Scalar | None:
     names = {key: f"#{index:02}" for index, key in enumerate(units)}
     symbols = tuple(names.values())
 
-    def as_ratio(monomial: Monomial, coefficient: Any) -> Any:
+    def as_ratio(monomial: Monomial, coefficient: Coefficient) -> Coefficient:
         degrees = {(atom, u): int(m / units[atom, u]) for atom, exponent in monomial for u, m in _split(exponent)}
         above, below = ([max(side * degrees.get(key, 0), 0) for key in units] for side in (1, -1))
         context = ring(len(symbols))
@@ -276,7 +273,7 @@ def _in_lowest_terms(top: Terms, bottom: Terms) -> Scalar | None:
     for factor, count in factors:
         base = factor.substitute(values)
         several = isinstance(base, Form) and len(base.terms) > 1
-        result *= Atom.of("base", base).form(count) if several else power(base, count)
+        result *= Base.of(base).form(count) if several else power(base, count)
     return result
 
 
@@ -284,11 +281,11 @@ def _common_step(multiples: list[mpq]) -> mpq:
     return mpq(math.gcd(*(int(m.numerator) for m in multiples)), math.lcm(*(int(m.denominator) for m in multiples)))
 
 
-def _atom_power(atom: Atom, exponent: Any) -> Scalar:
+def _atom_power(atom: Atom, exponent: Coefficient) -> Scalar:
     return power(atom.operands[0], exponent) if atom.is_radical else atom.form(exponent)
 
 
-def _split(exponent: Any) -> list[tuple[Any, mpq]]:
+def _split(exponent: Coefficient) -> list[tuple[Coefficient, mpq]]:
     """An exponent as a rational combination of units."""
     if not isinstance(exponent, Ratio):
         return [(1, mpq(exponent))]

@@ -3,20 +3,27 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from functools import reduce
+from operator import add, mul, pow, truediv
+from typing import TypeAlias, TypeVar
 
 from flint import fmpq, fmpq_mpoly
 from gmpy2 import mpq, mpz
 
 from exactprob.exact.closed.multivariate import embedded, ring
+from exactprob.exact.closed.text import Notation, TextNotation, Written
 from exactprob.exact.rationals import to_fmpq, to_mpq
 from exactprob.support.errors import LimitError
 from exactprob.support.limits import MAX_NUMBER_BITS
 
 RATIONAL_TYPES = (int, mpq, mpz)
 
+# Any number type: this module knows neither closed forms nor balls.
+Argument = TypeVar("Argument")
+
 _HIGHEST_FACTORED_DEGREE = 256
+_LONGEST_FACTORED = 2_000
 
 
 class Ratio:
@@ -45,7 +52,7 @@ class Ratio:
         """The numerator and denominator as polynomials in more symbols."""
         return embedded(self.numerator, self.symbols, symbols), embedded(self.denominator, self.symbols, symbols)
 
-    def __add__(self, other: Any) -> Any:
+    def __add__(self, other: Coefficient) -> Coefficient:
         if isinstance(other, RATIONAL_TYPES):
             return Ratio(self.symbols, self.numerator + self.denominator * to_fmpq(other), self.denominator)
         if not isinstance(other, Ratio):
@@ -56,7 +63,7 @@ class Ratio:
         shared = b.gcd(d)
         return quotient(symbols, a * (d / shared) + c * (b / shared), b * (d / shared))
 
-    def __mul__(self, other: Any) -> Any:
+    def __mul__(self, other: Coefficient) -> Coefficient:
         if isinstance(other, RATIONAL_TYPES):
             return Ratio(self.symbols, self.numerator * to_fmpq(other), self.denominator) if other else mpq(0)
         if not isinstance(other, Ratio):
@@ -71,19 +78,19 @@ class Ratio:
     def __neg__(self) -> Ratio:
         return Ratio(self.symbols, -self.numerator, self.denominator)
 
-    def __sub__(self, other: Any) -> Any:
+    def __sub__(self, other: Coefficient) -> Coefficient:
         return self + -other
 
-    def __rsub__(self, other: Any) -> Any:
+    def __rsub__(self, other: Coefficient) -> Coefficient:
         return -self + other
 
-    def __truediv__(self, other: Any) -> Any:
+    def __truediv__(self, other: Coefficient) -> Coefficient:
         return self * (mpq(1) / other) if isinstance(other, (*RATIONAL_TYPES, Ratio)) else NotImplemented
 
-    def __rtruediv__(self, other: Any) -> Any:
+    def __rtruediv__(self, other: Coefficient) -> Coefficient:
         return _tidied(self.symbols, self.denominator, self.numerator) * other
 
-    def __pow__(self, exponent: Any) -> Any:
+    def __pow__(self, exponent: int | mpq) -> Coefficient:
         if not isinstance(exponent, RATIONAL_TYPES) or exponent.denominator != 1:
             return NotImplemented
         count = abs(int(exponent))
@@ -105,28 +112,26 @@ class Ratio:
             self._hash = hash((self.symbols, *self.numerator.terms(), *self.denominator.terms()))
         return self._hash
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[Callable[..., Ratio], tuple[object, ...]]:
         return _restored, (self.symbols, _plain_terms(self.numerator), _plain_terms(self.denominator))
 
     def __repr__(self) -> str:
-        from exactprob.exact.closed.printing import form_text
+        return str(written(self, TextNotation()))
 
-        return form_text(self)
-
-    def derivative(self, symbol: str) -> Any:
+    def derivative(self, symbol: str) -> Coefficient:
         if symbol not in self.symbols:
             return mpq(0)
         index, top, bottom = self.symbols.index(symbol), self.numerator, self.denominator
         return quotient(self.symbols, top.derivative(index) * bottom - top * bottom.derivative(index), bottom**2)
 
-    def substitute(self, values: Mapping[str, Any]) -> Any:
+    def substitute(self, values: Mapping[str, Argument]) -> Coefficient | Argument:
         """Put exact values for some symbols. Raise ZeroDivisionError where the denominator vanishes."""
         given = {index: values[symbol] for index, symbol in enumerate(self.symbols) if symbol in values}
         if all(isinstance(value, RATIONAL_TYPES) for value in given.values()):
             point = {index: to_fmpq(value) for index, value in given.items()}
             return quotient(self.symbols, self.numerator.subs(point), self.denominator.subs(point))
         arguments = [values[symbol] if symbol in values else parameter(symbol) for symbol in self.symbols]
-        return evaluated(self.numerator, arguments, to_mpq) / evaluated(self.denominator, arguments, to_mpq)
+        return truediv(*(evaluated(own, arguments, to_mpq) for own in (self.numerator, self.denominator)))
 
     def content_and_primitive(self) -> tuple[mpq, Ratio]:
         """A positive rational, and this divided by it: a quotient of polynomials with coprime integer coefficients."""
@@ -134,7 +139,7 @@ class Ratio:
             mpq(math.gcd(*(int(c.p) for c in p.coeffs())), math.lcm(*(int(c.q) for c in p.coeffs())))
             for p in (self.numerator, self.denominator)
         )
-        return top / bottom, self * (bottom / top)
+        return top / bottom, Ratio(self.symbols, self.numerator * to_fmpq(bottom / top), self.denominator)
 
     def factors(self) -> tuple[mpq, list[tuple[Ratio, int]]]:
         """A constant, and coprime squarefree polynomials with their exponents, whose product this is.
@@ -147,24 +152,27 @@ class Ratio:
         return to_mpq(top / bottom), [(_tidied(self.symbols, factor, one), int(count)) for factor, count in signed]
 
 
+Coefficient: TypeAlias = mpq | Ratio
+
+
 def parameter(name: str) -> Ratio:
     return Ratio((name,), ring(1).gen(0), ring(1).constant(1))
 
 
-def quotient(symbols: tuple[str, ...], numerator: fmpq_mpoly, denominator: fmpq_mpoly) -> Any:
+def quotient(symbols: tuple[str, ...], numerator: fmpq_mpoly, denominator: fmpq_mpoly) -> Coefficient:
     """The Ratio or mpq that two polynomials in sorted `symbols` make."""
     if denominator.is_zero():
         raise ZeroDivisionError("a rational function has denominator 0")
     return _tidied(symbols, *_cancelled(numerator, denominator))
 
 
-def polynomials_of(ratio: Ratio) -> tuple[Any, Any]:
+def polynomials_of(ratio: Ratio) -> tuple[Coefficient, Coefficient]:
     """The numerator and the denominator, each as a Ratio or an mpq."""
     one = ring(len(ratio.symbols)).constant(1)
     return _tidied(ratio.symbols, ratio.numerator, one), _tidied(ratio.symbols, ratio.denominator, one)
 
 
-def fraction_in(value: Any, symbol: str) -> tuple[list[Any], list[Any]]:
+def fraction_in(value: Coefficient, symbol: str) -> tuple[list[Coefficient], list[Coefficient]]:
     """The coefficients, lowest first, of a Ratio's or rational's numerator and denominator in one symbol."""
     if not isinstance(value, Ratio) or symbol not in value.symbols:
         return [value], [mpq(1)]
@@ -172,7 +180,7 @@ def fraction_in(value: Any, symbol: str) -> tuple[list[Any], list[Any]]:
     return _coefficients(value.numerator, value.symbols, index), _coefficients(value.denominator, value.symbols, index)
 
 
-def _coefficients(polynomial: fmpq_mpoly, symbols: tuple[str, ...], index: int) -> list[Any]:
+def _coefficients(polynomial: fmpq_mpoly, symbols: tuple[str, ...], index: int) -> list[Coefficient]:
     groups: list[dict[tuple[int, ...], fmpq]] = [{} for _ in range(polynomial.degrees()[index] + 1)]
     for exponents, coefficient in polynomial.terms():
         groups[exponents[index]][(*exponents[:index], 0, *exponents[index + 1 :])] = coefficient
@@ -180,12 +188,37 @@ def _coefficients(polynomial: fmpq_mpoly, symbols: tuple[str, ...], index: int) 
     return [_tidied(symbols, context.from_dict(group), context.constant(1)) for group in groups]
 
 
-def evaluated(polynomial: fmpq_mpoly, arguments: list[Any], convert: Any) -> Any:
+def evaluated(polynomial: fmpq_mpoly, arguments: Sequence[Argument], convert: Callable[[fmpq], Argument]) -> Argument:
     """A polynomial at arguments of any number type, into which `convert` takes its coefficients."""
-    return sum(
-        math.prod((x ** int(e) for x, e in zip(arguments, exponents, strict=True) if e), start=convert(coefficient))
+    terms = (
+        reduce(mul, (pow(x, int(e)) for x, e in zip(arguments, exponents, strict=True) if e), convert(coefficient))
         for exponents, coefficient in polynomial.terms()
     )
+    return reduce(add, terms)
+
+
+def written(value: Coefficient, notation: Notation[Written]) -> Written:
+    """A rational, or a Ratio, which is factored when it is short enough to be read."""
+    if not isinstance(value, Ratio):
+        return notation.rational(value)
+    if len(value.numerator) + len(value.denominator) > _LONGEST_FACTORED:
+        constant, factors = mpq(1), [(value.numerator, value.symbols, 1), (value.denominator, value.symbols, -1)]
+    else:
+        constant, parts = value.factors()
+        # Turn a factor such as p − 1 round when that removes a minus sign.
+        turned = next((f for f, count in parts if constant < 0 and count % 2 and min(f.numerator.coeffs()) < 0), None)
+        constant *= 1 if turned is None else -1
+        factors = [(-f.numerator if f is turned else f.numerator, f.symbols, count) for f, count in parts]
+    powers = (notation.raised(_written(p, symbols, notation), notation.rational(n)) for p, symbols, n in factors)
+    return notation.product([notation.rational(constant), *powers])
+
+
+def _written(polynomial: fmpq_mpoly, symbols: tuple[str, ...], notation: Notation[Written]) -> Written:
+    names, terms = [notation.symbol(name) for name in symbols], []
+    for degrees, coefficient in polynomial.terms():
+        powers = (notation.raised(x, notation.rational(int(n))) for x, n in zip(names, degrees, strict=True) if n)
+        terms.append(notation.product([notation.rational(to_mpq(coefficient)), *powers]))
+    return notation.sum(terms)
 
 
 def _factored(polynomial: fmpq_mpoly) -> tuple[fmpq, list[tuple[fmpq_mpoly, int]]]:
@@ -207,7 +240,7 @@ def _cancelled(numerator: fmpq_mpoly, denominator: fmpq_mpoly) -> tuple[fmpq_mpo
     return (numerator, denominator) if shared.is_one() else (numerator / shared, denominator / shared)
 
 
-def _tidied(symbols: tuple[str, ...], numerator: fmpq_mpoly, denominator: fmpq_mpoly) -> Any:
+def _tidied(symbols: tuple[str, ...], numerator: fmpq_mpoly, denominator: fmpq_mpoly) -> Coefficient:
     """The value of a fraction that is in lowest terms already."""
     if numerator.is_zero():
         return mpq(0)

@@ -4,19 +4,19 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import sympy
 from gmpy2 import mpq, mpz
 from sympy.core.sympify import converter
 
-from exactprob.exact.closed.printing import Notation
+from exactprob.exact.closed.nodes import Call, Fold, Node
+from exactprob.exact.closed.ratios import Coefficient, written
 
 # SymPy tries to factor the base of a root, and does so again in every product or sum that holds it.
 _LONGEST_FACTORED_BITS = 256
 
 
-def _rational(value: Any) -> sympy.Rational:
+def _rational(value: mpq) -> sympy.Rational:
     return sympy.Rational.from_coprime_ints(int(value.numerator), int(value.denominator))
 
 
@@ -35,8 +35,11 @@ def _is_long(base: sympy.Expr) -> bool:
     return bool(base.is_Rational and max(abs(base.p), base.q).bit_length() > _LONGEST_FACTORED_BITS)
 
 
-class ExpressionFold(Notation):
-    def rational(self, value: Any) -> sympy.Expr:
+class ExpressionFold(Fold[sympy.Expr]):
+    def coefficient(self, value: Coefficient) -> sympy.Expr:
+        return written(value, self)
+
+    def rational(self, value: mpq) -> sympy.Expr:
         return _rational(value)
 
     def symbol(self, name: str) -> sympy.Expr:
@@ -51,8 +54,16 @@ class ExpressionFold(Notation):
     def exp(self, argument: sympy.Expr) -> sympy.Expr:
         return sympy.exp(argument)
 
-    def power(self, base: sympy.Expr, exponent: Any) -> sympy.Expr:
-        return sympy.Pow(base, self.coefficient(exponent), evaluate=not _is_long(base))
+    def power(self, base: sympy.Expr, exponent: Coefficient) -> sympy.Expr:
+        return self.raised(base, self.coefficient(exponent))
+
+    def raised(self, base: sympy.Expr, exponent: sympy.Expr) -> sympy.Expr:
+        return sympy.Pow(base, exponent, evaluate=not _is_long(base))
+
+    def call(self, function: Call, arguments: Sequence[sympy.Expr]) -> sympy.Expr:
+        own = getattr(sympy, function.name)
+        # A rational argument is in normal form already, and SymPy would multiply out any factorial.
+        return own(*arguments, evaluate=not all(x.is_Rational for x in arguments)) if arguments else own
 
     def polylog(self, order: int, argument: sympy.Expr) -> sympy.Expr:
         return sympy.polylog(-order, argument, evaluate=False)
@@ -61,8 +72,9 @@ class ExpressionFold(Notation):
         return sympy.hyper((a,), (b,), argument)
 
 
-def to_sympy(value: Any) -> sympy.Expr:
+def to_sympy(value: Coefficient | Node | float) -> sympy.Expr:
     """An exact scalar, or ±math.inf, as a SymPy expression."""
-    if isinstance(value, float) and math.isinf(value):
+    if isinstance(value, float):
+        assert math.isinf(value)
         return sympy.oo if value > 0 else -sympy.oo
     return ExpressionFold()(value)

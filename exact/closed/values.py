@@ -9,10 +9,10 @@ from typing import Any
 from flint import arb
 from gmpy2 import mpq
 
-from exactprob.exact.closed.balls import ball_decimal, ball_ends, ball_of, bits_for, precisions
+from exactprob.exact.closed.balls import ball_decimal, ball_ends, ball_of, bits_for, precisions, probe
 from exactprob.exact.closed.folding import rational_value
 from exactprob.exact.closed.forms import Form, Scalar, symbols_of
-from exactprob.exact.closed.normal import FULL_EFFORT, UndecidedError, probe, simplified
+from exactprob.exact.closed.normal import FULL_EFFORT, UndecidedError, simplified
 from exactprob.exact.closed.printing import form_size, form_text
 from exactprob.exact.closed.ratios import Ratio
 from exactprob.exact.decimals import DEFAULT_DIGITS, decimal_text

@@ -5,7 +5,6 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from typing import Any
 
 from flint import arb, arb_mat, arb_poly, ctx
 
@@ -13,11 +12,11 @@ from exactprob.exact.closed.balls import BallFold, ball_power, rational_ball
 from exactprob.exact.closed.forms import Scalar
 from exactprob.exact.closed.normal import UndecidedError
 from exactprob.exact.closed.polylogs import Polylogs, summed_moment
-from exactprob.exact.closed.ratios import RATIONAL_TYPES
-from exactprob.exact.domains.domain import Domain
+from exactprob.exact.closed.ratios import RATIONAL_TYPES, Coefficient
+from exactprob.exact.domains.domain import Domain, Number
 
 
-class BallDomain(Domain):
+class BallDomain(Domain[arb_poly]):
     longest_series = 2_000_000
     zero = arb(0)
     one = arb(1)
@@ -28,10 +27,10 @@ class BallDomain(Domain):
         with self.working():
             self._fold = BallFold()
 
-    def working(self) -> AbstractContextManager[Any]:
+    def working(self) -> AbstractContextManager[object]:
         return ctx.workprec(self.bits)
 
-    def convert(self, value: Any) -> arb:
+    def convert(self, value: Number) -> arb:
         if isinstance(value, arb):
             return value
         return rational_ball(value) if isinstance(value, RATIONAL_TYPES) else self._fold(value)
@@ -41,7 +40,7 @@ class BallDomain(Domain):
             raise UndecidedError("a ball could not be separated from 0")
         return bool(value.is_zero())
 
-    def power(self, base: arb, exponent: Any) -> arb:
+    def power(self, base: arb, exponent: Coefficient) -> arb:
         return ball_power(base, exponent)
 
     def rising(self, start: Scalar, count: int) -> arb:
@@ -55,7 +54,7 @@ class BallDomain(Domain):
     def high_moment(self, argument: Scalar, order: int, shape: int | None) -> arb:
         return summed_moment(self.convert(argument), order, shape)
 
-    def dot_products(self, rows: Sequence[Sequence[arb]], columns: Sequence[Sequence[Any]]) -> list[list[arb]]:
+    def dot_products(self, rows: Sequence[Sequence[arb]], columns: Sequence[Sequence[arb | int]]) -> list[list[arb]]:
         return (arb_mat(rows) * arb_mat(columns).transpose()).tolist()
 
     def polynomial(self, coefficients: Sequence[arb]) -> arb_poly:

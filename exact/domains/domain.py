@@ -5,18 +5,44 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any
+from typing import Generic, Protocol, Self, TypeAlias, TypeVar
 
-from exactprob.exact.closed.forms import Scalar, polylog
+from flint import arb
 
-# A domain's own scalar, with + − × ÷.
-Number = Any
-# A domain's own polynomial, with these parts of FLINT's interface: +, unary −, × by a Number, [k], length(),
-# truncate(n), left_shift(k), right_shift(k) and derivative().
-Polynomial = Any
+from exactprob.exact.closed.forms import Form, Scalar
+from exactprob.exact.closed.hypergeometric import polylog
+from exactprob.exact.closed.ratios import Coefficient, Ratio
+
+# A domain's own scalar.
+Number: TypeAlias = Scalar | arb
 
 
-class Domain(ABC):
+class Polynomial(Protocol):
+    """The part of FLINT's interface that each domain's polynomials have."""
+
+    def __add__(self, other: Self, /) -> Self: ...
+
+    def __neg__(self) -> Self: ...
+
+    def __mul__(self, scalar: Number, /) -> Self: ...
+
+    def __getitem__(self, index: int, /) -> Number: ...
+
+    def length(self) -> int: ...
+
+    def truncate(self, length: int, /) -> Self: ...
+
+    def left_shift(self, count: int, /) -> Self: ...
+
+    def right_shift(self, count: int, /) -> Self: ...
+
+    def derivative(self) -> Self: ...
+
+
+Own = TypeVar("Own", bound=Polynomial)
+
+
+class Domain(ABC, Generic[Own]):
     """Scalars and bulk operations on polynomials. Use them only inside `working()`."""
 
     is_exact = False
@@ -24,20 +50,24 @@ class Domain(ABC):
     zero: Number
     one: Number
 
-    def working(self) -> AbstractContextManager[Any]:
+    def working(self) -> AbstractContextManager[object]:
         """Set the libraries' global precision, and restore it afterwards."""
         return nullcontext()
 
     @abstractmethod
-    def convert(self, value: Scalar | Number) -> Number:
+    def convert(self, value: Number) -> Number:
         """An exact scalar in this domain. The domain's own numbers pass through."""
 
     @abstractmethod
     def is_zero(self, value: Number) -> bool:
         """Raise UndecidedError when the domain cannot tell."""
 
+    def is_negative(self, value: Number) -> bool:
+        """Whether rounding has made negative what cannot be."""
+        return not self.is_exact and not isinstance(value, Form | Ratio) and value < 0
+
     @abstractmethod
-    def power(self, base: Number, exponent: Any) -> Number:
+    def power(self, base: Number, exponent: Coefficient) -> Number:
         """The exponent is exact."""
 
     @abstractmethod
@@ -71,28 +101,28 @@ class Domain(ABC):
         """Each row times each column. All have one length, and columns may hold ints."""
 
     @abstractmethod
-    def polynomial(self, coefficients: Sequence[Number]) -> Polynomial: ...
+    def polynomial(self, coefficients: Sequence[Number]) -> Own: ...
 
-    def coefficients(self, polynomial: Polynomial, count: int) -> list[Number]:
+    def coefficients(self, polynomial: Own, count: int) -> list[Number]:
         return [polynomial[index] for index in range(count)]
 
     @abstractmethod
-    def at_one(self, polynomial: Polynomial) -> Number:
+    def at_one(self, polynomial: Own) -> Number:
         """The sum of the coefficients."""
 
     @abstractmethod
-    def multiply(self, left: Polynomial, right: Polynomial, length: int) -> Polynomial:
+    def multiply(self, left: Own, right: Own, length: int) -> Own:
         """The product's first `length` coefficients."""
 
     @abstractmethod
-    def stretch(self, polynomial: Polynomial, factor: Number) -> Polynomial:
+    def stretch(self, polynomial: Own, factor: Number) -> Own:
         """p(factor·t)."""
 
     @abstractmethod
-    def reweigher(self, weights: Sequence[int], divisor: int) -> Callable[[Polynomial], Polynomial]:
+    def reweigher(self, weights: Sequence[int], divisor: int) -> Callable[[Own], Own]:
         """The map that multiplies coefficient k by weights[k]/divisor, and drops those past the last weight."""
 
-    def hypergeometric(self, above: Sequence[Scalar], below: Sequence[Scalar], length: int) -> Polynomial:
+    def hypergeometric(self, above: Sequence[Scalar], below: Sequence[Scalar], length: int) -> Own:
         """The series Σ Π(a)ₖ/Π(b)ₖ · tᵏ/k!: eᵗ with no arguments, and (1 − t)⁻ᵃ with one above."""
         tops, bottoms = [self.convert(a) for a in above], [self.convert(b) for b in below]
         coefficients = [self.one]

@@ -6,19 +6,19 @@ import itertools
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
-from typing import Any
+from typing import TypeVar
 
-import gmpy2
 from gmpy2 import mpq
 
 from exactprob.exact.closed import forms, normal
 from exactprob.exact.closed.forms import Form, Monomial, Scalar, from_terms, multiply_monomials, terms_of
-from exactprob.exact.closed.ratios import Ratio
+from exactprob.exact.closed.ratios import Coefficient
 from exactprob.exact.domains.coefficient_polynomials import RationalPolynomial, RatioPolynomial, coefficient_polynomial
 from exactprob.exact.domains.domain import Domain
 from exactprob.support.errors import LimitError
 
 Part = RationalPolynomial | RatioPolynomial
+Other = TypeVar("Other", bound=Part | Coefficient)
 
 _MOST_MONOMIALS = 256
 
@@ -39,7 +39,7 @@ class FormPolynomial:
     def mapped(self, change: Callable[[Part], Part]) -> FormPolynomial:
         return FormPolynomial((monomial, change(part)) for monomial, part in self.parts.items())
 
-    def paired(self, others: dict[Monomial, Any], multiply: Callable[[Part, Any], Part]) -> FormPolynomial:
+    def paired(self, others: dict[Monomial, Other], multiply: Callable[[Part, Other], Part]) -> FormPolynomial:
         def products() -> Iterable[tuple[Monomial, Part]]:
             for first, part in self.parts.items():
                 for second, other in others.items():
@@ -50,10 +50,10 @@ class FormPolynomial:
         return FormPolynomial(products())._compact()
 
     def _compact(self) -> FormPolynomial:
-        """Seal each coefficient once the monomials multiply, as they do when every step branches."""
+        """Make each coefficient one term once the monomials multiply, as they do when every step branches."""
         if len(self.parts) <= _MOST_MONOMIALS or len(self.parts) <= 4 * self.length():
             return self
-        return EXACT.polynomial(list(map(forms.sealed, EXACT.coefficients(self, self.length()))))
+        return EXACT.polynomial(list(map(forms.as_one_term, EXACT.coefficients(self, self.length()))))
 
     def __add__(self, other: FormPolynomial) -> FormPolynomial:
         return FormPolynomial((*self.parts.items(), *other.parts.items()))
@@ -83,7 +83,7 @@ class FormPolynomial:
         return self.mapped(lambda part: part.derivative())
 
 
-class ExactDomain(Domain):
+class ExactDomain(Domain[FormPolynomial]):
     is_exact = True
     longest_series = 20_000
     zero = mpq(0)
@@ -95,11 +95,10 @@ class ExactDomain(Domain):
     def is_zero(self, value: Scalar) -> bool:
         return normal.is_zero(value)
 
-    def power(self, base: Scalar, exponent: Any) -> Scalar:
+    def power(self, base: Scalar, exponent: Coefficient) -> Scalar:
         return forms.power(base, exponent)
 
     def rising(self, start: Scalar, count: int) -> Scalar:
-        forms.check_bits(count * (count + 1 if isinstance(start, Ratio) else int(abs(start)) + count).bit_length())
         return _rising(self.convert(start), count)
 
     def kept_apart(self, factor: Scalar) -> Scalar:
@@ -115,7 +114,7 @@ class ExactDomain(Domain):
         return forms.dot_products(rows, columns)
 
     def polynomial(self, coefficients: Sequence[Scalar]) -> FormPolynomial:
-        columns: dict[Monomial, dict[int, Any]] = defaultdict(dict)
+        columns: dict[Monomial, dict[int, Coefficient]] = defaultdict(dict)
         for index, scalar in enumerate(coefficients):
             for monomial, coefficient in terms_of(scalar).items():
                 columns[monomial][index] = coefficient
@@ -144,11 +143,5 @@ class ExactDomain(Domain):
         return lambda polynomial: polynomial.mapped(lambda part: part.reweigh(weights, divisor))
 
 
-@lru_cache(maxsize=4096)
-def _rising(start: Scalar, count: int) -> Scalar:
-    if isinstance(start, mpq) and start.denominator == 1 and 0 < start <= count:
-        return mpq(gmpy2.comb(int(start) + count - 1, count) * gmpy2.fac(count))
-    return EXACT.product([start + step for step in range(count)])
-
-
+_rising = lru_cache(maxsize=4096)(forms.rising)
 EXACT = ExactDomain()

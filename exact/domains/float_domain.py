@@ -35,7 +35,7 @@ def _matrix(lines: Sequence[Sequence[Any]]) -> list[Array]:
     return [part.reshape(len(lines), -1) for part in FloatPolynomial.of([*itertools.chain(*lines)]).apart()]
 
 
-class FloatDomain(Domain):
+class FloatDomain(Domain[FloatPolynomial]):
     """Scalars are MPFR numbers of 53 bits, which round as float64 does. Special functions are rounded once."""
 
     longest_series = 2_000_000

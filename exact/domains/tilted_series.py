@@ -50,7 +50,7 @@ class Tilted(NamedTuple):
         """The sum keeps the lesser slopes, so that nothing cancels."""
         pairs = ((axis, slope, other.slopes.get(axis, 0)) for axis, slope in self.slopes.items())
         slopes = {
-            axis: a if a == b else min(a, b)
+            axis: a if a == b else min(mpq(a), mpq(b))
             for axis, a, b in pairs
             if a == b or (isinstance(a, mpq) and isinstance(b, mpq))
         }

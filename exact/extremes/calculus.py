@@ -9,13 +9,15 @@ from typing import Any, NamedTuple
 
 from gmpy2 import mpq
 
-from exactprob.exact.closed import forms
+from exactprob.exact.closed import forms, hypergeometric
 from exactprob.exact.closed.algebraic import roots_between, univariate
-from exactprob.exact.closed.folding import Fold, Substitution, substitute
-from exactprob.exact.closed.forms import Form, Scalar, from_terms, terms_of
+from exactprob.exact.closed.folding import Substitution, substitute
+from exactprob.exact.closed.forms import Base, Exp, Form, Scalar, from_terms, terms_of
+from exactprob.exact.closed.nodes import Call, Fold
 from exactprob.exact.closed.normal import UndecidedError, is_zero, simplified
 from exactprob.exact.closed.printing import form_size
 from exactprob.exact.closed.ratios import Ratio, fraction_in, parameter, polynomials_of, quotient
+from exactprob.exact.closed.special import Function
 from exactprob.exact.extremes.intervals import factors_of
 from exactprob.exact.extremes.multilinear import is_multilinear
 from exactprob.exact.extremes.optimum import Box
@@ -72,17 +74,22 @@ class _Derivative(Fold):
 
     def polylog(self, order: int, argument: Any) -> tuple[Scalar, Scalar]:
         z, slope = argument
-        return forms.polylog(order, z), forms.polylog(order + 1, z) * slope / z
+        return hypergeometric.polylog(order, z), hypergeometric.polylog(order + 1, z) * slope / z
 
     def kummer(self, a: Any, b: Any, argument: Any) -> tuple[Scalar, Scalar]:
         if a[1] or b[1]:
             raise NoDerivativeError
         z, slope = argument
-        return forms.kummer(a[0], b[0], z), forms.kummer(a[0] + 1, b[0] + 1, z) * slope * a[0] / b[0]
+        return hypergeometric.kummer(a[0], b[0], z), hypergeometric.kummer(a[0] + 1, b[0] + 1, z) * slope * a[0] / b[0]
+
+    def call(self, function: Call, arguments: Sequence[tuple[Scalar, Scalar]]) -> tuple[Scalar, Scalar]:
+        assert isinstance(function, Function)
+        values, slope = [value for value, _ in arguments], arguments[-1][1] if arguments else mpq(0)
+        return function.at(*values), slope and function.derivative(*values) * slope
 
 
 def derivative(value: Scalar, name: str, logarithms: dict[str, Scalar]) -> Scalar:
-    """Closed forms have no logarithm, so a new symbol stands for each, and its argument is added to `logarithms`."""
+    """A new symbol stands for the logarithm of each base, which is added to `logarithms`."""
     return _Derivative(name, logarithms)(value)[1]
 
 
@@ -125,8 +132,8 @@ class _Unfolding(Substitution):
 
     def kummer(self, a: Scalar, b: Scalar, argument: Scalar) -> Scalar:
         if a != 1 or not vanishes_on(argument, self.face):
-            return forms.exp(argument) if a == b else forms.kummer(a, b, argument)
-        return 1 + argument * forms.kummer(a, b + 1, argument) / b
+            return forms.exp(argument) if a == b else hypergeometric.kummer(a, b, argument)
+        return 1 + argument * hypergeometric.kummer(a, b + 1, argument) / b
 
 
 class Factored(NamedTuple):
@@ -147,7 +154,7 @@ def factored(value: Scalar, faces: Sequence[Face] = ()) -> Factored:
     if not isinstance(value, Form):
         return Factored(value, mpq(1), mpq(1))
     heaviest = max(value.terms, key=lambda monomial: _degree(value.terms[monomial]))
-    unit = from_terms({frozenset(power for power in heaviest if power[0].kind == "exp"): mpq(1)})
+    unit = from_terms({frozenset(power for power in heaviest if isinstance(power[0], Exp)): mpq(1)})
     ratio, core = _content(value / unit)
     for face in faces:
         for _ in range(_HIGHEST_ORDER_OF_A_ZERO):
@@ -187,7 +194,7 @@ def sums_in(core: Scalar) -> list[tuple[Scalar, Any]]:
     if len(terms_of(core)) <= 2 or len(terms := terms_of(simplified(1 / core))) > 1:
         return [(core, 1)]
     ((monomial, coefficient),) = terms.items()
-    sums = {(atom, count) for atom, count in monomial if atom.kind == "base" and not atom.is_radical}
+    sums = {(atom, count) for atom, count in monomial if isinstance(atom, Base) and not atom.is_radical}
     return [(1 / from_terms({monomial - sums: coefficient}), 1), *((atom.operands[0], -count) for atom, count in sums)]
 
 

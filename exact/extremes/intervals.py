@@ -11,9 +11,10 @@ from flint import arb, ctx, fmpq
 from gmpy2 import mpq
 
 from exactprob.exact.closed.balls import BallFold, ball_ends, rational_ball
-from exactprob.exact.closed.folding import Fold
 from exactprob.exact.closed.forms import Scalar
+from exactprob.exact.closed.nodes import Call, Fold
 from exactprob.exact.closed.ratios import Ratio
+from exactprob.exact.closed.special import Function
 from exactprob.exact.extremes.optimum import Box
 from exactprob.exact.rationals import to_fmpq, to_mpq
 
@@ -135,3 +136,11 @@ class IntervalFold(Fold):
         if not 0 < a[0] <= a[1] < b[0]:
             return self.exp((min(argument[0], mpq(0)), max(argument[1], mpq(0))))
         return self._at_ends(arb.hypgeom_1f1, argument, a, b)
+
+    def call(self, function: Call, arguments: Sequence[Interval]) -> Interval:
+        assert isinstance(function, Function)
+        if function.is_monotone and all(low >= 0 for low, _ in arguments):
+            return self._at_ends(function.enclosed, *arguments)
+        return self._at_ends(
+            lambda: function.enclosed(*(rational_ball(a).union(rational_ball(b)) for a, b in arguments))
+        )

@@ -10,8 +10,10 @@ from typing import Any
 
 from gmpy2 import mpq
 
-from exactprob.exact.closed.folding import flattened, substitute
+from exactprob.exact.closed.folding import substitute
 from exactprob.exact.closed.forms import Form, Scalar, from_terms, symbols_of
+from exactprob.exact.closed.hypergeometric import Kummer
+from exactprob.exact.closed.nodes import nodes_in
 from exactprob.exact.closed.normal import UndecidedError, fraction, is_zero, simplified
 from exactprob.exact.closed.printing import form_size
 from exactprob.exact.closed.ratios import Ratio
@@ -141,7 +143,9 @@ class Landscape:
         if (slope := self.slope(name)) is None:
             return None
         constant, factors = factors_of(slope.ratio)
-        parts = [(factor, self._polynomial_sign(factor)) for factor, count in factors if count % 2]
+        parts: list[tuple[Scalar, int | None]] = [
+            (factor, self._polynomial_sign(factor)) for factor, count in factors if count % 2
+        ]
         parts.append((slope.core, self._proved_sign(lambda fold: self._core(slope.core, fold))))
         if all(sign for _, sign in parts):
             return math.prod((sign for _, sign in parts if sign), start=-1 if constant < 0 else 1)
@@ -216,7 +220,7 @@ def _as_fraction(function: Scalar) -> tuple[Scalar, Scalar]:
     if not isinstance(function, Form):
         return calculus.numerator_and_denominator(function)
     # Written out, a large ₁F₁ is a difference of huge terms.
-    sizes = (operands[1] for kind, operands in flattened(function) if kind == "kummer")
+    sizes = (node.operands[1] for node in nodes_in(function) if isinstance(node, Kummer))
     if any(isinstance(size, mpq) and size > _LARGEST_OPENED_KUMMER for size in sizes):
         return function, mpq(1)
     if (parts := fraction(function, _OPENING_EFFORT)) is None:

@@ -13,7 +13,8 @@ from typing import Any
 
 from gmpy2 import mpq
 
-from exactprob.exact.closed.forms import Form, Scalar, exp, kummer, power
+from exactprob.exact.closed.forms import Form, Scalar, exp, power
+from exactprob.exact.closed.hypergeometric import kummer
 from exactprob.exact.closed.normal import is_zero
 from exactprob.exact.domains.domain import Domain, Number, Polynomial
 

@@ -73,7 +73,8 @@ class Request(NamedTuple):
         return Request({**self.points, name: named(point)}, {**self.lengths, name: length}, degree)
 
     def without(self, name: str) -> Request:
-        points, lengths = ({key: value for key, value in part.items() if key != name} for part in self[:2])
+        points = {key: point for key, point in self.points.items() if key != name}
+        lengths = {key: length for key, length in self.lengths.items() if key != name}
         return Request(points, lengths, self.degree)
 
 

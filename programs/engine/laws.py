@@ -7,7 +7,8 @@ from typing import Any
 
 from gmpy2 import mpq
 
-from exactprob.exact.closed.forms import Scalar, exp
+from exactprob.exact.closed.forms import Form, Scalar, exp
+from exactprob.exact.closed.ratios import Ratio
 from exactprob.exact.domains.domain import Domain, Number
 from exactprob.programs.distributions.functions import Affine, BetaLaw, Exponential, Flat, Function
 from exactprob.programs.engine.graph import REAL, Extent, Node
@@ -108,6 +109,7 @@ def constant(name: str, value: Scalar, continuous: bool) -> Leaf:
     """The generating function of a variable that has one value."""
     if continuous:
         return Leaf(name, Exponential(mpq(0), mpq(value) if isinstance(value, int) else value), REAL)
+    assert not isinstance(value, Form | Ratio)
     return Leaf(name, Affine(mpq(0), mpq(1), value), Extent(False, value, value))
 
 

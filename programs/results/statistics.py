@@ -49,7 +49,7 @@ def standardised(measure: Measure, order: int) -> Number | None:
     """Skewness for order 3, and kurtosis (not the excess) for order 4."""
     domain = measure.domain
     variance = _tidied(domain, moment(measure, 2, central=True))
-    if domain.is_zero(variance) or (not domain.is_exact and variance < 0):
+    if domain.is_zero(variance) or (domain.is_negative(variance)):
         return None
     return moment(measure, order, central=True) * domain.power(variance, mpq(-order, 2))
 

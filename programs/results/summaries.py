@@ -49,7 +49,7 @@ class Summaries:
             except BranchPointError:
                 self._has_branch_point = True
         factors = measure.total, measure.scale
-        return any(measure.domain.is_zero(x) or (self.answers.mode == "float" and x < 0) for x in factors)
+        return any(measure.domain.is_zero(x) or measure.domain.is_negative(x) for x in factors)
 
     def _one(self, compute: Any) -> Any:
         return self.answers.values(lambda measure: [compute(measure)])[0]
@@ -165,7 +165,7 @@ def _first_reaching(measure: Measure, level: mpq, count: int) -> int | None:
     return None
 
 
-def _first_in(masses: Sequence[Number], goal: Number) -> int | None:
+def _first_in(masses: Sequence[arb], goal: arb) -> int | None:
     for index, so_far in enumerate(itertools.accumulate(masses), 1):
         if so_far >= goal:
             return index

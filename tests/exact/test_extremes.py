@@ -6,7 +6,8 @@ import pytest
 from gmpy2 import mpq
 
 from exactprob.exact.closed.folding import substitute
-from exactprob.exact.closed.forms import exp, kummer, polylog, power
+from exactprob.exact.closed.forms import exp, power
+from exactprob.exact.closed.hypergeometric import kummer, polylog
 from exactprob.exact.closed.normal import is_zero
 from exactprob.exact.closed.ratios import parameter
 from exactprob.exact.extremes.calculus import derivative, factored

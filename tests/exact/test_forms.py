@@ -13,12 +13,13 @@ from gmpy2 import mpq
 import exactprob as ep
 from exactprob.exact.closed.balls import ball_of
 from exactprob.exact.closed.folding import substitute
-from exactprob.exact.closed.forms import dot_products, exp, kummer, named, polylog, power
+from exactprob.exact.closed.forms import dot_products, exp, named, power
+from exactprob.exact.closed.hypergeometric import kummer, polylog
 from exactprob.exact.closed.multivariate import embedded, ring
 from exactprob.exact.closed.normal import UndecidedError, is_zero, sign, simplified
 from exactprob.exact.closed.polylogs import summed_moment
-from exactprob.exact.closed.printing import symbol_text
 from exactprob.exact.closed.ratios import parameter
+from exactprob.exact.closed.text import symbol_text
 from exactprob.exact.closed.values import exact_value
 
 P = parameter("p")

@@ -10,7 +10,7 @@ from gmpy2 import mpq
 
 from exactprob.exact.closed.folding import substitute
 from exactprob.exact.closed.forms import symbols_of, total
-from exactprob.exact.closed.ratios import fraction_in, parameter
+from exactprob.exact.closed.ratios import Ratio, fraction_in, parameter
 from exactprob.programs.distributions.functions import IDENTITY
 from exactprob.programs.engine.graph import Node
 from exactprob.programs.engine.loops.nodes import Paired
@@ -48,6 +48,7 @@ class Recurrence:
         """P's monic irreducible factors without their leading 1, and their multiplicities."""
         factors = []
         polynomial = total(c * parameter(DESCENT) ** k for k, c in enumerate(self.polynomial))
+        assert isinstance(polynomial, Ratio)
         for factor, multiplicity in polynomial.factors()[1]:
             if DESCENT in factor.symbols:
                 *lower, lead = fraction_in(factor, DESCENT)[0]
@@ -73,7 +74,7 @@ def _has_real_roots(lower: Coefficients) -> bool:
     if len(lower) != 2:
         return len(lower) == 1
     discriminant = lower[1] ** 2 - 4 * lower[0]
-    return bool(substitute(discriminant, dict.fromkeys(symbols_of(discriminant), mpq(4, 11))) >= 0)
+    return bool(mpq(substitute(discriminant, dict.fromkeys(symbols_of(discriminant), mpq(4, 11)))) >= 0)
 
 
 def _trimmed(polynomial: Coefficients) -> Coefficients:

@@ -102,7 +102,7 @@ class Symbols:
         constants = {symbol: meaning for symbol, meaning in meanings.items() if not isinstance(meaning, Node)}
         if len(constants) == len(meanings):
             return substitute(ratio, constants)
-        symbols = [symbol for symbol in meanings if symbol not in constants]
-        terms = harmonised(Term(mpq(1), (meanings[symbol],)) for symbol in symbols)
+        symbols = {symbol: meaning for symbol, meaning in meanings.items() if isinstance(meaning, Node)}
+        terms = harmonised(Term(mpq(1), (node,)) for node in symbols.values())
         nodes = {symbol: term.parts[0] for symbol, term in zip(symbols, terms, strict=True)}
         return Term(mpq(1), (Rational(ratio, nodes, constants),))

@@ -38,7 +38,7 @@ class Density(Formula):
             pieces, atoms = ([], {law.constants[0]: mpq(1)}) if law.name == "Dirac" else ([piece_of(law)], {})
         self.symbol = symbol
         self._cells, self._are_disjoint = cells_of(pieces, symbol)
-        positions = list(atoms) if any(map(symbols_of, atoms)) else sorted(atoms)
+        positions = list(atoms) if any(map(symbols_of, atoms)) else sorted(atoms, key=mpq)
         self.atoms = [(exact_value(position), exact_value(atoms[position])) for position in positions]
 
     @cached_property
@@ -61,7 +61,11 @@ class Density(Formula):
     def support(self) -> tuple[float, float]:
         """The least interval that holds the density and the point masses."""
         self._require_numbers()
-        ends = [math.inf if end is None else float(end) for cell in self._cells for end in (cell.start, cell.stop)]
+        ends = [
+            math.inf if end is None else float(exact_value(end))
+            for cell in self._cells
+            for end in (cell.start, cell.stop)
+        ]
         ends += [float(position) for position, _ in self.atoms]
         return min(ends), max(ends)
 

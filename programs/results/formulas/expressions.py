@@ -11,8 +11,8 @@ from gmpy2 import mpq
 from sympy.printing.str import StrPrinter
 
 from exactprob.exact.closed.forms import Scalar
-from exactprob.exact.closed.printing import symbol_text
 from exactprob.exact.closed.symbolic import to_sympy
+from exactprob.exact.closed.text import symbol_text
 from exactprob.exact.closed.values import exact_value
 from exactprob.exact.decimals import DEFAULT_DIGITS
 from exactprob.exact.rationals import to_rational

@@ -9,6 +9,7 @@ from gmpy2 import mpq
 
 from exactprob.exact.closed.forms import Scalar, power
 from exactprob.exact.closed.normal import is_zero
+from exactprob.exact.domains.domain import Domain
 from exactprob.exact.domains.exact_domain import EXACT
 from exactprob.programs.distributions.functions import Affine
 from exactprob.programs.results.formulas.terms import Laurent, NoFormulaError, Shape, is_whole
@@ -17,12 +18,13 @@ from exactprob.support.progress import report
 
 def taylor(polynomial: Laurent, poles: Any, point: Scalar, length: int) -> list[Scalar]:
     """The first coefficients about a point of polynomial·Π (1 − q·x)^−α."""
-    series = EXACT.polynomial([])
+    domain: Domain = EXACT
+    series = domain.polynomial([])
     for degree, coefficient in polynomial.items():
         report("finding a formula")
         series += Affine(mpq(0), mpq(1), degree).taylor(EXACT, point, length) * coefficient
     for q, order in poles:
-        series = EXACT.multiply(series, Affine(mpq(1), -q, -int(order)).taylor(EXACT, point, length), length)
+        series = domain.multiply(series, Affine(mpq(1), -q, -int(order)).taylor(EXACT, point, length), length)
     return EXACT.coefficients(series, length)
 
 

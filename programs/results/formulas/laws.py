@@ -12,7 +12,8 @@ from flint import arb
 from gmpy2 import mpq
 
 from exactprob.exact.closed.balls import ball_of
-from exactprob.exact.closed.forms import Form, Scalar, exp, kummer, power, symbols_of
+from exactprob.exact.closed.forms import Form, Scalar, exp, power, symbols_of
+from exactprob.exact.closed.hypergeometric import kummer
 from exactprob.exact.closed.normal import UndecidedError, is_zero, simplified
 from exactprob.exact.closed.printing import form_size, form_text
 from exactprob.exact.closed.values import exact_value
@@ -77,7 +78,7 @@ def _is_natural(number: Scalar) -> bool:
 
 
 def _can_be_exponent(number: Scalar) -> bool:
-    return not isinstance(number, Form) and (bool(symbols_of(number)) or number > 0)
+    return not isinstance(number, Form) and (bool(symbols_of(number)) or mpq(number) > 0)
 
 
 def _is_proportional(function: Scalar, model: Scalar) -> bool:
@@ -105,7 +106,7 @@ def _discrete(source: Source, mean: Scalar, variance: Scalar, lean: Scalar) -> I
 def _uniform(source: Source, mean: Scalar, variance: Scalar) -> Iterator[Law]:
     if not _is_natural(square := 12 * variance + 1):
         return
-    count = int(gmpy2.isqrt(square.numerator))
+    count = int(gmpy2.isqrt(mpq(square).numerator))
     if count**2 != square or not _is_natural(start := simplified(mean - mpq(count - 1, 2))):
         return
     if is_zero(source.function - power(X, start) * ((1 - power(X, count)) / ((1 - X) * count))):

@@ -60,7 +60,7 @@ def _of_law(law: Law, k: sympy.Symbol) -> sympy.Expr:
         return cases([(sympy.S.One, sympy.Eq(k, first))])
     if law.name == "UniformDisc":
         return cases([(1 / (others[0] - first), (k >= first) & (k < others[0]))])
-    shift = int(law.offset)
+    shift = int(mpq(law.offset))
     n, inside = k - shift, k >= shift if shift else sympy.true
     if law.name == "Poisson":
         return cases([(first**n * sympy.exp(-first) / sympy.factorial(n), inside)])

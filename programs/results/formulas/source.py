@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import cached_property
 
-from exactprob.exact.closed.forms import Atom, Scalar
+from exactprob.exact.closed.forms import Scalar, as_atom
 from exactprob.exact.closed.normal import simplified
 from exactprob.exact.closed.ratios import parameter
 from exactprob.programs.language import syntax, walks
@@ -14,7 +14,7 @@ from exactprob.programs.results.formulas.terms import SYMBOL, NoFormulaError
 from exactprob.programs.results.summaries import Summaries
 
 # The symbol inside an atom of its own. Powers of a + b·x then stay as they are, where a Ratio would multiply them out.
-X = Atom.of("dot", Atom.of("vector", parameter(SYMBOL)), Atom.of("vector", 1)).form()
+X = as_atom(parameter(SYMBOL))
 
 
 class Source:

@@ -5,13 +5,14 @@ from __future__ import annotations
 import functools
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from gmpy2 import mpq
 
-from exactprob.exact.closed import forms
-from exactprob.exact.closed.folding import Fold
-from exactprob.exact.closed.forms import Atom, Form, Scalar, from_terms, symbols_of
+from exactprob.exact.closed import forms, hypergeometric
+from exactprob.exact.closed.folding import Substitution
+from exactprob.exact.closed.forms import Form, Scalar, from_terms, is_whole, symbols_of
+from exactprob.exact.closed.nodes import Call, Fold, Node
 from exactprob.exact.closed.normal import FULL_EFFORT, fraction, is_zero, sign, simplified
 from exactprob.exact.closed.ratios import Ratio, fraction_in, parameter
 from exactprob.support.errors import InputError
@@ -54,16 +55,12 @@ Terms = dict[Shape, Laurent]
 PLAIN = Shape()
 
 
-def is_whole(number: Any) -> bool:
-    return not isinstance(number, Ratio | Form) and number.denominator == 1
-
-
 def fractional_part(exponent: Any) -> Any:
     """The same for exponents that differ by a whole number."""
     if not isinstance(exponent, Ratio):
         return mpq(exponent) % 1
     constant = exponent.substitute(dict.fromkeys(exponent.symbols, 0)) if exponent.denominator.is_one() else 0
-    return exponent - constant // 1
+    return exponent - mpq(constant) // 1
 
 
 def terms_of(function: Scalar) -> Terms:
@@ -140,8 +137,8 @@ def _defined(special: Polylog | Kummer | None) -> Terms:
         return _constant(mpq(1))
     x = parameter(SYMBOL)
     if isinstance(special, Polylog):
-        return terms_of(forms.polylog_formula(special.order, special.ratio * x))
-    function = forms.kummer(special.a, special.b, special.offset + special.slope * x)
+        return terms_of(hypergeometric.polylog_formula(special.order, special.ratio * x))
+    function = hypergeometric.kummer(special.a, special.b, special.offset + special.slope * x)
     if not (is_whole(special.a) and is_whole(special.b)) or (parts := fraction(function, FULL_EFFORT)) is None:
         raise NoFormulaError("a Beta variable whose parameters are not small whole numbers is added to another")
     return terms_of(from_terms(parts[0]) / from_terms(parts[1]))
@@ -195,7 +192,7 @@ def _linear_factors(polynomial: Laurent) -> list[tuple[Scalar, int]]:
     if q and all(is_zero(own - polynomial.get(power, 0)) for power, own in _linear_power(q, degree).items()):
         return [(q, degree)]
     if not any(isinstance(own, Form) for own in polynomial.values()):
-        _, factors = forms.total(own * parameter(SYMBOL) ** power for power, own in polynomial.items()).factors()
+        _, factors = cast(Ratio, forms.total(own * parameter(SYMBOL) ** k for k, own in polynomial.items())).factors()
         parts = [(fraction_in(factor, SYMBOL)[0], count) for factor, count in factors if SYMBOL in factor.symbols]
         if len(parts) > 1 or parts[0][1] > 1:
             scaled = (({power: c / own[0] for power, c in enumerate(own)}, count) for own, count in parts)
@@ -216,7 +213,7 @@ def _line(terms: Terms) -> tuple[Scalar, Scalar]:
 
 
 class _TermFold(Fold):
-    def recall(self, node: Form | Atom) -> Any:
+    def recall(self, node: Node) -> Any:
         return _constant(node) if isinstance(node, Form) and SYMBOL not in node.symbols else super().recall(node)
 
     def coefficient(self, value: Any) -> Terms:
@@ -260,11 +257,21 @@ class _TermFold(Fold):
     def polylog(self, order: int, argument: Terms) -> Terms:
         offset, slope = _line(argument)
         if not slope:
-            return _constant(forms.polylog(order, offset))
+            return _constant(hypergeometric.polylog(order, offset))
         if offset or order <= 1:
-            return terms_of(forms.polylog_formula(order, offset + slope * parameter(SYMBOL)))
+            return terms_of(hypergeometric.polylog_formula(order, offset + slope * parameter(SYMBOL)))
         return {Shape(special=Polylog(order, slope)): {0: mpq(1)}}
+
+    def call(self, function: Call, arguments: Sequence[Terms]) -> Terms:
+        lines = list(map(_line, arguments))
+        if any(slope for _, slope in lines):
+            raise NoFormulaError(f"its generating function holds {function.name}")
+        return _constant(Substitution({}).call(function, [offset for offset, _ in lines]))
 
     def kummer(self, a: Terms, b: Terms, argument: Terms) -> Terms:
         own = Kummer(_line(a)[0], _line(b)[0], *_line(argument))
-        return {Shape(special=own): {0: mpq(1)}} if own.slope else _constant(forms.kummer(own.a, own.b, own.offset))
+        return (
+            {Shape(special=own): {0: mpq(1)}}
+            if own.slope
+            else _constant(hypergeometric.kummer(own.a, own.b, own.offset))
+        )
