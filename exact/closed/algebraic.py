@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any
 
-from flint import arb, arb_poly, ctx, fmpq_mat, fmpq_poly, fmpz_poly
+from flint import arb, arb_poly, fmpq_mat, fmpq_poly, fmpz_poly
 from gmpy2 import mpq, mpz
 
 from exactprob.exact.closed.balls import ball_decimal, bits_for, precisions, rational_ball
@@ -17,6 +17,7 @@ from exactprob.exact.closed.printing import form_text
 from exactprob.exact.closed.ratios import Ratio
 from exactprob.exact.closed.values import exact_value
 from exactprob.exact.decimals import DEFAULT_DIGITS
+from exactprob.exact.precision import working_precision
 from exactprob.exact.rationals import to_mpq
 from exactprob.exact.values import ExactValue, Value
 from exactprob.support.progress import report
@@ -40,7 +41,7 @@ def univariate(polynomial: Any) -> fmpq_poly:
 @lru_cache(maxsize=256)
 def _real_roots(irreducible: Coefficients, bits: int) -> list[arb]:
     report("finding the roots of a polynomial")
-    with ctx.workprec(bits):
+    with working_precision(bits):
         roots = [root.real for root, _ in fmpz_poly(list(irreducible)).complex_roots() if root.imag.is_zero()]
         return sorted(roots, key=arb.mid)
 
@@ -64,7 +65,7 @@ class Algebraic(ExactValue):
 
     def ball(self, bits: int) -> arb:
         root = _real_roots(self.polynomial, bits)[self.index]
-        with ctx.workprec(bits):
+        with working_precision(bits):
             return arb_poly(list(self.top))(root) / arb_poly(list(self.bottom))(root)
 
     @cached_property
@@ -156,7 +157,7 @@ def roots_between(polynomial: fmpq_poly, low: mpq, high: mpq) -> list[mpq | Alge
 
 def _exceeds(irrational: Algebraic, bound: mpq) -> bool:
     for bits in precisions(128):
-        with ctx.workprec(bits):
+        with working_precision(bits):
             if 0 not in (gap := irrational.ball(bits) - rational_ball(bound)):
                 return bool(gap > 0)
     raise UndecidedError("a root could not be separated from the end of a range")

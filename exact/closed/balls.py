@@ -15,6 +15,7 @@ from exactprob.exact.closed.nodes import Call, Fold, Node
 from exactprob.exact.closed.polylogs import Polylogs
 from exactprob.exact.closed.ratios import Coefficient, Ratio, evaluated
 from exactprob.exact.decimals import common_decimal
+from exactprob.exact.precision import working_precision
 from exactprob.exact.rationals import to_fmpq
 from exactprob.support.errors import LimitError
 from exactprob.support.limits import MAX_NUMBER_BITS, MAX_PRECISION_BITS
@@ -116,7 +117,7 @@ def _power_near_zero(base: arb, exponent: int) -> arb:
 
 def ball_of(value: Scalar, bits: int, values: Mapping[str, arb] | None = None) -> arb:
     """A ball around an exact scalar, with balls for any parameters. It is not finite if a denominator may be 0."""
-    with ctx.workprec(bits):
+    with working_precision(bits):
         return BallFold(values)(value)
 
 
@@ -153,7 +154,7 @@ def ball_decimal(ball: arb, digits: int) -> str | None:
     if abs(size) < max(_LARGEST_PLAIN_EXPONENT, 8 * digits):
         return common_decimal(*ball_ends(ball), digits)
     # Move the point first, so that the rationals stay short.
-    with ctx.workprec(bits_for(digits) + ball.bits() + 2 * abs(size).bit_length()):
+    with working_precision(bits_for(digits) + ball.bits() + 2 * abs(size).bit_length()):
         shift = int((size / arb(10).log_base(2)).mid().floor().unique_fmpz()) + 10
         text = common_decimal(*ball_ends(ball / arb(10) ** shift), digits)
     if text is None:

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 from flint import arb, arb_poly, arb_series, ctx, fmpz_poly
 
+from exactprob.exact.precision import working_precision
 from exactprob.support.progress import report
 
 _KEPT_ROWS = 400
@@ -61,11 +62,8 @@ class Polylogs:
 
 def _table(z: arb, count: int) -> list[arb]:
     """From Σ Li₋ₛ(z)·tˢ/s! = 1/(1 − z·eᵗ) − 1, whose recurrence only adds."""
-    cap, ctx.cap = ctx.cap, count
-    try:
+    with working_precision(ctx.prec, terms=count):
         coefficients = (1 - z * arb_series([0, 1], prec=count).exp()).inv().coeffs()
-    finally:
-        ctx.cap = cap
     return [z / (1 - z), *(c * arb.fac_ui(order) for order, c in enumerate(coefficients) if order)]
 
 

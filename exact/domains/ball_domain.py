@@ -6,7 +6,7 @@ import operator
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 
-from flint import arb, arb_mat, arb_poly, ctx
+from flint import arb, arb_mat, arb_poly
 
 from exactprob.exact.closed.balls import BallFold, ball_power, rational_ball
 from exactprob.exact.closed.forms import Scalar
@@ -14,6 +14,7 @@ from exactprob.exact.closed.normal import UndecidedError
 from exactprob.exact.closed.polylogs import Polylogs, summed_moment
 from exactprob.exact.closed.ratios import RATIONAL_TYPES, Coefficient
 from exactprob.exact.domains.domain import Domain, Number
+from exactprob.exact.precision import working_precision
 
 
 class BallDomain(Domain[arb_poly]):
@@ -28,7 +29,7 @@ class BallDomain(Domain[arb_poly]):
             self._fold = BallFold()
 
     def working(self) -> AbstractContextManager[object]:
-        return ctx.workprec(self.bits)
+        return working_precision(self.bits)
 
     def convert(self, value: Number) -> arb:
         if isinstance(value, arb):

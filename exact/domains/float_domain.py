@@ -11,7 +11,7 @@ from typing import Any
 
 import gmpy2
 import numpy as np
-from flint import arb, ctx
+from flint import arb
 from gmpy2 import mpfr
 
 from exactprob.exact.closed.balls import ball_of, precisions
@@ -19,6 +19,7 @@ from exactprob.exact.closed.forms import Form, Scalar
 from exactprob.exact.closed.polylogs import Polylogs, summed_moment
 from exactprob.exact.domains.domain import Domain
 from exactprob.exact.domains.float_polynomials import Array, FloatPolynomial, joined, scaled
+from exactprob.exact.precision import working_precision
 
 _BITS = 53
 _FUNCTION_BITS = 64
@@ -65,11 +66,11 @@ class FloatDomain(Domain[FloatPolynomial]):
         return base ** (exponent.numerator if exponent.denominator == 1 else mpfr(exponent))
 
     def rising(self, start: Scalar, count: int) -> mpfr:
-        with ctx.workprec(_FUNCTION_BITS):
+        with working_precision(_FUNCTION_BITS):
             return _midpoint(ball_of(start, _FUNCTION_BITS).rising(count))
 
     def polylogs(self, argument: Scalar, orders: Sequence[int]) -> list[mpfr]:
-        with ctx.workprec(_FUNCTION_BITS + (max(orders) // 100).bit_length()):
+        with working_precision(_FUNCTION_BITS + (max(orders) // 100).bit_length()):
             if argument not in self._polylogs:
                 self._polylogs[argument] = Polylogs(ball_of(argument, 2 * _FUNCTION_BITS)), {}
             balls, known = self._polylogs[argument]
@@ -78,7 +79,7 @@ class FloatDomain(Domain[FloatPolynomial]):
         return list(map(known.__getitem__, orders))
 
     def high_moment(self, argument: Scalar, order: int, shape: int | None) -> mpfr:
-        with ctx.workprec(2 * _FUNCTION_BITS):
+        with working_precision(2 * _FUNCTION_BITS):
             return _midpoint(summed_moment(ball_of(argument, 2 * _FUNCTION_BITS), order, shape))
 
     def dot_products(self, rows: Sequence[Sequence[mpfr]], columns: Sequence[Sequence[Any]]) -> list[list[mpfr]]:

@@ -7,7 +7,7 @@ import itertools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from flint import arb, ctx, fmpq
+from flint import arb, fmpq
 from gmpy2 import mpq
 
 from exactprob.exact.closed.balls import BallFold, ball_ends, rational_ball
@@ -16,6 +16,7 @@ from exactprob.exact.closed.nodes import Call, Fold
 from exactprob.exact.closed.ratios import Ratio
 from exactprob.exact.closed.special import Function
 from exactprob.exact.extremes.optimum import Box
+from exactprob.exact.precision import working_precision
 from exactprob.exact.rationals import to_fmpq, to_mpq
 
 Interval = tuple[mpq, mpq]
@@ -63,7 +64,7 @@ class IntervalFold(Fold):
 
     def _at_ends(self, function: Callable[..., arb], *intervals: Interval) -> Interval:
         """The range of a function that is monotone in each argument while the others are held."""
-        with ctx.workprec(self.bits):
+        with working_precision(self.bits):
             balls = [function(*map(rational_ball, corner)) for corner in itertools.product(*map(set, intervals))]
         if not all(ball.is_finite() for ball in balls):
             raise UnboundedError

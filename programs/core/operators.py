@@ -15,7 +15,7 @@ from typing import Literal
 
 from gmpy2 import mpq, mpz
 
-from exactprob.exact.closed import forms
+from exactprob.exact.closed import forms, special
 from exactprob.exact.closed.balls import ball_of, precisions
 from exactprob.exact.closed.forms import Form, symbols_of
 from exactprob.exact.closed.normal import is_zero, sign
@@ -116,7 +116,7 @@ def _check_bits(bits: int | mpq) -> None:
 
 
 def _logarithm(value: Number) -> Number:
-    return forms.log(value) if symbols_of(value) or compared(value, 0) > 0 else 0
+    return special.log(value) if symbols_of(value) or compared(value, 0) > 0 else 0
 
 
 def _on_bits(function: Callable[[int, int], int]) -> Callable[[Number, Number], int]:

@@ -8,13 +8,14 @@ from functools import cached_property
 from typing import Any
 
 import sympy
-from flint import arb, ctx
+from flint import arb
 from gmpy2 import mpq
 
 from exactprob.exact.closed.balls import ball_of, ball_power, precisions, rational_ball
 from exactprob.exact.closed.forms import Scalar, symbols_of
 from exactprob.exact.closed.normal import UndecidedError
 from exactprob.exact.closed.values import exact_value
+from exactprob.exact.precision import working_precision
 from exactprob.exact.rationals import to_rational
 from exactprob.programs.results.formulas.expressions import Formula, cases, tidy
 from exactprob.programs.results.formulas.laws import Law
@@ -82,7 +83,7 @@ class Density(Formula):
         if any((x == own.start and own.alpha < 1) or (x == own.stop and own.beta < 1) for own in cell.pieces):
             return math.inf
         for bits in precisions(128):
-            with ctx.workprec(bits):
+            with working_precision(bits):
                 height = sum((_ball(piece, self.symbol, x, bits) for piece in cell.pieces), arb(0))
                 if height.rel_accuracy_bits() > _FLOAT_BITS or abs(height) < arb(2) ** _LEAST_FLOAT_EXPONENT:
                     return abs(float(height))
