@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
-from exactprob.exact.values import Mode
+from gmpy2 import mpq
+
+from exactprob.exact.values import Mode, Value
+from exactprob.programs.core.operators import Constant
 from exactprob.support.errors import InputError
 
 IMPOSSIBLE = "the evidence has probability 0, so there is no posterior"
@@ -21,3 +26,42 @@ class Options:
 
 class NoRuleError(InputError):
     """The program is outside what one engine covers, so the next must take it."""
+
+
+class Solution(Protocol):
+    """The posterior of a program's returned variables. Making one raises if the evidence is 0.
+
+    Answers are closed forms where the mode is exact and there is one, floats in float mode, and otherwise enclosures.
+    An undefined answer is None. What is about one variable is only asked when one is returned.
+    """
+
+    @property
+    def notes(self) -> Sequence[str]: ...
+
+    @property
+    def densities(self) -> int:
+        """How many densities each run that counts has met. The evidence is a probability only if that is 0."""
+
+    def evidence(self) -> Value | None: ...
+
+    def marginal(self, slots: Sequence[int]) -> Solution:
+        """The posterior of some of the returned variables, which shares this one's work."""
+
+    def moment(self, order: int, central: bool) -> Value | None: ...
+
+    def standardised(self, order: int) -> Value | None:
+        """Skewness for order 3, and kurtosis for order 4."""
+
+    def covariance(self) -> Value | None:
+        """Of two returned variables."""
+
+    def masses(self, points: Sequence[tuple[Constant, ...]]) -> list[Value]:
+        """The probability of each tuple of values."""
+
+    def points(self, most: int) -> list[tuple[Constant, ...]]:
+        """In order, the tuples of values of positive probability; if there are over `most`, the most probable."""
+
+    def cdf(self, value: mpq) -> Value: ...
+
+    def quantile(self, level: mpq) -> Constant | Value:
+        """The least x with P(X ≤ x) ≥ level: one of the values of a discrete variable, and otherwise a Value."""
