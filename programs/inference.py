@@ -12,6 +12,7 @@ from exactprob.programs.language.checks import check
 from exactprob.programs.language.parser import parse_program
 from exactprob.programs.language.reading import text_and_file
 from exactprob.programs.limits import MAX_LOOP_PASSES, MAX_TABLE_ROWS
+from exactprob.programs.results.answers import Floats
 from exactprob.programs.results.posterior import Posterior
 from exactprob.programs.results.solving import Options
 from exactprob.programs.results.values import PosteriorValues
@@ -33,17 +34,21 @@ def infer(
     settings: Mapping[str, Any] | None = None,
     data: Mapping[str, Any] | None = None,
     time_limit: float | None = DEFAULT_TIME_LIMIT,
+    raw: bool = False,
 ) -> Posterior:
     """The posterior of an SGCL program, given as text or as a Path.
 
     `limit` is how many masses to list. `unroll` fixes the passes of a loop that has no exact solution. `settings` gives
-    numbers for parameters, and `data` gives lists. `time_limit` holds for this call and for each later answer.
+    numbers for parameters, and `data` gives lists. `time_limit` holds for this call and for each later answer. In
+    float mode, `raw` keeps what 53 bits give, even where no digit of that is right.
 
     >>> infer("X ~ Poisson(20); Y ~ Binomial(X, 0.1); observe Y = 2; return X").mass(10)
     9565938*exp(-18)/35
     """
     check_word("mode", mode, MODES)
     check_time_limit(time_limit)
+    if raw and mode != "float":
+        raise InputError("raw=True is for float mode")
     digits = checked_digits(digits)
     limit = None if limit is None else natural(limit, "limit", MAX_TABLE_ROWS)
     unroll = None if unroll is None else natural(unroll, "unroll", MAX_LOOP_PASSES)
@@ -57,5 +62,5 @@ def infer(
             if mode == "float":
                 raise InputError(f"float mode needs a number for {names}; give one with --set", Place(program.file))
             mode, notes = "exact", (f"the answers depend on {names}, so they are exact formulas",)
-        values = PosteriorValues(program, supports, Options(mode, digits, limit, unroll, time_limit))
+        values = PosteriorValues(program, supports, Options(mode, digits, limit, unroll, time_limit, Floats(raw)))
     return Posterior(values, parse_seconds, notes)

@@ -118,6 +118,6 @@ def _beside_floats(document: Document, exact: Posterior, solve: Callable[..., Po
     limit = exact.values.limit if document.get("masses") and not exact.values.is_joint else exact.values.options.limit
     numeric = wanted._replace(quantiles=(), intervals=(), gf=False, pmf=False, density=False, trace=False)
     try:
-        return compared(document, posterior_document(solve(mode="float", limit=limit), numeric))
+        return compared(document, posterior_document(solve(mode="float", raw=True, limit=limit), numeric))
     except ExactProbError as error:
         return document | {"notes": [*document["notes"], f"there is nothing to compare: in float mode, {error}"]}

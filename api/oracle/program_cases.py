@@ -105,5 +105,5 @@ def _sting(rng: random.Random, aim: str, program: Program) -> str:
 
 
 def float_reply(case: Case) -> dict[str, Any]:
-    values = infer(case.model, mode="float", limit=case.query["limit"], time_limit=0).values
+    values = infer(case.model, mode="float", raw=True, limit=case.query["limit"], time_limit=0).values
     return {"evidence": values.evidence, "mean": values.mean, "variance": values.variance, "masses": values.masses}

@@ -1,4 +1,4 @@
-"""An exact answer beside the one that float64 gives."""
+"""An exact answer beside the one that 53 bits give."""
 
 from __future__ import annotations
 

@@ -35,7 +35,7 @@ class Wanted(NamedTuple):
 
 
 def posterior_document(posterior: Posterior, wanted: Wanted) -> Document:
-    values, notes = posterior.values, list(posterior.notes)
+    values, notes = posterior.values, list[str]()
 
     def unasked(what: str, compute: Callable[[PosteriorValues], Document]) -> Document:
         """What is given by default is left out with a note if it is past a limit, since the rest still stands."""
@@ -58,7 +58,10 @@ def posterior_document(posterior: Posterior, wanted: Wanted) -> Document:
     started = time.perf_counter()
     _settle(document)
     seconds = posterior.seconds | {"infer": posterior.seconds["infer"] + time.perf_counter() - started}
-    return document | {"seconds": {stage: round(taken, 6) for stage, taken in seconds.items()}, "notes": notes}
+    return document | {
+        "seconds": {stage: round(taken, 6) for stage, taken in seconds.items()},
+        "notes": [*posterior.notes, *notes],
+    }
 
 
 def _settle(item: Any) -> None:

@@ -55,7 +55,7 @@ def report_of(document: Document, style: Style) -> Report:
 
 def _verdict(document: Document) -> str:
     if document["mode"] == "float":
-        return "Every value is approximate: it was computed in float64, and no digit is proved."
+        return "Every value is approximate: it is a float, and its last digits may be wrong."
     if _reference(document["evidence"]).status == "exact":
         return "Every value is exact, and its decimal is correctly rounded."
     return "Every value is enclosed: it is proved to round to the decimal shown, or to lie in the interval."

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from flint import arb
@@ -10,11 +11,12 @@ from gmpy2 import mpq
 
 from exactprob.exact.closed.balls import ball_decimal, ball_ends, ball_of, bits_for, precisions
 from exactprob.exact.closed.forms import Form, Scalar
-from exactprob.exact.closed.normal import UndecidedError
+from exactprob.exact.closed.normal import UndecidedError, is_zero
 from exactprob.exact.closed.values import ClosedValue, exact_value
 from exactprob.exact.domains.ball_domain import BallDomain
 from exactprob.exact.domains.domain import Domain, Number
 from exactprob.exact.domains.exact_domain import EXACT
+from exactprob.exact.domains.float_domain import FloatDomain, accurate_ball, nearest_float
 from exactprob.exact.values import Enclosure, FloatValue, Mode, Value
 from exactprob.programs.engine.running import Compiled, Outcome
 from exactprob.programs.results.measure import Measure
@@ -23,16 +25,36 @@ Computation = Callable[[Measure], Sequence[Number | None]]
 
 _SPARE_BITS = 30
 _TRIES_BEFORE_EXACT = 3
+# Float mode starts with balls of one machine word, and wants 13 digits of each.
+_FIRST_FLOAT_BITS = 64
+_FEWEST_FLOAT_BITS = 44
+
+
+@dataclass
+class Floats:
+    """What all the answers of one posterior share in float mode."""
+
+    is_raw: bool = False
+    were_refined: bool = False
+
+    @property
+    def notes(self) -> list[str]:
+        return [
+            "floats lost the digits of some values, which were computed again at a higher precision"
+        ] * self.were_refined
 
 
 class Answers:
     """A program's measure in each domain that is asked for. `outcome`, if given, is exact and serves them all."""
 
-    def __init__(self, compiled: Compiled, mode: Mode, digits: int, depth: int, outcome: Outcome | None = None) -> None:
+    def __init__(
+        self, compiled: Compiled, mode: Mode, digits: int, floats: Floats, depth: int, outcome: Outcome | None = None
+    ) -> None:
         self.compiled, self.mode, self.digits, self.depth = compiled, mode, digits, depth
+        self.floats = floats
         self._outcome = outcome
         self._measures: dict[Any, Measure] = {}
-        self._bits = bits_for(digits) + _SPARE_BITS
+        self._bits = _FIRST_FLOAT_BITS if mode == "float" else bits_for(digits) + _SPARE_BITS
 
     def _measure(self, key: Any, make: Callable[[], Domain]) -> Measure:
         if key not in self._measures:
@@ -52,11 +74,9 @@ class Answers:
 
     def numbers(self, compute: Callable[[Measure], Any], suffices: Callable[[Any, int], bool] | None = None) -> Any:
         """What a computation gives in the chosen mode, and the domain. Balls that do not suffice are refined."""
-        if self.mode == "float":
-            from exactprob.exact.domains.float_domain import FloatDomain
-
+        if self.floats.is_raw:
             return _computed(self._measure("float", FloatDomain), compute)
-        if self.mode == "certified":
+        if self.mode != "exact":
             for attempt, bits in enumerate(precisions(self._bits), 1):
                 try:
                     result, domain = _computed(self.in_balls(bits), compute)
@@ -74,22 +94,27 @@ class Answers:
 
     def values(self, compute: Computation) -> list[Value | None]:
         numbers, domain = self.numbers(compute, self._are_proved)
+        if self.mode == "float" and (domain.is_exact or self._bits > _FIRST_FLOAT_BITS):
+            self.floats.were_refined = True
         return [None if number is None else self._value(number, domain) for number in numbers]
 
     def _are_proved(self, balls: Sequence[arb | None], pinned_bits: int) -> bool:
         """Whether each ball gives all digits, or else is so narrow that it must sit on 0 or on a rounding boundary."""
         return all(
             ball is None
-            or ball_decimal(ball, self.digits) is not None
+            or self._has_digits(ball)
             or (pinned_bits and ball.rad() < max(abs(ball.mid()), arb(1)) * arb(2) ** -pinned_bits)
             for ball in balls
         )
 
+    def _has_digits(self, ball: arb) -> bool:
+        if self.mode == "float":
+            return bool(ball.is_finite() and ball.rel_accuracy_bits() >= _FEWEST_FLOAT_BITS)
+        return ball_decimal(ball, self.digits) is not None
+
     def _value(self, number: Number, domain: Domain) -> Value:
         if self.mode == "float":
-            from exactprob.exact.domains.float_domain import to_float
-
-            return FloatValue(to_float(number))
+            return FloatValue(nearest_float(_accurate(number) if domain.is_exact else number))
         if self.mode == "exact":
             return exact_value(number)
         return enclosure_of(number, self.digits) if domain.is_exact else Enclosure(*ball_ends(number))
@@ -98,6 +123,11 @@ class Answers:
 def _computed(measure: Measure, compute: Callable[[Measure], Any]) -> tuple[Any, Domain]:
     with measure.domain.working():
         return compute(measure), measure.domain
+
+
+def _accurate(scalar: Scalar) -> arb:
+    scalar = ClosedValue(scalar).form
+    return arb(0) if is_zero(scalar) else accurate_ball(scalar)
 
 
 def enclosure_of(scalar: Scalar, digits: int) -> Enclosure:

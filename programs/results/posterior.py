@@ -61,7 +61,7 @@ class Posterior(Presentable):
 
     @property
     def notes(self) -> tuple[str, ...]:
-        notes = [*self.values.program.notes, *self._notes]
+        notes = [*self.values.program.notes, *self._notes, *self.values.options.floats.notes]
         if self.values.is_cut_off:
             notes.append(
                 f"a loop has no exact solution and was unrolled (depth {self.values.depth:,}); values are enclosed"

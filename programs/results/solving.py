@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import gmpy2
 
@@ -14,7 +14,7 @@ from exactprob.exact.values import Mode
 from exactprob.programs.engine.running import Compiled
 from exactprob.programs.language.supports import Support
 from exactprob.programs.language.syntax import Program
-from exactprob.programs.results.answers import Answers
+from exactprob.programs.results.answers import Answers, Floats
 from exactprob.programs.results.cutoff import CutOffSummaries
 from exactprob.programs.results.summaries import Summaries
 from exactprob.support.errors import LimitError
@@ -31,6 +31,7 @@ class Options:
     limit: int | None
     unroll: int | None
     time_limit: float | None
+    floats: Floats = field(default_factory=Floats)
 
 
 def solve(
@@ -38,7 +39,7 @@ def solve(
 ) -> Summaries | CutOffSummaries:
     compiled = Compiled(program, names)
     if not compiled.has_loops:
-        return Summaries(Answers(compiled, options.mode, options.digits, 0))
+        return Summaries(Answers(compiled, options.mode, options.digits, options.floats, 0))
     best = _deepened(compiled, supports, options)
     if isinstance(best, Answers):
         return Summaries(best)
@@ -56,7 +57,7 @@ def _deepened(compiled: Compiled, supports: Sequence[Support], options: Options)
             # Some time is kept for reading the results off the last depth that was finished.
             with time_limited(None if best is None else max(seconds_left() * 0.7, 0.001)):
                 outcome = compiled.run(EXACT, depth)
-                answers = Answers(compiled, options.mode, options.digits, depth, outcome)
+                answers = Answers(compiled, options.mode, options.digits, options.floats, depth, outcome)
                 if not outcome.residue:
                     return answers
                 found = None if compiled.program.parameters else CutOffSummaries(answers, supports)

@@ -37,8 +37,8 @@ class Summaries:
         self.answers = answers
         self._has_branch_point = False
         if answers.numbers(self._is_impossible)[0]:
-            if answers.mode == "float" and not answers.exact.domain.is_zero(answers.exact.evidence):
-                raise LimitError("the evidence cancels to 0 in floats, though it is positive; try --mode certified")
+            if answers.floats.is_raw and not answers.exact.domain.is_zero(answers.exact.evidence):
+                raise LimitError("the evidence cancels to 0 in floats, though it is positive")
             raise ImpossibleEvidenceError(IMPOSSIBLE, Place(answers.compiled.program.file))
 
     def _is_impossible(self, measure: Measure) -> bool:

@@ -8,7 +8,7 @@ import pytest
 import sympy
 from gmpy2 import mpq
 
-from exactprob.exact.closed.balls import ball_of
+from exactprob.exact.closed.balls import ball_ends, ball_of
 from exactprob.exact.closed.forms import exp
 from exactprob.exact.closed.ratios import parameter
 from exactprob.exact.closed.symbolic import to_sympy
@@ -44,7 +44,7 @@ def assert_equal(series, expression):
         found, expected = series[{"x": i, "y": j}], truth.coeff_monomial(X**i * Y**j)
         if series.domain.is_exact:
             assert sympy.expand(to_sympy(found) - expected) == 0
-        elif isinstance(series.domain, BallDomain):
+        elif type(series.domain) is BallDomain:
             assert found.overlaps(ball_of(mpq(expected.p, expected.q), 200)) and found.rad() < 1e-15
         else:
             assert float(found) == pytest.approx(float(expected), rel=1e-9, abs=1e-9)
@@ -93,4 +93,4 @@ def test_floats_keep_their_accuracy_far_outside_the_range_of_float64(rate):
         exponential = floats.stretch(floats.hypergeometric([], [], length), floats.convert(rate))
         square = floats.multiply(exponential, exponential, length) + exponential.derivative() * floats.convert(1 / rate)
         for k in (0, 1, 600, length - 2):
-            assert abs(mpq(square[k]) * math.factorial(k) / ((2**k + 1) * rate**k) - 1) < 1e-12
+            assert abs(ball_ends(square[k].mid())[0] * math.factorial(k) / ((2**k + 1) * rate**k) - 1) < 1e-12
