@@ -6,9 +6,11 @@ import sys
 
 import numpy as np
 import pytest
+from gmpy2 import mpq
 
 from exactprob.exact.elimination import dense, passes
 from exactprob.exact.elimination import plan as plans
+from exactprob.exact.elimination.enclosed import EnclosedAlgebra
 from exactprob.exact.elimination.plan import Plan
 
 
@@ -84,3 +86,32 @@ def test_every_marginal_in_one_sweep(thresholds):
 def test_plans_and_passes_need_no_numpy():
     code = "import sys, exactprob.exact.elimination.passes; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+@pytest.mark.parametrize("bits", [53, 64, 100])
+@pytest.mark.parametrize("orders", [0, 100, 400, 4000])
+def test_enclosures_hold_the_exact_result_and_are_narrow(bits, orders):
+    for seed in range(25):
+        rng, sizes, scopes, tables = random_tables(seed)
+        for table in tables:
+            table.flat = [entry * mpq(10) ** rng.randint(-orders, orders) / 7 for entry in table.flat]
+        plan = Plan.planned(scopes, sizes, kept=list(sizes)[:1], maximised=list(sizes)[1 : 1 + seed % 2])
+        truths = passes.eliminate(plan, dense.DenseAlgebra(sizes, object), tables).ravel().tolist()
+        algebra = EnclosedAlgebra(sizes, bits)
+        found = passes.eliminate(plan, algebra, list(map(algebra.table, tables)))
+        checked = list(zip(truths, algebra.enclosures(found), strict=True))
+        if any(truths):
+            checked += zip((mpq(truth) / sum(truths) for truth in truths), algebra.shares(found), strict=True)
+        else:
+            assert algebra.shares(found) is None
+        for truth, (lower, upper) in checked:
+            assert lower <= truth <= upper <= lower * (1 + mpq(1000, 2**bits))
+
+
+def test_an_entry_survives_being_outweighed_past_the_range_of_floats():
+    leanings = [np.array([pair]) for pair in [(mpq(1, 3), mpq(1, 3000))] * 200 + [(mpq(1, 3000), mpq(1, 3))] * 200]
+    algebra = EnclosedAlgebra({0: 2})
+    plan = Plan.planned([(0,)] * 400, {0: 2})
+    [marginal] = passes.marginals(plan, algebra, list(map(algebra.table, leanings)), [0]).values()
+    assert marginal.entries.dtype == float
+    assert all(lower < mpq(1, 2) < upper < lower + mpq(1, 10**11) for lower, upper in algebra.shares(marginal))
