@@ -102,6 +102,28 @@ def searched_bounds(question: Question) -> Answer:
     return Answer(extremes, "bracket", notes=[note])
 
 
+def least_beside(question: Question, state: int, threshold: mpq) -> Extreme:
+    """The lower bound of a state of the only target, searched only until its side of `threshold` is known.
+
+    It is below if `value` is, above if `outer` is, and equal to `value` if `outer` is None. At the deadline none of
+    these may hold. With too large a treewidth there is no `selection`, and `value` is only an upper bound on it.
+    """
+    solver = _Solver(question)
+    try:
+        solver.begin()
+        for target in solver.targets.values():
+            incumbent = target.incumbents[state]
+            while incumbent in target.searches and target.floor(incumbent) <= threshold <= incumbent.value:
+                if target.searches[incumbent].finished:
+                    break
+                target.advance(incumbent)
+    except TimeLimitError:
+        if not solver.has_answer():
+            raise
+    (pairs,) = solver.extremes(proved=True).values()
+    return pairs[state][0]
+
+
 def proved_selection(question: Question, state: int, end: int) -> Selection:
     """The choice that attains the lower (0) or upper (1) bound of a state of the only target."""
     (pairs,) = searched_bounds(question).extremes.values()

@@ -6,7 +6,9 @@ import pytest
 from gmpy2 import mpq
 
 import exactprob as ep
+from exactprob.credal.inference.question import Question
 from exactprob.credal.inference.search import branching, orders, targets, truncation, vectors
+from exactprob.credal.inference.search.solver import least_beside
 from exactprob.exact.elimination import tree as elimination
 from exactprob.support.progress import listening
 from tests.credal.inference.cases import answer_or_none, ends, possible_queries, random_query
@@ -236,3 +238,15 @@ def test_crepo_queries_are_tight_and_match_the_reference(corpus):
             assert list(map(float, ends(result))) == pytest.approx(
                 list(map(float, row["reference"].split())), abs=1e-10
             )
+
+
+def test_a_search_stops_once_the_side_of_a_threshold_is_known():
+    for (network, target, evidence), truth in possible_queries(range(600, 640)):
+        question = Question(network, (target,), network.state_indices(evidence), floats=False)
+        least = truth[network[target].states[0]].lower
+        for shift in mpq(-1, 10), mpq(-1, 10**30), mpq(0), mpq(1, 10**30), mpq(1, 10):
+            found = least_beside(question, 0, least + shift)
+            outer = found.value if found.outer is None else found.outer
+            assert outer <= least <= found.value
+            assert (outer > least + shift, found.value < least + shift) == (shift < 0, shift > 0)
+            assert shift or found.outer is None
