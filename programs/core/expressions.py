@@ -93,6 +93,10 @@ class Distribution(ABC):
     def support(self, *arguments: Support) -> Support:
         """The type of a draw, from those of its arguments."""
 
+    def can_be_a_point(self, *arguments: Support) -> bool:
+        """Whether a continuous law can have all its weight on one value."""
+        return False
+
     def __repr__(self) -> str:
         return self.name
 

@@ -20,6 +20,14 @@ class Kind(IntEnum):
     REAL = 2
 
 
+class Atoms(IntEnum):
+    """Which single values can have positive probability."""
+
+    NONE = 0
+    NOT_ZERO = 1
+    ANY = 2
+
+
 class Support(NamedTuple):
     """Every value lies in [low, high], and is an integer if `is_whole`. Text has no ends and is not whole."""
 
@@ -27,6 +35,7 @@ class Support(NamedTuple):
     high: End
     kind: Kind
     is_whole: bool
+    atoms: Atoms = Atoms.ANY
 
     @classmethod
     def integers(cls, low: End, high: End) -> Support:
@@ -40,13 +49,22 @@ class Support(NamedTuple):
     def is_natural(self) -> bool:
         return self.is_whole and self.low >= 0
 
+    @property
+    def avoids_zero(self) -> bool:
+        return self.atoms != Atoms.ANY or self.low > 0 or self.high < 0
+
     def hull(self, other: Support) -> Support:
         if self == other:
             return self
         low, high = min(self.low, other.low), max(self.high, other.high)
-        return Support(low, high, max(self.kind, other.kind), self.is_whole and other.is_whole)
+        atoms = max(self.atoms, other.atoms)
+        if atoms == Atoms.ANY and low <= 0 <= high and self.avoids_zero and other.avoids_zero:
+            atoms = Atoms.NOT_ZERO
+        return Support(low, high, max(self.kind, other.kind), self.is_whole and other.is_whole, atoms)
 
 
 ZERO = Support.integers(0, 0)
 BOOLEAN = Support.integers(0, 1)
 NATURALS = Support.integers(0, math.inf)
+# Text, or a number of which nothing is known.
+UNORDERED = Support(-math.inf, math.inf, Kind.FINITE, False)

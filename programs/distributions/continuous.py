@@ -5,6 +5,7 @@ from __future__ import annotations
 from gmpy2 import mpq
 
 from exactprob.programs.core.expressions import Expression, Requirement, Sample, apply, difference
+from exactprob.programs.core.intervals import related
 from exactprob.programs.core.operators import Number
 from exactprob.programs.core.supports import Support
 from exactprob.programs.distributions import base, functions
@@ -29,6 +30,9 @@ class Uniform(ContinuousDistribution):
 
     def support(self, low: Support, high: Support) -> Support:
         return Support.reals(low.low, max(low.low, high.high))
+
+    def can_be_a_point(self, low: Support, high: Support) -> bool:
+        return related(low, "==", high) is not None and related(high, "==", low) is not None
 
     def generating_function(self, low: Number, high: Number) -> Mixture:
         if low == high:

@@ -1,0 +1,188 @@
+"""From a program as a reader wrote it to one that engines can run: with types, and without requirements."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections import Counter
+from functools import cached_property
+from typing import NamedTuple
+
+from gmpy2 import mpq
+
+from exactprob.exact.closed.forms import Form, symbols_of
+from exactprob.exact.closed.ratios import Ratio
+from exactprob.exact.rationals import brief
+from exactprob.programs.core.expressions import (
+    Expression,
+    Sample,
+    apply,
+    children,
+    difference,
+    has_draws,
+    is_constant,
+    is_operation,
+    variables_of,
+)
+from exactprob.programs.core.operators import Constant
+from exactprob.programs.core.parameters import can_fail
+from exactprob.programs.core.polynomials import constant_value
+from exactprob.programs.core.statements import (
+    Assign,
+    Block,
+    Observe,
+    ObserveValue,
+    Program,
+    Require,
+    Statement,
+    statements,
+    targets,
+    with_blocks,
+)
+from exactprob.programs.core.supports import ZERO, Kind, Support
+from exactprob.programs.core.type_inference import TypeInference
+from exactprob.support.errors import InputError
+
+
+class Typed(NamedTuple):
+    """`supports` has the type of each variable at the end. It means nothing if no path reaches the end.
+
+    If the types leave some requirement unproved, `doubtful` is the body with those still in it.
+    """
+
+    program: Program
+    supports: dict[str, Support]
+    has_reals: bool
+    doubtful: Block | None
+
+
+def typed(program: Program) -> Typed:
+    """Raise InputError for a requirement that the ranges of the parameters break."""
+    return _Typing(program).result()
+
+
+def described(value: Constant) -> str:
+    """A constant, for a message."""
+    return brief(mpq(value)) if isinstance(value, (int, mpq)) else repr(value)[:60]
+
+
+class _Typing:
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self.ranges = {declared.name: declared.range for declared in program.parameters if declared.range}
+        self.found = TypeInference(self.ranges)
+        self.notes: dict[str, str] = {}
+        self.is_doubtful = False
+        self._made: dict[int, Statement | None] = {}
+
+    def result(self) -> Typed:
+        program, found = self.program, self.found
+        found.block(program.body)
+        body = self._block(program.body)
+        doubtful = body if self.is_doubtful else None
+        supports = {name: found.environment[name] for name in (*targets(program.body), *program.returned)}
+        notes = (*program.notes, *self.notes.values())
+        final = dataclasses.replace(program, body=_without_requirements(body) if doubtful else body, notes=notes)
+        return Typed(final, supports, found.has_reals, doubtful)
+
+    def _block(self, block: Block) -> Block:
+        made = (own if type(own) is Observe else self._remembered(own) for own in block)
+        return tuple(own for own in made if own is not None)
+
+    def _remembered(self, statement: Statement) -> Statement | None:
+        if id(statement) not in self._made:
+            self._made[id(statement)] = self._statement(statement)
+        return self._made[id(statement)]
+
+    def _statement(self, statement: Statement) -> Statement | None:
+        key, span = id(statement), statement.span
+        if isinstance(statement, Assign):
+            return Assign(statement.target, statement.value, support=self.found.assigned.get(key, ZERO), span=span)
+        if isinstance(statement, ObserveValue) and key not in self.found.densities:
+            return Observe(apply("==", statement.quantity, statement.value), span=span)
+        if not isinstance(statement, Require):
+            return with_blocks(statement, self._block)
+        if key not in self.found.unproved or self._holds(statement.condition, statement):
+            return None
+        if statement.is_advice:
+            self.notes.setdefault(statement.rule, f"line {span.place.line}: {statement.rule}")
+            return None
+        self.is_doubtful = True
+        return statement
+
+    def _holds(self, condition: Expression, requirement: Require) -> bool:
+        """Whether algebra or the parameters settle what intervals could not. A parameter without a range is trusted."""
+        if is_operation(condition, "and", "or") and not variables_of(condition):
+            verdicts = (self._holds(part, requirement) for part in condition.operands)
+            return all(verdicts) if condition.operator == "and" else any(verdicts)
+        if not is_operation(condition, "==", "!=", "<", "<="):
+            return bool(self._parameters_in(condition) - self.ranges.keys())
+        if any(isinstance(own, str) for own in condition.operands):
+            return False
+        margin = difference(*reversed(condition.operands))
+        if (value := constant_value(margin, self._definitions)) is not None:
+            return bool(apply(condition.operator, 0, value))
+        names = self._parameters_in(condition)
+        if condition.operator == "==" and names and not variables_of(condition):
+            cause = f"{requirement.rule} for all values of the parameters, but this is {self._subject(requirement)}"
+            raise InputError(f"{cause}; give {min(names)!r} a value", requirement.span.place)
+        if not names or names - self.ranges.keys():
+            return bool(names)
+        if isinstance(margin, Ratio):
+            tried = (margin, -margin) if condition.operator == "!=" else (margin,)
+            if not all(can_fail(own, self.ranges, strict=condition.operator != "<=") for own in tried):
+                return True
+            cause = f"for some values of {' and '.join(margin.symbols)}, {self._subject(requirement)} is not"
+            raise InputError(f"{requirement.rule}, but {cause}; narrow the range", requirement.span.place)
+        cause = f"that could not be shown for all values of {' and '.join(sorted(names))}"
+        raise InputError(f"{requirement.rule}, and {cause}; narrow the range", requirement.span.place)
+
+    @staticmethod
+    def _subject(requirement: Require) -> str:
+        subject = requirement.subject
+        return described(subject) if subject is not None and is_constant(subject) else "this value"
+
+    @cached_property
+    def _assignments(self) -> list[Assign]:
+        return [own for own in statements(self.program.body) if isinstance(own, Assign)]
+
+    @cached_property
+    def _definitions(self) -> dict[str, Expression]:
+        """The values of the variables that are assigned once, at the top level, from others of that sort."""
+        writes = Counter(own.target for own in self._assignments)
+        settled: set[str] = set()
+        definitions = {}
+        for own in self.program.body:
+            if isinstance(own, Assign) and writes[own.target] == 1:
+                if not has_draws(own.value) and variables_of(own.value) <= settled:
+                    definitions[own.target] = own.value
+                settled.add(own.target)
+        return definitions
+
+    @cached_property
+    def _dependence(self) -> dict[str, frozenset[str]]:
+        """The parameters on which each variable's values depend, as opposed to their probabilities."""
+        found: dict[str, frozenset[str]] = {}
+        while self.program.parameters:
+            before = dict(found)
+            for own in self._assignments:
+                found[own.target] = found.get(own.target, frozenset()) | _parameters_in(own.value, found)
+            if found == before:
+                break
+        return found
+
+    def _parameters_in(self, expression: Expression) -> frozenset[str]:
+        return _parameters_in(expression, self._dependence) if self.program.parameters else frozenset()
+
+
+def _parameters_in(expression: Expression, dependence: dict[str, frozenset[str]]) -> frozenset[str]:
+    if isinstance(expression, (Ratio, Form)):
+        return frozenset(symbols_of(expression))
+    parts = children(expression)
+    if isinstance(expression, Sample) and expression.distribution.support(*(ZERO for _ in parts)).kind != Kind.REAL:
+        return frozenset()
+    own = (dependence.get(name, frozenset()) for name in variables_of(expression) if not parts)
+    return frozenset().union(*own, *(_parameters_in(part, dependence) for part in parts))
+
+
+def _without_requirements(block: Block) -> Block:
+    return tuple(with_blocks(own, _without_requirements) for own in block if not isinstance(own, Require))
