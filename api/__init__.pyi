@@ -12,7 +12,6 @@ from exactprob.credal.formats.sgcl import query_program as query_program
 from exactprob.credal.generators import random_network as random_network
 from exactprob.credal.generators import random_sets as random_sets
 from exactprob.credal.imprecision import contaminate as contaminate
-from exactprob.credal.imprecision import imprecise_dirichlet as imprecise_dirichlet
 from exactprob.credal.imprecision import widen as widen
 from exactprob.credal.inference.query import expectation as expectation
 from exactprob.credal.inference.query import probability as probability
@@ -20,6 +19,7 @@ from exactprob.credal.inference.query import query as query
 from exactprob.credal.inference.results import Bounds as Bounds
 from exactprob.credal.inference.results import QueryResult as QueryResult
 from exactprob.credal.inference.results import Witness as Witness
+from exactprob.credal.learning import imprecise_dirichlet as imprecise_dirichlet
 from exactprob.credal.network import Network as Network
 from exactprob.credal.nodes import Node as Node
 from exactprob.credal.peers import from_pgmpy as from_pgmpy
@@ -27,11 +27,11 @@ from exactprob.credal.peers import from_pyagrum as from_pyagrum
 from exactprob.credal.peers import to_pgmpy as to_pgmpy
 from exactprob.credal.peers import to_pyagrum as to_pyagrum
 from exactprob.credal.sets import CredalSet as CredalSet
-from exactprob.credal.transforms.binarization import binarization as binarization
-from exactprob.credal.transforms.binarization import exact_binarization as exact_binarization
-from exactprob.credal.transforms.dts import dts as dts
-from exactprob.credal.transforms.maps import Transformed as Transformed
 from exactprob.credal.transforms.maps import VariableMap as VariableMap
+from exactprob.credal.transforms.transformed import Transformed as Transformed
+from exactprob.credal.transforms.transformed import binarization as binarization
+from exactprob.credal.transforms.transformed import dts as dts
+from exactprob.credal.transforms.transformed import exact_binarization as exact_binarization
 from exactprob.credal.variables import Variable as Variable
 from exactprob.exact.values import Enclosure as Enclosure
 from exactprob.exact.values import Value as Value

@@ -1,52 +1,69 @@
-"""Credal networks from a Bayesian network, or from data."""
+"""Credal networks from a Bayesian network: contaminated or widened."""
 
 from __future__ import annotations
 
-import itertools
-import math
-from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 
 from gmpy2 import mpq
 
 from exactprob.credal.limits import check_table_entries
 from exactprob.credal.network import Network, checked_network
-from exactprob.credal.nodes import Node, to_name
+from exactprob.credal.nodes import Node
 from exactprob.credal.parameters import ParametricSets, checked_ranges
 from exactprob.credal.sets import ONE, ZERO, CredalSet, listed
-from exactprob.credal.variables import Variable, parent_states
+from exactprob.credal.variables import Variable
+from exactprob.exact.closed.ratios import Ratio
+from exactprob.exact.extremes.signs import Ranges
 from exactprob.exact.rationals import to_rational
-from exactprob.support.errors import InputError, suggestion
+from exactprob.notation.containers import labelled_entries
+from exactprob.support.errors import InputError
 
 
 def contaminate(
     network: Network,
-    epsilon: Any,
+    epsilon: object,
     variables: Iterable[str] | None = None,
     *,
-    parameters: Mapping[Any, Any] | None = None,
+    keep_zeros: bool = False,
+    parameters: Mapping[str, object] | None = None,
 ) -> Network:
     """ε-contamination: each row K of `variables` (all by default) becomes (1 − ε)·K + ε·Q, for any distribution Q.
 
-    `epsilon` may be an expression in the network's parameters and in new ones: `"eps", parameters={"eps": (0, 0.2)}`.
+    With `keep_zeros`, Q gives no mass to a state that K rules out. `epsilon` may be a dict by variable, which leaves
+    the others as they are. It may use the network's parameters and new ones: `"eps", parameters={"eps": (0, 0.2)}`.
     """
-    ranges = {**checked_network(network).parameters, **checked_ranges({} if parameters is None else parameters)}
+    added = checked_ranges({} if parameters is None else parameters)
+    if added.keys() & checked_network(network).parameters.keys():
+        network = network.replace(parameters=added)
+    ranges = {**network.parameters, **added}
     sets = ParametricSets(ranges)
-    weight = sets.entry(epsilon)
-    if sets.sign(weight * (1 - weight)) != 1:
-        raise InputError(f"epsilon must stay between 0 and 1; got {weight!s:.80}")
 
-    def contaminated(row: CredalSet) -> list[list[Any]]:
+    def checked(given: object, of: str = "") -> mpq | Ratio:
+        weight = sets.entry(given)
+        if sets.sign(weight * (1 - weight)) != 1:
+            raise InputError(f"epsilon{of} must stay between 0 and 1; got {weight!s:.80}")
+        return weight
+
+    def contaminated(weight: mpq | Ratio, row: CredalSet) -> CredalSet:
         shrunk = [[(1 - weight) * sets.entry(entry) for entry in vertex] for vertex in row.vertices]
-        return [[*point[:i], point[i] + weight, *point[i + 1 :]] for point in shrunk for i in range(row.size)]
+        free = [i for i in range(row.size) if not keep_zeros or any(vertex[i] != 0 for vertex in row.vertices)]
+        points = [(*point[:i], point[i] + weight, *point[i + 1 :]) for point in shrunk for i in free]
+        # Around one distribution, the points are the corners of a simplex.
+        is_simplex = isinstance(weight, mpq) and weight > 0 and row.is_precise and row.is_rational
+        return CredalSet.trusted(points) if is_simplex else sets.from_vertices(points)
 
-    nodes = _separate_nodes(network, variables)
-    check_table_entries(sum(node.entry_count * node.size for node in nodes))
-    return _with_rows(network, nodes, contaminated, ranges)
+    if (by_variable := labelled_entries(epsilon)) is None:
+        weights = dict.fromkeys((node.name for node in _separate_nodes(network, variables)), checked(epsilon))
+    elif variables is None:
+        weights = {network[name].name: checked(given, f" of {name!r}") for name, given in by_variable}
+    else:
+        raise InputError("epsilon is a dict, which names the variables already; leave out `variables`")
+    check_table_entries(sum(node.entry_count * node.size for node in _separate_nodes(network, list(weights))))
+    return _with_rows(network, {name: partial(contaminated, weight) for name, weight in weights.items()}, ranges)
 
 
-def widen(network: Network, radius: Any, variables: Iterable[str] | None = None) -> Network:
+def widen(network: Network, radius: object, variables: Iterable[str] | None = None) -> Network:
     """Intervals: every probability of `variables` (all by default) may move by `radius` either way, within [0, 1]."""
     step = to_rational(radius)
     if step < 0:
@@ -58,7 +75,7 @@ def widen(network: Network, radius: Any, variables: Iterable[str] | None = None)
         lower = [max(ZERO, to_rational(end) - step) for end in row.lower]
         return CredalSet.from_intervals(lower, [min(ONE, to_rational(end) + step) for end in row.upper])
 
-    return _with_rows(network, _separate_nodes(network, variables), widened, {})
+    return _with_rows(network, {node.name: widened for node in _separate_nodes(network, variables)}, {})
 
 
 def _separate_nodes(network: Network, variables: Iterable[str] | None) -> list[Node]:
@@ -69,92 +86,14 @@ def _separate_nodes(network: Network, variables: Iterable[str] | None) -> list[N
     return nodes
 
 
-def _with_rows(network: Network, nodes: list[Node], change: Callable[[CredalSet], Any], ranges: Any) -> Network:
+def _with_rows(network: Network, changes: Mapping[str, Callable[[CredalSet], CredalSet]], ranges: Ranges) -> Network:
     changed: dict[str, Variable | Node] = dict(network)
     entries = 0
-    for node in nodes:
+    for name, change in changes.items():
         rows = []
-        for row in node.rows:
+        for row in network[name].rows:
             rows.append(new := change(row))
-            entries += node.size * len(getattr(new, "vertices", new))
+            entries += new.size * len(new.vertices)
             check_table_entries(entries, at_least=True)
-        changed[node.name] = Variable.like(node, rows)
+        changed[name] = Variable.like(network[name], rows)
     return Network(changed.values(), parameters=ranges, notes=network.notes)
-
-
-def imprecise_dirichlet(structure: Network | Mapping[str, Sequence[str]], data: Any, strength: Any = 2) -> Network:
-    """A credal network learned from complete records by the imprecise Dirichlet model, row by row.
-
-    `structure` is a network, whose graph and states are kept, or a dict from each variable to its parents; then the
-    states are those in the data, in order. `data` is a list of {variable: state} records, a dict of columns, or a
-    pandas DataFrame. A row without records is vacuous.
-    """
-    if isinstance(structure, Network):
-        parents = {node.name: node.parents for node in structure.nodes}
-    elif isinstance(structure, Mapping):
-        parents = {
-            to_name(name, "a variable"): tuple(to_name(p, "a parent") for p in listed(own, f"the parents of {name!r}"))
-            for name, own in structure.items()
-        }
-    else:
-        raise TypeError(f"expected a Network or a mapping from variables to parents, got {type(structure).__name__}")
-    if to_rational(strength) < 0:
-        raise InputError("the strength must not be negative")
-    columns = _columns(data, list(parents))
-    states = {name: _in_order(set(column)) for name, column in columns.items()}
-    if isinstance(structure, Network):
-        for node in structure.nodes:
-            for state in states[node.name]:
-                node.state_index(state)
-            states[node.name] = node.states
-    if not all(states.values()):
-        raise InputError("the data has no records, so the states are not known; give a Network as the structure")
-    contexts = {name: parent_states(name, parents[name], states) for name in parents}
-    check_table_entries(sum(math.prod(map(len, contexts[name])) * len(states[name]) ** 2 for name in parents))
-    nodes = []
-    for name, own in parents.items():
-        counts = Counter(zip(*(columns[member] for member in (*own, name)), strict=True))
-        tallies = (
-            [mpq(counts[*given, state]) for state in states[name]] for given in itertools.product(*contexts[name])
-        )
-        rows = [CredalSet.from_counts(row, strength) if any(row) else CredalSet.vacuous(len(row)) for row in tallies]
-        nodes.append(Node(name, states[name], own, tuple(rows)))
-    return Network(nodes)
-
-
-def _in_order(states: set[str]) -> tuple[str, ...]:
-    """Counts by size, and other names by their spelling."""
-    are_counts = all(map(str.isdecimal, states))
-    return tuple(sorted(states, key=lambda state: (len(state) * are_counts, state)))
-
-
-def _columns(data: Any, names: list[str]) -> dict[str, list[str]]:
-    if hasattr(data, "keys"):
-        by_name = _by_name(data)
-        for name in names:
-            if name not in by_name:
-                raise InputError(f"the data has no column {name!r}{suggestion(name, by_name)}")
-        columns = {name: listed(by_name[name], f"the column {name!r}") for name in names}
-        if len(set(map(len, columns.values()))) > 1:
-            raise InputError("the columns of the data differ in length")
-    else:
-        records = list(map(_by_name, listed(data, "the data")))
-        columns = {name: [record.get(name) for record in records] for name in names}
-    return {name: [_state(name, *entry) for entry in enumerate(column, 1)] for name, column in columns.items()}
-
-
-def _by_name(labelled: Any) -> dict[str, Any]:
-    if not hasattr(labelled, "items"):
-        raise TypeError(f"a record must map each variable to its state, got {type(labelled).__name__}")
-    return {str(label): entry for label, entry in labelled.items()}
-
-
-def _state(variable: str, record: int, value: Any) -> str:
-    if isinstance(value, bool) or getattr(value, "dtype", None) == "bool":
-        return str(value)
-    try:
-        if name := to_name(value, "a state"):
-            return name
-    except TypeError:
-        pass
-    raise InputError(f"record {record} has {value!r:.40} for {variable!r}; every record needs a state for it")

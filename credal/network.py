@@ -7,7 +7,7 @@ import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from types import MappingProxyType
-from typing import Any
+from typing import TYPE_CHECKING
 
 from gmpy2 import mpq
 
@@ -15,8 +15,12 @@ from exactprob.credal.nodes import Node, to_name
 from exactprob.credal.sets import CredalSet, listed
 from exactprob.credal.variables import Variable, checked_nodes, checked_variables, topological_order
 from exactprob.exact.extremes.signs import Ranges
+from exactprob.notation.containers import labelled_entries
 from exactprob.support.errors import InputError, suggestion
 from exactprob.support.presentation import Drawable
+
+if TYPE_CHECKING:
+    from networkx import DiGraph
 
 
 class Network(Mapping[str, Node], Drawable):
@@ -38,7 +42,7 @@ class Network(Mapping[str, Node], Drawable):
         self,
         variables: Iterable[Variable | Node],
         *,
-        parameters: Mapping[Any, Any] | None = None,
+        parameters: Mapping[str, object] | None = None,
         notes: Iterable[str] = (),
     ) -> None:
         """Check variables, which may come in any order. Nodes of other networks can stand among them.
@@ -66,7 +70,7 @@ class Network(Mapping[str, Node], Drawable):
         self._notes = tuple(notes)
         return self
 
-    def __getitem__(self, name: str | int) -> Node:
+    def __getitem__(self, name: object) -> Node:
         """The node of a name. An unknown name is an InputError with a suggestion."""
         if type(name) is not str:
             name = to_name(name, "a variable")
@@ -92,7 +96,7 @@ class Network(Mapping[str, Node], Drawable):
     def __hash__(self) -> int:
         return hash(frozenset(self._nodes))
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         return {"_nodes": self._nodes, "_parameters": self._parameters, "_notes": self._notes}
 
     def __repr__(self) -> str:
@@ -127,7 +131,7 @@ class Network(Mapping[str, Node], Drawable):
         return MappingProxyType({name: tuple(names) for name, names in found.items()})
 
     @cached_property
-    def graph(self) -> Any:
+    def graph(self) -> DiGraph:
         """The arcs, as a frozen NetworkX DiGraph."""
         import networkx
 
@@ -184,33 +188,46 @@ class Network(Mapping[str, Node], Drawable):
 
     def state_indices(self, assignment: Mapping[str, str]) -> dict[str, int]:
         """{variable: state} with every name checked, and each state replaced by its position."""
-        if not isinstance(assignment, Mapping):
+        if (pairs := labelled_entries(assignment)) is None:
             raise TypeError(f"expected a mapping from variables to states, got {type(assignment).__name__}")
-        indices = {self[name].name: self[name].state_index(state) for name, state in assignment.items()}
-        if len(indices) < len(assignment):
-            raise InputError("a variable is given twice, once as a number and once as a string")
+        indices = {self[name].name: self[name].state_index(state) for name, state in pairs}
+        if len(indices) < len(pairs):
+            raise InputError("a variable is given twice")
         return indices
 
-    def replace(self, *variables: Variable | Node) -> Network:
-        """A new network in which these variables are added, or take the place of those with their names."""
-        merged = {**self._nodes, **{variable.name: variable for variable in checked_variables(variables)}}
-        return Network(merged.values(), parameters=self._parameters, notes=self._notes)
+    def replace(self, *variables: Variable | Node, parameters: Mapping[str, object] | None = None) -> Network:
+        """A new network in which these variables are added, or take the place of those with their names.
 
-    def substitute(self, values: Mapping[Any, Any]) -> Network:
+        `parameters` gives the ranges of new parameters, or narrows those of old ones.
+        """
+        merged = {**self._nodes, **{variable.name: variable for variable in checked_variables(variables)}}
+        ranges = dict(self._parameters)
+        if parameters is not None:
+            from exactprob.credal.parameters import checked_ranges
+
+            added = checked_ranges(parameters)
+            for name, (low, high) in added.items():
+                # Vertices that were extreme nowhere in the old range are gone.
+                if name in ranges and not ranges[name][0] <= low <= high <= ranges[name][1]:
+                    raise InputError(f"the range of {name!r} can only be narrowed; build the network anew to widen it")
+            ranges |= added
+        return Network(merged.values(), parameters=ranges, notes=self._notes)
+
+    def substitute(self, values: Mapping[str, object]) -> Network:
         """The network with numbers, each inside its range, in place of some or all of the parameters."""
         from exactprob.credal.parameters import checked_values, substituted
 
         fixed = checked_values(values, self._parameters)
         variables = []
         for node in self.nodes:
-            rows = [[substituted(vertex, fixed) for vertex in row.vertices] for row in node.rows]
+            rows = [[list(substituted(vertex, fixed)) for vertex in row.vertices] for row in node.rows]
             tables = [[substituted(row, fixed) for row in table] for table in node.tables]
             variables.append(Variable.like(node, rows, tables))
         rest = {name: ends for name, ends in self._parameters.items() if name not in fixed}
         return Network(variables, parameters=rest, notes=self._notes)
 
 
-def checked_network(network: Any) -> Network:
+def checked_network(network: object) -> Network:
     if not isinstance(network, Network):
         raise TypeError(f"expected a Network, got {type(network).__name__}; read a file with read_network")
     return network

@@ -3,18 +3,30 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Sequence
-from typing import Any
+import math
+from collections.abc import Iterable, Sequence
+from types import ModuleType
+from typing import TYPE_CHECKING
 
+from gmpy2 import mpq
+
+from exactprob.credal.formats.assembly import Assembly
 from exactprob.credal.limits import check_table_entries
 from exactprob.credal.network import Network, checked_network
-from exactprob.credal.variables import Variable
+from exactprob.credal.sets import CredalSet
+from exactprob.exact.rationals import to_rational
+from exactprob.notation.containers import entries
 from exactprob.support.errors import InputError, require
 
-_PYAGRUM_RESOLUTION = 2e-6
+if TYPE_CHECKING:
+    from pgmpy.models import DiscreteBayesianNetwork
+    from pyagrum import BayesNet, CredalNet
+
+# A few roundings of a float near 1.
+_FLOAT_ROUNDING = 2**-51
 
 
-def to_pgmpy(network: Network) -> Any:
+def to_pgmpy(network: Network) -> DiscreteBayesianNetwork:
     """A Bayesian network as a pgmpy DiscreteBayesianNetwork."""
     _check_numeric(network, "pgmpy")
     if not network.is_precise:
@@ -31,25 +43,39 @@ def to_pgmpy(network: Network) -> Any:
     return model
 
 
-def from_pgmpy(model: Any) -> Network:
+def from_pgmpy(model: DiscreteBayesianNetwork) -> Network:
     """The network of a pgmpy DiscreteBayesianNetwork. Names become strings."""
     if not isinstance(model, require("pgmpy.models", "pgmpy").DiscreteBayesianNetwork):
         raise TypeError(f"expected a pgmpy DiscreteBayesianNetwork, got {type(model).__name__}")
     tables = {table.variable: table for table in model.get_cpds()}
     check_table_entries(sum(table.values.size for table in tables.values()))
-    variables = []
+    assembly, nodes = Assembly(), []
     for name in model.nodes:
         if name not in tables or set(tables[name].variables[1:]) != set(model.predecessors(name)):
             raise InputError(f"variable {name!r} has no table, or one whose parents are not those in the graph")
+        assembly.declare(str(name), list(map(str, tables[name].state_names[name])))
+    for name in model.nodes:
         table = tables[name]
-        states, *parent_states = (list(map(str, table.state_names[member])) for member in table.variables)
+        family = assembly.family(str(name), list(map(str, table.variables[1:])))
         # Rows go by their labels, since two tables may list one variable's states in different orders.
-        rows = dict(zip(itertools.product(*parent_states), table.get_values().T.tolist(), strict=True))
-        variables.append(Variable(str(name), states, map(str, table.variables[1:]), rows.get((), rows)))
-    return Network(variables)
+        labels = [list(map(str, table.state_names[parent])) for parent in table.variables[1:]]
+        for parent, own, states in zip(family.parents, labels, family.parent_states, strict=True):
+            if sorted(own) != sorted(states):
+                raise InputError(f"the table of {name!r} gives {parent!r} the states {own}, and its own {list(states)}")
+        rows = dict(zip(itertools.product(*labels), table.get_values().T, strict=True))
+        floats = (p for given in itertools.product(*family.parent_states) for p in entries(rows[given]) or ())
+        nodes.append(assembly.table(family, _rationals(family.name, floats)))
+    return assembly.network(nodes, None)
 
 
-def to_pyagrum(network: Network) -> Any:
+def _rationals(variable: str, floats: Iterable[object]) -> list[mpq]:
+    try:
+        return list(map(to_rational, floats))
+    except InputError as error:
+        raise InputError(f"in the table of {variable!r}, {error.cause}") from None
+
+
+def to_pyagrum(network: Network) -> BayesNet | CredalNet:
     """A pyAgrum BayesNet, or a CredalNet if the network is imprecise."""
     _check_numeric(network, "pyAgrum")
     gum = require("pyagrum", "pyagrum")
@@ -58,7 +84,10 @@ def to_pyagrum(network: Network) -> Any:
     if lone := [node.name for node in network.nodes if node.size == 1]:
         raise InputError(f"pyAgrum needs at least two states for each variable, and {lone[0]!r} has one")
     if not network.is_precise:
-        return _credal_net(gum, network)
+        # pyAgrum's L2U runs only on a network that was built from intervals, but that way it moves long decimals.
+        if network.is_binary and _holds(model := _credal_net(gum, network, by_intervals=True), network):
+            return model
+        return _credal_net(gum, network, by_intervals=False)
     model = gum.BayesNet()
     for node in network.nodes:
         model.add(gum.LabelizedVariable(node.name, "", list(node.states)))
@@ -70,13 +99,20 @@ def to_pyagrum(network: Network) -> Any:
     return model
 
 
-def _credal_net(gum: Any, network: Network) -> Any:
-    # pyAgrum's L2U runs only on networks that were built from intervals, but it merges ends that are close.
-    by_intervals = network.is_binary and all(
-        row.is_precise or row.upper[0] - row.lower[0] > _PYAGRUM_RESOLUTION
-        for node in network.nodes
-        for row in node.rows
-    )
+def _holds(model: CredalNet, network: Network) -> bool:
+    """Whether a model has the vertices of a binary network, but for the rounding of floats."""
+    found = model.credalNet_currentCpt()
+    for number, node in enumerate(network.nodes):
+        for row, vertices in zip(node.rows, found[number], strict=True):
+            if len(vertices) != len(row.vertices):
+                return False
+            pairs = zip(itertools.chain(*sorted(vertices)), itertools.chain(*sorted(row.vertices)), strict=True)
+            if not all(math.isclose(theirs, ours, rel_tol=_FLOAT_ROUNDING) for theirs, ours in pairs):
+                return False
+    return True
+
+
+def _credal_net(gum: ModuleType, network: Network, by_intervals: bool) -> CredalNet:
     model = gum.CredalNet()
     numbers = {node.name: model.addVariable(node.name, node.size) for node in network.nodes}
     for node in network.nodes:
@@ -94,7 +130,7 @@ def _credal_net(gum: Any, network: Network) -> Any:
     return model
 
 
-def _relabel(model: Any, variable: int, states: Sequence[str]) -> None:
+def _relabel(model: BayesNet, variable: int, states: Sequence[str]) -> None:
     """Replace the labels 0, 1, … by way of longer ones, since labels must stay distinct at every step."""
     padding = "_" * max(map(len, states))
     for position in range(len(states)):
@@ -103,7 +139,7 @@ def _relabel(model: Any, variable: int, states: Sequence[str]) -> None:
         model.changeVariableLabel(variable, f"{padding}{position}", state)
 
 
-def from_pyagrum(model: Any) -> Network:
+def from_pyagrum(model: BayesNet | CredalNet) -> Network:
     """The network of a pyAgrum BayesNet or CredalNet."""
     gum = require("pyagrum", "pyagrum")
     if not isinstance(model, gum.BayesNet | gum.CredalNet):
@@ -111,15 +147,24 @@ def from_pyagrum(model: Any) -> Network:
     sets = model.credalNet_currentCpt() if isinstance(model, gum.CredalNet) else None
     graph = model if sets is None else model.current_bn()
     check_table_entries(sum(graph.cpt(number).domainSize() for number in graph.nodes()))
-    variables = []
+    assembly, nodes = Assembly(), []
     for number in sorted(graph.nodes()):
-        table, states = graph.cpt(number), graph.variable(number).labels()
+        assembly.declare(graph.variable(number).name(), graph.variable(number).labels())
+    for number in sorted(graph.nodes()):
+        table = graph.cpt(number)
         name, *parents = table.names
-        if sets is not None and number not in sets:
+        family = assembly.family(name, parents[::-1])
+        if sets is None:
+            # The table of an aggregator or a noisy gate is not stored, and has to be computed into one that is.
+            stored = gum.Tensor()
+            for variable in table.variablesSequence():
+                stored.add(variable)
+            nodes.append(assembly.table(family, _rationals(name, stored.fillWith(table).toarray().ravel().tolist())))
+        elif number in sets:
+            nodes.append(family.node(assembly.row(family, i, CredalSet, row) for i, row in enumerate(sets[number])))
+        else:
             raise InputError(f"variable {name!r} has no vertices yet; call the CredalNet's intervalToCredal() first")
-        rows = table.toarray().reshape(-1, len(states)).tolist() if sets is None else sets[number]
-        variables.append(Variable(name, states, reversed(parents), rows if parents else rows[0]))
-    return Network(variables)
+    return assembly.network(nodes, None)
 
 
 def _check_numeric(network: Network, peer: str) -> None:

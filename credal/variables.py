@@ -7,12 +7,13 @@ import math
 import numbers
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, TypeGuard, TypeVar
+from typing import Protocol, TypeVar
 
 from exactprob.credal.limits import MAX_STATES, MAX_VARIABLES, check_size, check_table_entries
 from exactprob.credal.nodes import Node, Table, find_state, to_name
 from exactprob.credal.sets import CredalSet, listed
 from exactprob.exact.extremes.signs import Ranges
+from exactprob.notation.containers import entries, frame_columns, labelled_entries
 from exactprob.support import progress
 from exactprob.support.errors import ExactProbError, InputError, suggestion
 
@@ -38,9 +39,9 @@ class Variable:
         name: str,
         states: int | Iterable[str],
         parents: Iterable[str] = (),
-        rows: Any = None,
+        rows: object = None,
         *,
-        tables: Iterable[Any] | None = None,
+        tables: Iterable[object] | None = None,
     ) -> None:
         self.name = to_name(name, "a variable")
         if not self.name:
@@ -57,14 +58,14 @@ class Variable:
         self.rows, self.tables = rows, tables
 
     @classmethod
-    def like(cls, node: Node, rows: Sequence[Any] = (), tables: Sequence[Sequence[Any]] = ()) -> Variable:
+    def like(cls, node: Node, rows: Sequence[object] = (), tables: Sequence[Sequence[object]] = ()) -> Variable:
         """A variable with a node's name, states and parents. Rows come in a list, even the one row of a root."""
         heading = node.name, node.states, node.parents
         if tables:
             return cls(*heading, tables=tables if node.parents else [table[0] for table in tables])
         return cls(*heading, rows if node.parents else rows[0])
 
-    def _names(self, given: Any, kind: str) -> tuple[str, ...]:
+    def _names(self, given: object, kind: str) -> tuple[str, ...]:
         names = tuple(to_name(name, f"a {kind}") for name in listed(given, f"the {kind}s of {self.name!r}"))
         if (twice := repeated(names)) is not None:
             raise InputError(f"variable {self.name!r} lists the {kind} {twice!r} twice")
@@ -125,8 +126,14 @@ def row_name(variable: str, parents: Sequence[str], parent_states: Sequence[Sequ
     return f"variable {variable!r}" + (f", row ({', '.join(reversed(given))})" if given else "")
 
 
-def set_maker(ranges: Ranges) -> Any:
-    """What offers `from_vertices` and `from_intervals` for entries that may use these parameters."""
+class SetMaker(Protocol):
+    def from_vertices(self, vertices: Iterable[Iterable[object]]) -> CredalSet: ...
+
+    def from_intervals(self, lower: Iterable[object], upper: Iterable[object]) -> CredalSet: ...
+
+
+def set_maker(ranges: Ranges) -> SetMaker:
+    """What builds sets from entries that may use these parameters."""
     if not ranges:
         return CredalSet
     from exactprob.credal.parameters import ParametricSets
@@ -147,7 +154,7 @@ def parent_states(name: str, parents: Sequence[str], states: Mapping[str, tuple[
     return [states[parent] for parent in parents]
 
 
-def whole_tables(heading: Node, tables: Iterable[Table], make_set: Callable[[Any], CredalSet]) -> Node:
+def whole_tables(heading: Node, tables: Iterable[Table], make_set: Callable[[Table], CredalSet]) -> Node:
     """The node that chooses among whole tables. It is separately specified if nothing ties two rows together."""
     distinct = tuple(dict.fromkeys(tables))
     if not distinct:
@@ -191,7 +198,7 @@ def checked_nodes(variables: Iterable[Variable | Node], ranges: Ranges) -> tuple
 class _TableReader:
     """Turns one variable's rows or tables into a node."""
 
-    def __init__(self, variable: Variable | Node, states: Mapping[str, tuple[str, ...]], sets: Any) -> None:
+    def __init__(self, variable: Variable | Node, states: Mapping[str, tuple[str, ...]], sets: SetMaker) -> None:
         if isinstance(variable, Node):
             variable = Variable.like(variable, variable.rows, variable.tables)
         self.variable, self.sets = variable, sets
@@ -207,29 +214,43 @@ class _TableReader:
         given = listed(variable.tables, f"the tables of {variable.name!r}")
         return whole_tables(Node(*heading), map(self._table, given), self.sets.from_vertices)
 
-    def _table(self, given: Any) -> Table:
+    def _table(self, given: object) -> Table:
         rows = self._rows(given)
         for index, row in enumerate(rows):
             if not row.is_precise:
                 raise InputError(f"{self._row_name(index)}: a row of a whole table must be one distribution")
         return tuple(row.vertices[0] for row in rows)
 
-    def _rows(self, given: Any) -> tuple[CredalSet, ...]:
+    def _rows(self, given: object) -> tuple[CredalSet, ...]:
         if not self.parent_states:
-            given = [given]
-        elif _is_labelled(given):
-            given = self._in_order(given)
+            listing = [given]
+        elif frame_columns(given) is not None:
+            listing = self._in_order(self._frame_rows(given))
+        elif (labelled := labelled_entries(given)) is not None:
+            listing = self._in_order(labelled)
         else:
-            given = listed(given, f"the rows of {self.variable.name!r}")
-            self._check_count(len(given))
+            listing = listed(given, f"the rows of {self.variable.name!r}")
+            self._check_count(len(listing))
         rows: list[CredalSet] = []
         try:
-            rows.extend(map(self._row, given))
+            rows.extend(map(self._row, listing))
         except ExactProbError as error:
             raise type(error)(f"{self._row_name(len(rows))}: {error.cause}") from None
         except TypeError as error:
             raise TypeError(f"{self._row_name(len(rows))}: {error}") from None
         return tuple(rows)
+
+    def _frame_rows(self, frame: object) -> list[tuple[object, object]]:
+        """A data frame with the parents' states as its index, and the variable's as its columns."""
+        name, parents = self.variable.name, self.variable.parents
+        if (index := getattr(frame, "index", None)) is None:
+            raise TypeError(f"the rows of {name!r} are a table without an index; give a dict or a list of rows")
+        levels = list(map(str, index.names))
+        if name in levels:
+            raise InputError(f"the table of {name!r} has the variable's own states as its index; transpose it")
+        if len(levels) > 1 and sorted(levels) == sorted(parents):
+            index = index.reorder_levels(list(map(levels.index, parents)))
+        return list(zip(index, _records(frame), strict=True))
 
     def _check_count(self, count: int) -> None:
         if count != self.row_count:
@@ -238,10 +259,10 @@ class _TableReader:
                 f"but its parents have {self.row_count:,} configurations"
             )
 
-    def _in_order(self, given: Mapping[Any, Any]) -> list[Any]:
+    def _in_order(self, given: list[tuple[object, object]]) -> list[object]:
         name, parents = self.variable.name, self.variable.parents
         by_states = {}
-        for key, row in given.items():
+        for key, row in given:
             states = tuple(to_name(state, "a state") for state in (key if isinstance(key, tuple) else (key,)))
             if len(states) != len(parents):
                 raise InputError(f"the row {key!r} of {name!r} must name a state for each of {list(parents)}")
@@ -257,25 +278,41 @@ class _TableReader:
                 raise InputError(f"{self._row_name(index)} is missing")
         return rows
 
-    def _row(self, given: Any) -> CredalSet:
+    def _row(self, given: object) -> CredalSet:
         if isinstance(given, CredalSet):
             row = given if given.is_rational else self.sets.from_vertices(given.vertices)
             self.rescaled |= given.rescaled
-        elif _is_labelled(given):
-            row = self._row_by_state(given)
+        elif (labelled := labelled_entries(given)) is not None:
+            row = self._row_by_state(labelled)
         else:
-            entries = listed(given, "a row")
-            vertices = entries if entries and _is_list(entries[0]) else [entries]
-            row = self.sets.from_vertices([self._by_state(v) if _is_labelled(v) else v for v in vertices])
+            row = self._row_of_vertices(listed(given, "a row") if frame_columns(given) is None else _records(given))
         if row.size != len(self.variable.states):
             raise InputError(f"there are {row.size} probabilities for {len(self.variable.states)} states")
         self.rescaled |= row.rescaled
         return row
 
-    def _by_state(self, given: Mapping[Any, Any]) -> list[Any]:
+    def _row_of_vertices(self, given: Sequence[object]) -> CredalSet:
+        if not given or not _is_list(given[0]):
+            return self.sets.from_vertices([given])
+        states = self.variable.states
+        vertices = [listed(v, "a vertex") if (by := labelled_entries(v)) is None else self._by_state(by) for v in given]
+        if len(given) != len(states) or any(len(vertex) != 2 for vertex in vertices):
+            return self.sets.from_vertices(vertices)
+        # A pair for each state may be meant as intervals.
+        form = f"intervals are written by state, as {{{states[0]!r}: (lower, upper), ...}}"
+        if len(given) > 1 and all(isinstance(vertex, tuple) and vertex == given[0] for vertex in given):
+            raise InputError(f"these pairs are one vertex, repeated; {form}")
+        try:
+            if len(states) != 2:
+                raise InputError(f"there are 2 probabilities for {len(states)} states")
+            return self.sets.from_vertices(vertices)
+        except InputError as error:
+            raise InputError(f"{error.cause}; a list of pairs gives vertices, and {form}") from None
+
+    def _by_state(self, given: list[tuple[object, object]]) -> list[object]:
         name, states = self.variable.name, self.variable.states
         by_position = {}
-        for state, entry in given.items():
+        for state, entry in given:
             if (position := find_state(name, states, state)) in by_position:
                 raise InputError(f"the state {states[position]!r} is given twice")
             by_position[position] = entry
@@ -284,11 +321,11 @@ class _TableReader:
                 raise InputError(f"the state {state!r} has no probability")
         return [by_position[position] for position in range(len(states))]
 
-    def _row_by_state(self, given: Mapping[Any, Any]) -> CredalSet:
-        entries = self._by_state(given)
-        if not any(map(_is_list, entries)):
-            return self.sets.from_vertices([entries])
-        pairs = [listed(entry, "an interval") if _is_list(entry) else [entry, entry] for entry in entries]
+    def _row_by_state(self, given: list[tuple[object, object]]) -> CredalSet:
+        cells = self._by_state(given)
+        if not any(map(_is_list, cells)):
+            return self.sets.from_vertices([cells])
+        pairs = [listed(cell, "an interval") if _is_list(cell) else [cell, cell] for cell in cells]
         if any(len(pair) != 2 for pair in pairs):
             raise InputError("an interval must be a pair: (lower, upper)")
         return self.sets.from_intervals(*zip(*pairs, strict=True))
@@ -297,10 +334,13 @@ class _TableReader:
         return row_name(self.variable.name, self.variable.parents, self.parent_states, index)
 
 
-def _is_labelled(item: Any) -> TypeGuard[Mapping[Any, Any]]:
-    """A mapping, or a pandas Series, whose labels would be lost if it were read as a list."""
-    return isinstance(item, Mapping) or (hasattr(item, "keys") and getattr(item, "ndim", 0) == 1)
+def _records(frame: object) -> list[dict[object, object]]:
+    """Each row of a data frame, by the labels of its columns."""
+    labels, columns = zip(*frame_columns(frame) or (), strict=True)
+    if (twice := repeated(list(map(str, labels)))) is not None:
+        raise InputError(f"the state {twice!r} is given twice")
+    return [dict(zip(labels, row, strict=True)) for row in zip(*(entries(c) or () for c in columns), strict=True)]
 
 
-def _is_list(item: Any) -> bool:
+def _is_list(item: object) -> bool:
     return isinstance(item, Iterable) and not isinstance(item, str)

@@ -9,6 +9,7 @@ import numbers
 import sys
 from collections.abc import Iterable, Mapping, Set
 from decimal import Decimal
+from typing import TypeAlias
 
 from gmpy2 import mpq
 
@@ -17,7 +18,7 @@ from exactprob.notation.csv_files import MISSING_WORDS
 from exactprob.support.errors import InputError
 from exactprob.support.limits import MAX_NESTING
 
-Numbers = int | mpq | None | list["Numbers"]
+Numbers: TypeAlias = int | mpq | None | list["Numbers"]
 
 
 def frame_columns(value: object) -> list[tuple[object, object]] | None:

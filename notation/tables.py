@@ -72,9 +72,12 @@ class Table:
 
     def column(self, name: str) -> Column:
         if (column := self.find(name)) is None:
-            hint = suggestion(name, self.headings) or f"; {listing(self.headings)}" * bool(self.columns)
-            raise InputError(f"the data has no column {name!r}{hint}", self._place())
+            raise self.missing_column(name)
         return column
+
+    def missing_column(self, name: str) -> InputError:
+        hint = suggestion(name, self.headings) or f"; {listing(self.headings)}" * bool(self.columns)
+        return InputError(f"the data has no column {name!r}{hint}", self._place())
 
     def columns_for(self, names: Iterable[str]) -> dict[str, Column]:
         """The column of each name that has one. A heading that spells one name does not also serve another."""

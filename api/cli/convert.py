@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import click
 
@@ -29,13 +29,13 @@ class Request(NamedTuple):
 @click.option("--target", metavar="X", help="The variable that the program returns (sgcl only).")
 @options.evidence_option
 @options.limit_options(600)
-def command(**given: Any) -> None:
+def command(**given: object) -> None:
     """Write the network IN to the file OUT, or to standard output if OUT is -.
 
     A note says what the format could not keep. The format sgcl is a program that answers one query, with a
     parameter for each imprecise row.
     """
-    request = Request(**given)
+    request = Request._make(map(given.get, Request._fields))
     if request.to is None and request.out.lower().removesuffix(".gz").endswith(".sgcl"):
         request = request._replace(to="sgcl")
     if request.to == "sgcl" and request.target is None:

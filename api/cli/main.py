@@ -20,6 +20,7 @@ COMMANDS: dict[str, str] = {
     "infer": "exactprob.cli.infer",
     "query": "exactprob.cli.query",
     "oracle": "exactprob.cli.oracle",
+    "learn": "exactprob.cli.learn",
     "convert": "exactprob.cli.convert",
     "transform": "exactprob.cli.transform",
     "vertices": "exactprob.cli.vertices",

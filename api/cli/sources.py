@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import itertools
 import os
+import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import wraps
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import click
 
@@ -32,18 +34,49 @@ class Source(NamedTuple):
 def source_argument(metavar: str = "NET") -> options.Decorator:
     """The argument and options of a Source, which the command receives as `source`."""
 
-    def decorate(command: Callable[..., None]) -> Any:
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
         @click.argument("path", metavar=metavar)
         @click.option("--upper", metavar="MAX.bif", help=f"The upper probabilities, if {metavar} holds the lower ones.")
         @options.parent_order_option
         @options.set_option
         @wraps(command)
-        def with_source(**given: Any) -> None:
-            command(source=Source(*map(given.pop, Source._fields)), **given)
+        def with_source(**given: object) -> None:
+            command(source=Source._make(map(given.pop, Source._fields)), **given)
 
         return with_source
 
     return decorate
+
+
+arcs_option = click.option(
+    "--arcs", multiple=True, metavar="'A->B, B->C'", help="Arcs, chains of them, or lone variables. May be repeated."
+)
+states_option = options.assignments("--states", "states", "X=A,B,C", "Declare a variable's states. May be repeated.")
+
+
+def graph_of(arcs: Sequence[str]) -> dict[str, list[str]]:
+    """The parents of each variable that --arcs names."""
+    parents: dict[str, list[str]] = {}
+    for chain in (chain for listing in arcs for chain in re.split("[,;]", listing) if chain.strip()):
+        names = [name.strip() for name in re.split("->|→", chain)]
+        if not all(names) or "<-" in chain or any(name.endswith("<") for name in names):
+            raise InputError(f"--arcs {chain.strip()!r} is not of the form A->B")
+        parents |= {name: [] for name in names if name not in parents}
+        for parent, child in itertools.pairwise(names):
+            parents[child] += [parent] * (parent not in parents[child])
+    return parents
+
+
+def declared_states(listings: dict[str, str]) -> dict[str, list[str]]:
+    """What --states says. A state that holds a comma goes in double quotes, as in a CSV file."""
+    import csv
+
+    states = {}
+    for name, listing in listings.items():
+        states[name] = list(map(str.strip, next(csv.reader([" ".join(listing.splitlines())], skipinitialspace=True))))
+        if not all(states[name]):
+            raise InputError(f"--states must give {name!r} a list such as a,b,c, with none empty")
+    return states
 
 
 def spare_inputs(output: str, inputs: Iterable[str | None]) -> None:

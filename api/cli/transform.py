@@ -32,9 +32,8 @@ def command(source: Source, kind: str, output: str, mode: str, compare: bool, fo
 
 def _work(source: Source, kind: str, output: str, mode: str, compare: bool, style: Style) -> Outcome:
     from exactprob.credal.formats.files import format_for, write_network
-    from exactprob.credal.transforms.binarization import binarization, exact_binarization
-    from exactprob.credal.transforms.dts import dts
     from exactprob.credal.transforms.entries import float_errors
+    from exactprob.credal.transforms.transformed import binarization, dts, exact_binarization
     from exactprob.reports.transformations import transformation_report
 
     file_format, network = format_for(output), source.read()

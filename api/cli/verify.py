@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
+from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -12,6 +14,10 @@ from exactprob.cli.running import Outcome, run, time_limit
 from exactprob.cli.sources import spare_inputs
 from exactprob.reports.tables import Style, render
 from exactprob.support.errors import InputError, LimitError
+
+if TYPE_CHECKING:
+    from exactprob.credal.checks.verification import Verdict
+    from exactprob.credal.network import Network
 
 # Starting workers costs more than checking fewer networks than this.
 _WORTH_WORKERS = 50
@@ -33,7 +39,16 @@ _WORTH_WORKERS = 50
 @options.format_option
 @options.limit_options(600)
 def command(
-    claim: str, nets: tuple[str, ...], output: str | None, parent_order: str, format: str, **given: Any
+    claim: str,
+    nets: tuple[str, ...],
+    output: str | None,
+    parent_order: str,
+    format: str,
+    seed: int,
+    random: int | None,
+    jobs: int | None,
+    scheduler: str | None,
+    **shape: int | str | None,
 ) -> None:
     """Check a claim on small networks, by computing both of its sides exactly.
 
@@ -42,32 +57,34 @@ def command(
     """
     if output is not None:
         spare_inputs(output, nets)
-    settings = {name: value for name, value in given.items() if value is not None}
-    work = partial(_work, claim.lower(), nets, parent_order, settings, output, time_limit(), Style(format))
+    from exactprob.credal.checks.verification import verify
+
+    if jobs is None and scheduler is None and (random or 0) + len(nets) > _WORTH_WORKERS:
+        jobs = os.cpu_count()
+    shaped = {name: value for name, value in shape.items() if value is not None}
+    check: Callable[..., Verdict] = partial(
+        verify, claim.lower(), random=random, seed=seed, jobs=jobs, scheduler=scheduler
+    )
+    work = partial(_work, partial(check, **shaped), nets, parent_order, seed, output, time_limit(), Style(format))
     run(work, advice="try fewer or smaller networks", watches_deadline=True)
 
 
 def _work(
-    claim: str,
+    check: Callable[[list[Network] | None], Verdict],
     paths: tuple[str, ...],
     parent_order: str,
-    settings: dict[str, Any],
+    seed: int,
     output: str | None,
     seconds: float,
     style: Style,
 ) -> Outcome:
-    import os
-
-    from exactprob.credal.checks.verification import verify
     from exactprob.credal.formats.files import read_network, write_network
     from exactprob.reports.verdicts import verdict_report
     from exactprob.support.progress import time_limited
 
     with time_limited(seconds):
         networks = [read_network(path, parent_order=parent_order) for path in paths]
-        if "scheduler" not in settings and settings.get("random", 0) + len(paths) > _WORTH_WORKERS:
-            settings.setdefault("jobs", os.cpu_count())
-        verdict = verify(claim, networks or None, **settings)
+        verdict = check(networks or None)
     notes = [f"{path}: {note}" for path, network in zip(paths, networks, strict=True) for note in network.notes]
     status = LimitError.exit_status if verdict.unchecked else 0
     if verdict.counterexample is not None:
@@ -79,4 +96,4 @@ def _work(
                 # The search may have been long, so its result is still printed.
                 notes.append(f"the counterexample was not saved: {error}")
                 status, output = error.exit_status, None
-    return Outcome(render(verdict_report(verdict, paths, settings["seed"], output), style), notes, status)
+    return Outcome(render(verdict_report(verdict, paths, seed, output), style), notes, status)

@@ -5,9 +5,11 @@ from __future__ import annotations
 import math
 from typing import Any
 
+from gmpy2 import mpq
+
 from exactprob.credal.inference.results import Bounds, QueryResult
 from exactprob.exact.values import Enclosure
-from exactprob.plots.canvas import label
+from exactprob.plots.canvas import set_title
 from exactprob.plots.curves import Curve, Span, draw_curves, parameters_of
 from exactprob.plots.intervals import Interval, draw_intervals
 from exactprob.reports.bounds import given_text
@@ -43,7 +45,7 @@ def _draw(
     else:
         ax = draw_intervals([_interval(*entry) for entry in entries], ax, quantity)
     given = f" given {given_text(answer.evidence)}" if answer.evidence else ""
-    ax.set_title(label(_KINDS[answer.guarantee] + given, 56), fontsize=11)
+    set_title(ax, _KINDS[answer.guarantee] + given)
     return ax
 
 
@@ -51,4 +53,8 @@ def _interval(name: str, state: str, bounds: Bounds) -> Interval:
     bracketed = isinstance(bounds.lower_value, Enclosure) or isinstance(bounds.upper_value, Enclosure)
     low, high = bounds.inner or (math.nan, math.nan)
     inner = (float(low), float(high)) if bracketed else None
-    return Interval(name, state, float(bounds.lower), float(bounds.upper), inner)
+    ends = (end if isinstance(end, mpq) else float(end) for end in (bounds.lower, bounds.upper))
+    bar = Interval(name, state, next(ends), next(ends), inner)
+    if bounds.guarantee == "inner":
+        return bar._replace(rounding="inward")
+    return bar._replace(rounding="nearest") if bounds.guarantee == "none" else bar

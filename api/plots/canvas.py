@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import io
-from typing import Any
+import textwrap
 
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from exactprob.plots.files import picture_kind
@@ -26,7 +27,7 @@ class Picture(Figure):
         return encoded(self, "png")
 
 
-def new_axes(width: float, height: float) -> Any:
+def new_axes(width: float, height: float) -> Axes:
     """The axes of a new figure of this size in inches."""
     axes = Picture(figsize=(width, height), layout="constrained").add_subplot()
     axes.spines[["top", "right"]].set_visible(False)
@@ -39,11 +40,28 @@ def label(name: str, longest: int = LONGEST_LABEL) -> str:
     return (text if len(text) <= longest else text[: longest - 1] + "…").replace("$", r"\$")
 
 
-def encoded(figure: Any, kind: str) -> bytes:
+def wrapped(text: str, width: int) -> str:
+    """A user's text in full, on as many lines as it needs."""
+    return "\n".join(label(line, len(line)) for line in textwrap.wrap(printable(text), width))
+
+
+def set_title(ax: Axes, text: str, points: float = 11) -> None:
+    """A title that wraps to the width of its axes. A figure of our own grows by the added lines."""
+    figure = ax.figure
+    # Labels on either side take room from the axes, and a character is a little over half a point size wide.
+    inches = 0.75 * ax.bbox.width / figure.dpi
+    title = wrapped(text, max(int(inches * 72 / (0.6 * points)), 20))
+    if isinstance(figure, Picture):
+        added = title.count("\n") - ax.get_title().count("\n")
+        figure.set_figheight(figure.get_figheight() + added * 1.25 * points / 72)
+    ax.set_title(title, fontsize=points)
+
+
+def encoded(figure: Figure, kind: str) -> bytes:
     data = io.BytesIO()
     figure.savefig(data, format=kind, dpi=DOTS_PER_INCH, metadata=_METADATA.get(kind))
     return data.getvalue()
 
 
-def save(figure: Any, file: PathLike) -> None:
+def save(figure: Figure, file: PathLike) -> None:
     write_atomically(file, encoded(figure, picture_kind(file)))

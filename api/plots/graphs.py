@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from itertools import combinations, pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.font_manager import FontProperties
 from matplotlib.patches import FancyArrowPatch, FancyBboxPatch
@@ -39,11 +42,11 @@ class Drawing(NamedTuple):
 
 def draw_network(
     network: Network,
-    ax: Any = None,
+    ax: Axes | None = None,
     *,
     positions: Mapping[str, Point] | None = None,
     squares: Iterable[str] = (),
-) -> Any:
+) -> Axes:
     """Imprecise variables are shaded, and those in `squares` are drawn as decisions. `positions` may be in any unit."""
     square = {network[name].name for name in squares}
     number = {name: index for index, name in enumerate(network.order)}
@@ -131,14 +134,14 @@ def _curvature(boxes: Mapping[str, Bbox], parent: str, child: str) -> tuple[floa
     return bend, trace.get_extents()
 
 
-def _draw_named(network: Network, drawing: Drawing, squares: set[str], ax: Any) -> Any:
+def _draw_named(network: Network, drawing: Drawing, squares: set[str], ax: Axes | None) -> Axes:
     bends = [_curvature(drawing.boxes, *link) for link in drawing.links]
     reaches = [Path(route.vertices).get_extents() for route in drawing.routes]
     frame = Bbox.union([*drawing.boxes.values(), *reaches, *(reach for _, reach in bends)]).padded(MARGIN)
     if ax is None:
         shrink = min(1, LARGEST_INCHES / max(frame.size))
         ax = new_axes(max(frame.width * shrink, 3), frame.height * shrink + 0.35)
-    room = ax.get_position(original=True).size * ax.figure.bbox.size / ax.figure.dpi
+    room = np.multiply(ax.get_position(original=True).size, ax.figure.bbox.size) / ax.figure.dpi
     scale = min(1.0, *(1.15 * room / frame.size))
     ax.set(xlim=frame.intervalx, ylim=frame.intervaly, aspect="equal")
     ax.set_axis_off()
@@ -149,19 +152,19 @@ def _draw_named(network: Network, drawing: Drawing, squares: set[str], ax: Any) 
         face = "white" if network[name].is_precise else face
         shapes[name] = FancyBboxPatch(box.min, *box.size, boxstyle=outline, fc=face, ec=edge, lw=1.2 * scale, zorder=2)
         ax.add_artist(shapes[name])
-        centre = box.get_points().mean(axis=0)
-        ax.text(*centre, label(name), size=FONT_POINTS * scale, ha="center", va="center_baseline", in_layout=False)
-    style: dict[str, Any] = {"arrowstyle": "-|>", "mutation_scale": 10 * scale, "color": INK, "lw": 0.8 * scale}
+        x, y = box.get_points().mean(axis=0)
+        ax.text(x, y, label(name), size=FONT_POINTS * scale, ha="center", va="center_baseline", in_layout=False)
+    arrow = partial(FancyArrowPatch, arrowstyle="-|>", mutation_scale=10 * scale, color=INK, lw=0.8 * scale)
     for route in drawing.routes:
-        ax.add_artist(FancyArrowPatch(path=route, in_layout=False, **style))
+        ax.add_artist(arrow(path=route, in_layout=False))
     for (parent, child), (bend, _) in zip(drawing.links, bends, strict=True):
         start, end = (drawing.boxes[name].get_points().mean(axis=0) for name in (parent, child))
-        ends: dict[str, Any] = {"patchA": shapes[parent], "patchB": shapes[child], "shrinkA": 0, "shrinkB": 1}
-        ax.add_artist(FancyArrowPatch(start, end, connectionstyle=f"arc3,rad={bend}", **ends, **style))
+        curve = partial(arrow, connectionstyle=f"arc3,rad={bend}", shrinkA=0, shrinkB=1)
+        ax.add_artist(curve(start, end, patchA=shapes[parent], patchB=shapes[child]))
     return ax
 
 
-def _draw_dots(parents: list[list[int]], layer: list[int], ax: Any) -> Any:
+def _draw_dots(parents: list[list[int]], layer: list[int], ax: Axes) -> Axes:
     rows = defaultdict(list)
     for node, depth in enumerate(layer):
         rows[depth].append(node)

@@ -61,13 +61,13 @@ def _inline_picture(subject: Any) -> str:
 
 def plot(subject: Any, file: PathLike | None, *, title: str | None = None, **options: Any) -> Any:
     require("matplotlib", "plot")
-    from exactprob.plots.canvas import label, save
+    from exactprob.plots.canvas import save, set_title
 
     if file is not None:
         picture_kind(file)
     ax = _maker(_PICTURES, subject)(subject, **options)
     if title is not None:
-        ax.set_title(label(title, len(title)))
+        set_title(ax, title, 12)
     if file is not None:
         save(ax.figure, file)
     return ax.figure

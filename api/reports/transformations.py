@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from exactprob.credal.transforms.maps import Transformed
+from exactprob.credal.transforms.transformed import Transformed
 from exactprob.reports.tables import Cell, Report, Table
 
 _TITLES = {"dts": "DTS", "binary": "binarization", "exact-binary": "exact binarization"}

@@ -5,7 +5,7 @@ from __future__ import annotations
 import random
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import product
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from gmpy2 import mpq
 
@@ -14,13 +14,15 @@ from exactprob.credal.inference.messages.methods import obstacle_to_2u, obstacle
 from exactprob.credal.network import Network
 from exactprob.credal.nodes import Node
 from exactprob.credal.sets import CredalSet
-from exactprob.credal.transforms.binarization import binarization, exact_binarization
-from exactprob.credal.transforms.dts import controlled_vertices, dts
-from exactprob.credal.transforms.maps import Transformed
+from exactprob.credal.transforms.dts import controlled_vertices
+from exactprob.credal.transforms.transformed import Transformed, binarization, dts, exact_binarization
 from exactprob.support import progress
 from exactprob.support.errors import ImpossibleEvidenceError, InputError
 
 _LARGER_EVIDENCE_SETS = 6
+
+# What an option of `random_network` may be.
+Option = int | float | str | tuple[int, int] | None
 
 
 class Claim(NamedTuple):
@@ -28,7 +30,7 @@ class Claim(NamedTuple):
 
     statement: str
     fault: Callable[[Network], str | None]
-    networks: Mapping[str, Any]
+    networks: Mapping[str, Option]
 
 
 def _theorem_1(network: Network) -> str | None:
@@ -162,9 +164,16 @@ def _evidence_sets(network: Network) -> Iterator[dict[str, str]]:
         yield {node.name: rng.choice(node.states) for node in observed}
 
 
-_AWKWARD = {"zeros": 0.15, "deterministic": 0.1, "shared": 0.2, "max_choices": 300}
-_GENERAL = {**_AWKWARD, "nodes": 3, "states": 5, "vertices": 3, "shape": "multi", "non_separate": 0.25}
-_BINARY = {**_AWKWARD, "nodes": 5, "states": 2, "vertices": 2}
+_AWKWARD: dict[str, Option] = {"zeros": 0.15, "deterministic": 0.1, "shared": 0.2, "max_choices": 300}
+_GENERAL: dict[str, Option] = {
+    **_AWKWARD,
+    "nodes": 3,
+    "states": 5,
+    "vertices": 3,
+    "shape": "multi",
+    "non_separate": 0.25,
+}
+_BINARY: dict[str, Option] = {**_AWKWARD, "nodes": 5, "states": 2, "vertices": 2}
 
 CLAIMS = {
     "theorem-1": Claim(
@@ -199,4 +208,4 @@ CLAIMS = {
 }
 
 # For users' own predicates.
-DEFAULT_NETWORKS = {**_AWKWARD, "nodes": 4, "states": 3, "vertices": 3, "shape": "multi"}
+DEFAULT_NETWORKS: dict[str, Option] = {**_AWKWARD, "nodes": 4, "states": 3, "vertices": 3, "shape": "multi"}

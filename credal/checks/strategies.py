@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from gmpy2 import mpq
 
@@ -85,7 +85,7 @@ def networks(
 
 
 @st.composite
-def _graphs(draw: Any, count: int, shape: str, max_parents: int) -> list[list[int]]:
+def _graphs(draw: st.DrawFn, count: int, shape: str, max_parents: int) -> list[list[int]]:
     if shape == "chain":
         return [[node - 1] if node else [] for node in range(count)]
     graph: list[list[int]] = [[]]

@@ -3,30 +3,32 @@
 from __future__ import annotations
 
 import random as randomness
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from exactprob.credal.checks.claims import CLAIMS, DEFAULT_NETWORKS, Claim
+from exactprob.credal.checks.claims import CLAIMS, DEFAULT_NETWORKS, Claim, Option
 from exactprob.credal.checks.shrinking import shrink_network
 from exactprob.credal.generators import random_network
 from exactprob.credal.network import Network, checked_network
 from exactprob.support import progress
-from exactprob.support.errors import InputError, LimitError, suggestion
+from exactprob.support.arguments import natural
+from exactprob.support.errors import ImpossibleEvidenceError, InputError, LimitError, suggestion
 
 DEFAULT_COUNT = 100
 
-Predicate = Callable[[Network], Any]
+Predicate = Callable[[Network], object]
 Check = Callable[[Network], str | None]
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """What `verify` found. It is true only if every network was checked, and the claim held on each.
+    """What `verify` found. It is true if the claim held on some network, and every other one was skipped.
 
     `passed` counts those on which it held, and `unchecked` has the position of each network that was too large, with
-    the cause. `fault` says how the claim fails on `counterexample`, which was shrunk from the network at `position`.
+    the cause. `skipped` counts those on which the claim asked about impossible evidence, and so says nothing.
+    `fault` says how the claim fails on `counterexample`, which was shrunk from the network at `position`.
     """
 
     claim: str
@@ -36,10 +38,11 @@ class Verdict:
     counterexample: Network | None = None
     fault: str | None = None
     position: int | None = None
+    skipped: int = 0
 
     @property
     def holds(self) -> bool:
-        return self.counterexample is None and not self.unchecked
+        return self.counterexample is None and not self.unchecked and self.passed > 0
 
     def __bool__(self) -> bool:
         return self.holds
@@ -48,13 +51,21 @@ class Verdict:
         held = f"{self.passed:,} network{'s' * (self.passed != 1)}"
         if self.counterexample is not None:
             return f"{self.claim} is false: {self.fault}"
-        if self.unchecked:
-            return f"{self.claim} is undecided: it holds on {held}, and {len(self.unchecked):,} could not be checked"
-        return f"{self.claim} holds on {held}"
+        skipped = f"; {self.skipped:,} with impossible evidence {'were' if self.skipped > 1 else 'was'} skipped"
+        unchecked = f", and {len(self.unchecked):,} could not be checked" * bool(self.unchecked)
+        verdict = "holds" if self.holds else "is undecided: it holds"
+        return f"{self.claim} {verdict} on {held}{unchecked}{skipped * bool(self.skipped)}"
 
 
 class _Unchecked(NamedTuple):
     cause: str
+
+
+class _Skipped:
+    pass
+
+
+_Outcome = str | _Unchecked | _Skipped | None
 
 
 def verify(
@@ -66,9 +77,9 @@ def verify(
     shrink: bool = True,
     jobs: int | None = None,
     scheduler: str | None = None,
-    **options: Any,
+    **options: Option,
 ) -> Verdict:
-    """Check a named claim, or a function from a network to True or False, on networks and then on `random` others.
+    """Check a named claim, or a function that asserts or returns True or False, on networks and on `random` others.
 
     Without networks, 100 random ones are drawn. `options` go to `random_network`, except that a number for `nodes`,
     `states` or `vertices` is the most that is drawn. `jobs` processes or a Dask `scheduler` share the work, which
@@ -88,7 +99,7 @@ def verify(
     build = partial(_network, seed, {**defaults, **options})
     cases: Sequence[Network | int] = [*given, *range(count)] if given else range(count)
 
-    passed = 0
+    passed = skipped = 0
     unchecked: dict[int, str] = {}
     for position, outcome in enumerate(_outcomes(partial(_outcome, check, build), cases, jobs, scheduler)):
         if outcome is None:
@@ -97,10 +108,12 @@ def verify(
             found = build(cases[position])
             if shrink and not (found.parameters or found.is_float):
                 found, outcome = _shrunk(check, found, outcome)
-            return Verdict(name, statement, passed, unchecked, found, outcome, position)
+            return Verdict(name, statement, passed, unchecked, found, outcome, position, skipped)
+        elif isinstance(outcome, _Skipped):
+            skipped += 1
         else:
             unchecked[position] = outcome.cause
-    return Verdict(name, statement, passed, unchecked)
+    return Verdict(name, statement, passed, unchecked, skipped=skipped)
 
 
 def _claim(claim: str | Predicate) -> tuple[str, Claim]:
@@ -123,51 +136,63 @@ def _predicate_fault(predicate: Predicate, network: Network) -> str | None:
     except AssertionError as error:
         return str(error) or "an assertion of the predicate fails"
     if answer is None:
-        raise TypeError("the predicate returned None; it must return True or False")
+        return None
+    # Python takes (False, "why") and a generator of falsehoods as true.
+    if isinstance(answer, Iterator) or (isinstance(answer, Sized) and getattr(answer, "shape", None) != ()):
+        raise TypeError(f"the predicate returned a {type(answer).__name__}; it must assert, or return True or False")
     return None if answer else "the predicate is false on the counterexample"
 
 
-def _network(seed: int, options: Mapping[str, Any], case: Network | int) -> Network:
+def _network(seed: int, options: Mapping[str, Option], case: Network | int) -> Network:
     """A given network, or the random one with this number. Each has its own seed, so workers need no shared state."""
     if isinstance(case, Network):
         return case
     rng = randomness.Random(f"{seed}/{case}")
-    settings = dict(options)
-    nodes = settings.pop("nodes")
-    if not isinstance(nodes, int):
-        nodes = rng.randint(*nodes)
-    elif nodes > 1:
+    least, most = _span(options, "nodes", 1)
+    nodes = rng.randint(least, most)
+    if isinstance(options["nodes"], int) and most > 1:
         # The larger of two draws, since most claims are dull on one variable.
-        nodes = max(rng.randint(1, nodes), rng.randint(1, nodes))
-    for name, least in (("states", 2), ("vertices", 1)):
-        if isinstance(most := settings[name], int):
-            settings[name] = (min(least, most), most)
+        nodes = max(nodes, rng.randint(least, most))
+    states = _span(options, "states", 2)
     # Short decimals make readable counterexamples.
-    settings.setdefault("denominator", 10 ** len(str(max(10, *settings["states"]))))
-    return random_network(nodes, seed=rng, **settings)
+    settings = {"denominator": 10 ** len(str(max(10, *states))), **options}
+    settings |= {"nodes": nodes, "states": states, "vertices": _span(options, "vertices", 1)}
+    return partial(random_network, seed=rng)(**settings)
 
 
-def _outcome(check: Check, build: Callable[[Any], Network], case: Network | int) -> str | _Unchecked | None:
+def _span(options: Mapping[str, Option], name: str, least: int) -> tuple[int, int]:
+    """A (least, most) pair, where a number is the most."""
+    given = options[name]
+    if isinstance(given, tuple | list) and len(given) == 2:
+        return natural(given[0], name), natural(given[1], name, least=given[0])
+    return min(least, most := natural(given, name)), most
+
+
+def _outcome(check: Check, build: Callable[[Network | int], Network], case: Network | int) -> _Outcome:
     try:
         return check(build(case))
     except progress.TimeLimitError:
         raise
+    except ImpossibleEvidenceError:
+        return _Skipped()
     except LimitError as error:
         return _Unchecked(error.cause)
 
 
 def _outcomes(
-    task: Callable[[Any], Any], cases: Sequence[Any], jobs: int | None, scheduler: str | None
-) -> Iterator[Any]:
+    task: Callable[[Network | int], _Outcome], cases: Sequence[Network | int], jobs: int | None, scheduler: str | None
+) -> Iterator[_Outcome]:
     if jobs is None and scheduler is None:
         for done, case in enumerate(cases):
             progress.report("checking", done, len(cases))
             yield task(case)
         return
+    from exactprob.support.workers.crew import Lost
     from exactprob.support.workers.pool import worker_pool
 
     with worker_pool(jobs, scheduler) as pool:
-        yield from pool.map(task, cases, stage="checking")
+        for outcome in pool.map(task, cases, stage="checking"):
+            yield _Unchecked(outcome.cause) if isinstance(outcome, Lost) else outcome
 
 
 def _shrunk(check: Check, network: Network, fault: str) -> tuple[Network, str]:

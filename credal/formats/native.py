@@ -5,14 +5,16 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Callable, Sequence
-from typing import Any
+from functools import partial
+
+from gmpy2 import mpq
 
 from exactprob.credal.formats.assembly import Assembly, Family
 from exactprob.credal.formats.numbers import NumberReader
 from exactprob.credal.network import Network
 from exactprob.credal.nodes import Node, find_state, to_name
 from exactprob.credal.sets import CredalSet, Distribution
-from exactprob.credal.variables import repeated, rescaling_notes, set_maker, whole_tables
+from exactprob.credal.variables import SetMaker, repeated, rescaling_notes, set_maker, whole_tables
 from exactprob.exact.rationals import rescale_distribution
 from exactprob.support.errors import ExactProbError, InputError, LimitError, Place, suggestion
 
@@ -21,19 +23,20 @@ FORMAT = "exactprob-network/1"
 Path = tuple[str | int, ...]
 
 _ROW_KINDS = ({"probabilities"}, {"vertices"}, {"lower", "upper"}, {"coefficients", "bounds"})
+_VARIABLE_KEYS = ("name", "states", "parents", "rows", "tables")
 _ROW_KEYS = ("given", "probabilities", "vertices", "lower", "upper", "coefficients", "bounds")
 _PUNCTUATION = re.compile(r"[\s,:]*")
 # Numbers stay text, so that none passes through a float.
-_AS_TEXT: dict[str, Any] = {"parse_float": str, "parse_int": str, "parse_constant": str}
+_Decoder = partial(json.JSONDecoder, parse_float=str, parse_int=str, parse_constant=str)
 
 
-class _Repeating(dict[str, Any]):
+class _Repeating(dict[str, object]):
     """An object in which a key occurs twice."""
 
     key: str
 
 
-def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _object(pairs: list[tuple[str, object]]) -> dict[str, object]:
     if len(fields := dict(pairs)) == len(pairs):
         return fields
     marked = _Repeating(fields)
@@ -43,7 +46,7 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def parse_json(text: str, file: str | None = None) -> Network:
     try:
-        document = json.loads(text, object_pairs_hook=_object, **_AS_TEXT)
+        document = _Decoder(object_pairs_hook=_object).decode(text)
     except json.JSONDecodeError as error:
         raise InputError(f"this is not valid JSON: {error.msg}", Place(file, error.lineno, error.colno)) from None
     except RecursionError:
@@ -57,7 +60,7 @@ def parse_json(text: str, file: str | None = None) -> Network:
 
 def _offset(text: str, path: Path) -> int:
     """Where the value at a path starts."""
-    decoder = json.JSONDecoder(**_AS_TEXT)
+    decoder = _Decoder()
 
     def skip(offset: int) -> int:
         match = _PUNCTUATION.match(text, offset)
@@ -76,7 +79,7 @@ def _offset(text: str, path: Path) -> int:
     return offset
 
 
-def _fields(value: Any, what: str, allowed: Sequence[str] | None, required: Sequence[str] = ()) -> dict[str, Any]:
+def _fields(value: object, what: str, allowed: Sequence[str] | None, required: Sequence[str] = ()) -> dict[str, object]:
     if not isinstance(value, dict):
         raise InputError(f"{what} must be an object, in {{ }}")
     if isinstance(value, _Repeating):
@@ -91,23 +94,25 @@ def _fields(value: Any, what: str, allowed: Sequence[str] | None, required: Sequ
     return value
 
 
-def _list(value: Any, what: str) -> list[Any]:
+def _list(value: object, what: str) -> list[object]:
     if not isinstance(value, list):
         raise InputError(f"{what} must be a list, in [ ]")
     return value
 
 
-def _scalars(value: Any, what: str) -> list[Any]:
-    if not all(type(item) is str for item in _list(value, what)):
+def _scalars(value: object, what: str) -> list[str]:
+    items = _list(value, what)
+    texts = [item for item in items if isinstance(item, str)]
+    if len(texts) < len(items):
         raise InputError(f"{what} must be a list of strings or numbers")
-    return value
+    return texts
 
 
-def _names(value: Any, what: str) -> list[str]:
+def _names(value: object, what: str) -> list[str]:
     return [to_name(name, what) for name in _scalars(value, what)]
 
 
-def _float_set(vertices: list[list[Any]]) -> CredalSet:
+def _float_set(vertices: Sequence[Sequence[mpq]]) -> CredalSet:
     """Floats are kept as they are, since rescaling them would make them look exact."""
     if len({len(vertex) for vertex in vertices}) != 1:
         raise InputError("a credal set needs vertices, all of one length")
@@ -123,18 +128,19 @@ class _Reader:
         self.file = file
         self.path: Path = ()
         self.assembly, self.numbers = Assembly(), NumberReader()
-        self.ranges: dict[str, Any] = {}
-        self.sets: Any = CredalSet
-        self.from_vertices: Callable[[Any], CredalSet] = CredalSet
+        self.ranges: dict[str, tuple[mpq, mpq]] = {}
+        self.sets: SetMaker = CredalSet
+        self.from_vertices: Callable[[Sequence[Sequence[mpq | str]]], CredalSet] = CredalSet
         self.rescaled: dict[str, None] = {}
 
-    def network(self, document: Any) -> Network:
+    def network(self, given: object) -> Network:
+        document = _fields(given, "a network", None)
         self._header(document)
-        variables = _list(document["variables"], "'variables'")
-        names = []
-        for number, variable in enumerate(variables):
+        names, variables = [], []
+        for number, listed in enumerate(_list(document["variables"], "'variables'")):
             self.path = ("variables", number)
-            _fields(variable, "a variable", ("name", "states", "parents", "rows", "tables"), ("name", "states"))
+            variable = _fields(listed, "a variable", _VARIABLE_KEYS, ("name", "states"))
+            variables.append(variable)
             if type(variable["name"]) is not str:
                 raise InputError("the name of a variable must be a string")
             names.append(to_name(variable["name"], "a variable"))
@@ -145,8 +151,8 @@ class _Reader:
         checked = self.assembly.network(nodes, self.file)
         return Network.trusted(checked.nodes, parameters=self.ranges, notes=dict.fromkeys(notes))
 
-    def _header(self, document: Any) -> None:
-        version = _fields(document, "a network", None).get("format")
+    def _header(self, document: dict[str, object]) -> None:
+        version = document.get("format")
         if version != FORMAT:
             newer = isinstance(version, str) and version.startswith("exactprob-network/")
             cause = f"this release reads {FORMAT}, not {version!s:.40}; upgrade exactprob"
@@ -166,7 +172,7 @@ class _Reader:
                 raise InputError("'arithmetic' can only be \"float\", in a network without parameters")
             self.from_vertices = _float_set
 
-    def _node(self, path: Path, name: str, variable: dict[str, Any]) -> Node:
+    def _node(self, path: Path, name: str, variable: dict[str, object]) -> Node:
         self.path = path
         family = self.assembly.family(name, _names(variable.get("parents", []), "'parents'"))
         if ("rows" in variable) == ("tables" in variable):
@@ -181,15 +187,15 @@ class _Reader:
             tables.append(tuple(row.vertices[0] for row in rows))
         return whole_tables(family.node(()), tables, self.from_vertices)
 
-    def _rows(self, path: Path, family: Family, given: Any) -> list[CredalSet]:
+    def _rows(self, path: Path, family: Family, given: object) -> list[CredalSet]:
         self.path = path
         positions = [{state: position for position, state in enumerate(states)} for states in family.parent_states]
         rows: dict[int, CredalSet] = {}
         count = family.row_count
-        for number, row in enumerate(_list(given, "the rows")):
+        for number, listed in enumerate(_list(given, "the rows")):
             self.path = (*path, number)
             index = number
-            if "given" in _fields(row, "a row", _ROW_KEYS):
+            if "given" in (row := _fields(listed, "a row", _ROW_KEYS)):
                 index = _row_index(family, positions, _names(row["given"], "'given'"))
             if index >= count:
                 raise InputError(f"variable {family.name!r} has more than its {count:,} rows")
@@ -203,7 +209,7 @@ class _Reader:
             raise InputError(f"{family.row_name(next(i for i in range(count) if i not in rows))} is missing")
         return [rows[index] for index in range(count)]
 
-    def _set(self, row: dict[str, Any]) -> CredalSet:
+    def _set(self, row: dict[str, object]) -> CredalSet:
         keys = row.keys() - {"given"}
         if keys not in _ROW_KINDS:
             raise InputError("give 'probabilities', 'vertices', 'lower' and 'upper', or 'coefficients' and 'bounds'")
@@ -218,10 +224,10 @@ class _Reader:
         matrix = [self._numbers(line, "a row of coefficients") for line in _list(row["coefficients"], "'coefficients'")]
         return CredalSet.from_inequalities(matrix, self._numbers(row["bounds"], "'bounds'"))
 
-    def _numbers(self, given: Any, what: str) -> list[Any]:
+    def _numbers(self, given: object, what: str) -> list[mpq]:
         return [self.numbers[entry] for entry in _scalars(given, what)]
 
-    def _entries(self, given: Any, what: str) -> list[Any]:
+    def _entries(self, given: object, what: str) -> Sequence[mpq | str]:
         return _scalars(given, what) if self.ranges else self._numbers(given, what)
 
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from typing import Any
 
+from flint import fmpq_mpoly
 from gmpy2 import mpq
 
 from exactprob.credal.formats.native import FORMAT
@@ -18,42 +18,50 @@ from exactprob.exact.closed.ratios import Ratio
 from exactprob.exact.rationals import to_mpq
 from exactprob.support import progress
 
+Row = dict[str, list[str] | list[list[str]]]
+
 _encode = json.JSONEncoder(ensure_ascii=False).encode
 
 
-def to_document(network: Network) -> dict[str, Any]:
+def to_document(network: Network) -> dict[str, object]:
     """The network as lists, dicts and strings."""
-    document: dict[str, Any] = {"format": FORMAT}
+    variables = []
+    for node in network.nodes:
+        tables = _tables(network, node)
+        variables.append(_heading(node) | ({"tables": tables} if node.tables else {"rows": tables[0]}))
+    return _header(network) | {"variables": variables}
+
+
+def _header(network: Network) -> dict[str, object]:
+    document: dict[str, object] = {"format": FORMAT}
     if network.is_float:
         document["arithmetic"] = "float"
     if network.parameters:
         document["parameters"] = {name: list(map(entry_text, ends)) for name, ends in network.parameters.items()}
     if network.notes:
         document["notes"] = list(network.notes)
-    document["variables"] = [_variable(network, node) for node in network.nodes]
     return document
 
 
-def _variable(network: Network, node: Node) -> dict[str, Any]:
+def _heading(node: Node) -> dict[str, object]:
+    return {"name": node.name, "states": list(node.states), **({"parents": list(node.parents)} if node.parents else {})}
+
+
+def _tables(network: Network, node: Node) -> list[list[Row]]:
+    """The whole tables of a node, or the one list of its rows."""
     progress.report("writing the network")
-    variable: dict[str, Any] = {"name": node.name, "states": list(node.states)}
-    if node.parents:
-        variable["parents"] = list(node.parents)
     labels = list(network.configurations(node.name))
-    if node.tables:
-        variable["tables"] = [list(map(_row, labels, zip(table))) for table in node.tables]
-    else:
-        variable["rows"] = list(map(_row, labels, (row.vertices for row in node.rows)))
-    return variable
+    tables = [list(map(_row, labels, zip(table))) for table in node.tables]
+    return tables or [list(map(_row, labels, (row.vertices for row in node.rows)))]
 
 
-def _row(given: Sequence[str], vertices: Sequence[Distribution]) -> dict[str, Any]:
-    row: dict[str, Any] = {"given": list(given)} if given else {}
+def _row(given: Sequence[str], vertices: Sequence[Distribution]) -> Row:
+    row: Row = {"given": list(given)} if given else {}
     texts = [list(map(entry_text, vertex)) for vertex in vertices]
     return {**row, "probabilities": texts[0]} if len(texts) == 1 else {**row, "vertices": texts}
 
 
-def entry_text(entry: Any, renamed: Mapping[str, str] | None = None) -> str:
+def entry_text(entry: mpq | float | Ratio, renamed: Mapping[str, str] | None = None) -> str:
     """A decimal if that is exact and about as short as the fraction; else a fraction, or an expression."""
     if isinstance(entry, float):
         return repr(float(entry))
@@ -70,7 +78,7 @@ def _rational_text(value: mpq) -> str:
     return decimal if decimal and len(decimal) <= len(fraction) + 2 else fraction
 
 
-def _polynomial_text(polynomial: Any, symbols: Sequence[str]) -> str:
+def _polynomial_text(polynomial: fmpq_mpoly, symbols: Sequence[str]) -> str:
     terms = []
     for powers, coefficient in reversed(list(polynomial.terms())):
         factors = [
@@ -82,20 +90,18 @@ def _polynomial_text(polynomial: Any, symbols: Sequence[str]) -> str:
 
 
 def json_text(network: Network) -> tuple[str, tuple[str, ...]]:
-    document = to_document(network)
-    variables = ",\n".join(map(_variable_text, document.pop("variables")))
-    header = "".join(f"  {_encode(key)}: {_encode(value)},\n" for key, value in document.items())
+    variables = ",\n".join(_variable_text(node, _tables(network, node)) for node in network.nodes)
+    header = "".join(f"  {_encode(key)}: {_encode(value)},\n" for key, value in _header(network).items())
     return f'{{\n{header}  "variables": [\n{variables}\n  ]\n}}\n', ()
 
 
-def _variable_text(variable: dict[str, Any]) -> str:
-    key, body = variable.popitem()
-    if key == "rows":
-        text = _rows_text(body, 6)
+def _variable_text(node: Node, tables: list[list[Row]]) -> str:
+    if node.tables:
+        key, text = "tables", ",\n".join(f"      [\n{_rows_text(table, 8)}\n      ]" for table in tables)
     else:
-        text = ",\n".join(f"      [\n{_rows_text(table, 8)}\n      ]" for table in body)
-    return f'    {_encode(variable)[:-1]}, "{key}": [\n{text}\n    ]}}'
+        key, text = "rows", _rows_text(tables[0], 6)
+    return f'    {_encode(_heading(node))[:-1]}, "{key}": [\n{text}\n    ]}}'
 
 
-def _rows_text(rows: list[dict[str, Any]], indent: int) -> str:
+def _rows_text(rows: list[Row], indent: int) -> str:
     return ",\n".join(" " * indent + _encode(row) for row in rows)

@@ -5,7 +5,8 @@ from __future__ import annotations
 import itertools
 import re
 from collections.abc import Iterable, Mapping
-from typing import Any
+
+from gmpy2 import mpq
 
 from exactprob.credal.formats.native_writer import entry_text
 from exactprob.credal.network import Network, checked_network
@@ -62,7 +63,7 @@ def _identifiers(names: Iterable[str]) -> dict[str, str]:
     return {name: f"{word}_{number}" for number, (name, word) in enumerate(words.items())}
 
 
-def _declaration(name: str, lower: Any, upper: Any) -> str:
+def _declaration(name: str, lower: mpq | Ratio, upper: mpq | Ratio) -> str:
     return f"param {name} in [{entry_text(lower)}, {entry_text(upper)}];"
 
 

@@ -29,7 +29,7 @@ def parse_xdsl(root: Element) -> Network:
             _declare(element, assembly)
     tools = [genie.attributes.get("APP", "") for part in root.all("EXTENSIONS") for genie in part.all("GENIE")]
     agrum = next((tool for tool in tools if tool.startswith("aGrUM")), None)
-    nodes, notes = [], {}
+    nodes, notes = [], set()
     for element in elements:
         with element.located():
             parents = element.one("PARENTS").text.split() if element.all("PARENTS") else []
@@ -37,7 +37,7 @@ def parse_xdsl(root: Element) -> Network:
                 if not agrum.startswith(_KNOWN_AGRUM):
                     raise InputError("pyAgrum wrote this file, and orders parents in its own way; save it as XMLBIF")
                 parents.reverse()
-                notes["pyAgrum wrote this file, so its tables were read with the first parent changing fastest."] = None
+                notes.add("pyAgrum wrote this file, so its tables were read with the first parent fastest.")
             family = assembly.family(element.attributes["ID"], parents)
             nodes.append(_READERS[element.tag](element, family, assembly))
     return assembly.network(nodes, root.place.file, notes)

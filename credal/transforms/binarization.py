@@ -6,15 +6,13 @@ from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
 from itertools import chain
-from typing import Any
 
 from exactprob.credal.limits import MAX_BIT_ROWS, check_size
 from exactprob.credal.network import Network
 from exactprob.credal.nodes import Node
 from exactprob.credal.sets import ONE, CredalSet, Distribution
-from exactprob.credal.transforms.dts import unchecked_dts
-from exactprob.credal.transforms.entries import in_mode
-from exactprob.credal.transforms.maps import Transformed, VariableMap, unused_name
+from exactprob.credal.transforms.dts import with_controls
+from exactprob.credal.transforms.maps import VariableMap, unused_name
 from exactprob.support import progress
 
 BIT_STATES = ("0", "1")
@@ -31,23 +29,16 @@ def bit_count(size: int) -> int:
     return max(1, (size - 1).bit_length())
 
 
-def binarization(network: Network, *, mode: str = "exact") -> Transformed:
-    """Replace each variable by the bits of its state's number. The new strong extension contains the old one.
-
-    Bit j of X has as parents all bits of X's parents, then X's lower bits, each from the highest down. Its bounds
-    are the extremes of P(bit j | lower bits, parents) over the vertices that give the lower bits a positive
-    probability. Binary variables keep their names and states; the bits of any other X are X_b0, X_b1, ….
-    """
-    result, bits = _binarized(in_mode(network, mode))
-    return Transformed(result, VariableMap(network, bits, {}))
+def to_bits(network: Network) -> tuple[Network, VariableMap]:
+    result, bits = _binarized(network)
+    return result, VariableMap(network, bits, {})
 
 
-def exact_binarization(network: Network, *, mode: str = "exact") -> Transformed:
-    """A binary, separately specified network with the same strong extension on the old variables (Theorem 1)."""
-    controlled, names = unchecked_dts(in_mode(network, mode))
+def to_controlled_bits(network: Network) -> tuple[Network, VariableMap]:
+    controlled, names = with_controls(network)
     result, bits = _binarized(controlled)
     controls = {name: bits[control] for name, (control,) in names.controls.items()}
-    return Transformed(result, VariableMap(network, {name: bits[name] for name in network}, controls))
+    return result, VariableMap(network, {name: bits[name] for name in network}, controls)
 
 
 def _binarized(network: Network) -> tuple[Network, dict[str, tuple[str, ...]]]:
@@ -115,7 +106,7 @@ class _Splitter:
                 self._split[id(row)] = self._bit_rows(row.vertices)
         return [self._split[id(row)] for row in node.rows]
 
-    def _hull(self, weights: Sequence[tuple[Any, Any]]) -> CredalSet:
+    def _hull(self, weights: Sequence[Distribution]) -> CredalSet:
         """The least set that holds the distribution of a bit for each pair of weights."""
         points = [(unset / total, is_set / total) for unset, is_set in weights for total in [unset + is_set]]
         if self.ranges:

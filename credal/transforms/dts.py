@@ -11,8 +11,7 @@ from exactprob.credal.limits import check_table_entries
 from exactprob.credal.network import Network
 from exactprob.credal.nodes import Node
 from exactprob.credal.sets import CredalSet, Distribution
-from exactprob.credal.transforms.entries import in_mode
-from exactprob.credal.transforms.maps import Transformed, VariableMap, unused_name
+from exactprob.credal.transforms.maps import VariableMap, unused_name
 from exactprob.support import progress
 
 Vacuous = Callable[[int, tuple[int, ...]], CredalSet]
@@ -45,19 +44,7 @@ def controlled_vertices(node: Node) -> list[list[tuple[str, Distribution]]]:
     return [[(_control_state(numbers[vertex]), vertex) for vertex in _in_order(row.vertices)] for row in node.rows]
 
 
-def dts(network: Network, *, mode: str = "exact") -> Transformed:
-    """Give each variable a control node, which leaves the strong extension on the old variables as it was.
-
-    The control takes over the variable's parents and becomes its only parent. Its states are the distinct vertices
-    of the variable's sets, and each of its rows is vacuous on that row's vertices. The control of a variable with
-    whole tables is a vacuous root that picks the table. The old variables keep their names and come first.
-    """
-    result = unchecked_dts(in_mode(network, mode))
-    check_table_entries(sum(node.entry_count for node in result.network.nodes), "the DTS")
-    return Transformed(result.network, VariableMap(network, result.map.carriers, result.map.controls))
-
-
-def unchecked_dts(network: Network) -> Transformed:
+def with_controls(network: Network) -> tuple[Network, VariableMap]:
     """The DTS without the limit on its total size, which does not count for rows that are shared."""
     vacuous: Vacuous = cache(CredalSet.vacuous)
     controls: dict[str, Node] = {}
@@ -69,7 +56,7 @@ def unchecked_dts(network: Network) -> Transformed:
         controlled.append(variable)
     result = Network.trusted([*controlled, *controls.values()], parameters=network.parameters, notes=network.notes)
     names = {name: (control,) for name, control in zip(network, controls, strict=True)}
-    return Transformed(result, VariableMap(network, {name: (name,) for name in network}, names))
+    return result, VariableMap(network, {name: (name,) for name in network}, names)
 
 
 def _split_rows(node: Node, name: str, vacuous: Vacuous) -> tuple[Node, Node]:

@@ -1,18 +1,12 @@
-"""The result of a transformation: a new network, and the map that carries states and queries over to it."""
+"""The map that carries states from a network over to its transformation."""
 
 from __future__ import annotations
 
 from collections.abc import Container, Mapping
 from dataclasses import dataclass
-from itertools import product
-from typing import TYPE_CHECKING, Any, NamedTuple
 
-from exactprob.credal.extensions import StrongExtension, check_joint_size, joint_points
 from exactprob.credal.network import Network
 from exactprob.support.errors import InputError
-
-if TYPE_CHECKING:
-    from exactprob.credal.inference.results import Bounds
 
 
 @dataclass(frozen=True)
@@ -51,32 +45,6 @@ class VariableMap:
                     raise InputError(f"{part} does not stand for a state of {name!r}, which is held by {carriers}")
                 restored[name] = state
         return restored
-
-
-class Transformed(NamedTuple):
-    """An ordinary network, and the map from the network that it was made of."""
-
-    network: Network
-    map: VariableMap
-
-    def query(self, target: str, evidence: Mapping[str, str] | None = None, **options: Any) -> dict[str, Bounds]:
-        """The bounds on each state of an original variable, computed on the new network. Options are `query`'s."""
-        from exactprob.credal.inference.query import probability
-
-        observed = self.map.forward(evidence or {})
-        return {
-            state: probability(self.network, self.map.forward({target: state}), observed, **options)
-            for state in self.map.source[target].states
-        }
-
-    def strong_extension(self) -> StrongExtension:
-        """The new network's strong extension, marginalised to the original variables and written in their states."""
-        states = {node.name: node.states for node in self.map.source.nodes}
-        check_joint_size(states)
-        carriers = [carrier for name in states for carrier in self.map.carriers[name]]
-        joints = (self.map.forward(dict(zip(states, joint, strict=True))) for joint in product(*states.values()))
-        positions = [tuple(self.network.state_indices(joint).values()) for joint in joints]
-        return StrongExtension(states, joint_points(self.network, carriers, positions))
 
 
 def unused_name(name: str, *taken: Container[str]) -> str:

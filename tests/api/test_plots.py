@@ -139,3 +139,15 @@ def test_without_matplotlib_tables_still_show_and_pictures_name_the_extra(monkey
     assert "<img" not in rain()._repr_html_()
     with pytest.raises(ep.MissingExtraError, match=r"pip install .*\[plot\]"):
         rain().plot()
+
+
+def test_labels_round_outward_and_titles_are_whole():
+    names = [f"A rather long finding {i}" for i in range(6)]
+    root = ep.Variable("X", 2, rows={0: (0.0955067, 0.3773273), 1: (0, 1)})
+    network = ep.Network([root, *(ep.Variable(name, 2, rows=[0.5, 0.5]) for name in names)])
+    figure = ep.query(network, "X", dict.fromkeys(names, "1")).plot()
+    (ax,) = figure.axes
+    assert ax.texts[0].get_text() == "0.0955 to 0.3774"
+    assert all(name in ax.get_title().replace("\n", " ") for name in names)
+    figure.draw_without_rendering()
+    assert all(figure.bbox.contains(*corner) for corner in ax.title.get_window_extent().corners())

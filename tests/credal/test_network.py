@@ -185,3 +185,28 @@ def test_data_may_be_numbered_and_hold_counts_or_truth_values():
 def test_a_wrong_type_is_named(call):
     with pytest.raises(TypeError, match="got"):
         call(Network([COIN]))
+
+
+def test_pairs_that_look_like_intervals_are_not_taken_for_vertices():
+    for states, rows in (2, [(0.3, 0.7), (0.3, 0.7)]), (2, [(0.1, 0.3), (0.7, 0.9)]), (3, [(0.2, 0.8)] * 3):
+        with pytest.raises(InputError, match="intervals are written by state"):
+            Network([Variable("A", states, rows=rows)])
+
+
+def test_a_data_frame_is_read_by_its_labels():
+    pd = pytest.importorskip("pandas")
+    root = Variable("A", ["y", "n"], rows=pd.DataFrame({"n": [0.9, 0.8], "y": [0.1, 0.2]}))
+    table = pd.crosstab(pd.Series([*"yyyyn"], name="A"), pd.Series([*"abbba"], name="B"), normalize="index")
+    network = Network([root, Variable("B", ["b", "a"], ["A"], table)])
+    assert network.row("A").upper == (mpq(1, 5), mpq(9, 10))
+    assert network.row("B", pd.Series({"A": "y"})) == CredalSet([[0.75, 0.25]])
+    with pytest.raises(InputError, match="transpose"):
+        Network([root, Variable("B", ["b", "a"], ["A"], table.T)])
+
+
+def test_a_replacement_may_bring_a_parameter():
+    network = Network([Variable("A", 2, rows=[0.5, 0.5])])
+    changed = network.replace(Variable("A", 2, rows=["p", "1 - p"]), parameters={"p": (0, 0.5)})
+    assert changed.substitute({"p": 0.5}) == network
+    with pytest.raises(InputError, match="only be narrowed"):
+        changed.replace(parameters={"p": (0, 1)})

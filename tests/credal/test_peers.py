@@ -67,3 +67,36 @@ def test_credal_nets_go_to_pyagrum_and_back(tmp_path):
         ep.write_network(binary, tmp_path / f"{end}.bif", f"bif-{end}")
     with pytest.raises(ep.InputError, match="intervalToCredal"):
         ep.from_pyagrum(gum.CredalNet(str(tmp_path / "min.bif"), str(tmp_path / "max.bif")))
+
+
+@pytest.mark.parametrize(
+    ("add", "chance"), [("addOR", 0.75), ("addAND", 0.25), ("addMAX", 0.75), ("addNoisyORNet", 1 - 0.9 * 0.75**2)]
+)
+def test_tables_that_pyagrum_does_not_store_are_computed(add, chance):
+    gum = pytest.importorskip("pyagrum")
+    model = gum.fastBN("a;b")
+    is_noisy = "Noisy" in add
+    getattr(model, add)(gum.LabelizedVariable("c", "", 2), *[0.1] * is_noisy)
+    for parent in "ab":
+        model.cpt(parent).fillWith([0.5, 0.5])
+        model.addWeightedArc(parent, "c", 0.5) if is_noisy else model.addArc(parent, "c")
+    assert float(ep.query(ep.from_pyagrum(model), "c")["1"].lower) == pytest.approx(chance)
+
+
+@pytest.mark.parametrize("ends", [(0.0095, 0.5), (0.3, 0.3000001), (1e-9, 0.25), (0.123456789, 0.123456789)])
+def test_pyagrum_is_given_the_vertices_themselves(ends):
+    pytest.importorskip("pyagrum")
+    rows = {"A": ends, "B": (0.2, 0.4)}
+    network = ep.Network(ep.Variable(name, 2, rows={0: pair, 1: (0, 1)}) for name, pair in rows.items())
+    assert ep.from_pyagrum(ep.to_pyagrum(network)) == network
+
+
+@pytest.mark.parametrize("ending", ["net", "xdsl"])
+def test_the_hugin_and_genie_files_of_peers_are_read(ending, tmp_path):
+    gum, writers = pytest.importorskip("pyagrum"), pytest.importorskip("pgmpy.readwrite")
+    path = str(tmp_path / f"net.{ending}")
+    writer = (writers.NETWriter if ending == "net" else writers.XDSLWriter)(ep.to_pgmpy(NETWORK))
+    for save in writer.write, lambda path: gum.saveBN(ep.to_pyagrum(NETWORK), path):
+        save(path)
+        found = sorted((name, sorted(states.items()), p) for name, states, p in entries(ep.read_network(path)))
+        assert found == sorted((name, sorted(states.items()), p) for name, states, p in entries(NETWORK))

@@ -95,9 +95,9 @@ def _binary_network(network: Network, method: str) -> tuple[Network, Mapping[str
             f"method {method} needs numbers, and the network has parameters; fix them with --set, or use method auto"
         )
     if method in ("bin", "gl2u"):
-        from exactprob.credal.transforms.binarization import binarization, exact_binarization
+        from exactprob.credal.transforms.binarization import to_bits, to_controlled_bits
 
-        binary, names = (binarization if method == "bin" else exact_binarization)(network)
+        binary, names = (to_bits if method == "bin" else to_controlled_bits)(network)
         return binary, names.carriers
     if obstacle := obstacle_to_l2u(network):
         raise InputError(

@@ -122,3 +122,16 @@ def test_a_network_that_kills_its_worker_is_unchecked():
 def test_bad_requests(arguments, options, error, message):
     with pytest.raises(error, match=message):
         ep.verify(*arguments, **options)
+
+
+def test_a_claim_may_only_assert_and_impossible_evidence_is_skipped():
+    def ordered(network):
+        found = ep.query(network, network.order[0], {network.order[-1]: "0"})["0"]
+        assert found.lower <= found.upper
+
+    verdict = ep.verify(ordered, random=30, nodes=2, zeros=0.6)
+    assert verdict and verdict.skipped and verdict.passed + verdict.skipped == 30
+    assert f"{verdict.skipped} with impossible evidence" in str(verdict)
+    assert not ep.verify(ordered, ep.Network([ep.Variable("A", 2, rows=[0, 1])]))
+    with pytest.raises(TypeError, match="returned a generator"):
+        ep.verify(lambda network: (False for _ in network), random=1)

@@ -12,6 +12,8 @@ EXAMPLES = Path(__file__).parents[3] / "examples"
 SAMPLES = [
     "commute.bif",
     "commute.xmlbif",
+    "commute.net",
+    "commute.xdsl",
     "commute.uai",
     "commute_vertices.uai",
     "commute_inequalities.uai",
