@@ -18,7 +18,7 @@ from exactprob.notation.csv_files import MISSING_WORDS
 from exactprob.support.errors import InputError
 from exactprob.support.limits import MAX_NESTING
 
-Numbers: TypeAlias = int | mpq | None | list["Numbers"]
+Numbers: TypeAlias = int | mpq | list["Numbers"] | None
 
 
 def frame_columns(value: object) -> list[tuple[object, object]] | None:

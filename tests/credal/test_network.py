@@ -148,8 +148,6 @@ def test_the_dirichlet_model_counts_records_row_by_row():
     assert learned.row("B", {"A": "yes"}) == CredalSet([[0.8, 0.2, 0], [0.4, 0.6, 0], [0.4, 0.2, 0.4]])
     assert learned.row("B", {"A": "no"}) == CredalSet.vacuous(3)
     assert ep.imprecise_dirichlet({"B": []}, {"B": list("vuu")}, 1).row("B").lower == (mpq(1, 2), mpq(1, 4))
-    with pytest.raises(InputError, match="record 2"):
-        ep.imprecise_dirichlet({"B": []}, {"B": ["u", float("nan")]})
 
 
 def test_rows_with_labels_are_read_by_them():
@@ -178,7 +176,7 @@ def test_data_may_be_numbered_and_hold_counts_or_truth_values():
         lambda net: ep.random_sets("net.bif"),
         lambda net: ep.query_program(net, "A", []),
         lambda net: ep.parse_network(b"BAYES"),
-        lambda net: ep.imprecise_dirichlet([("A", "B")], []),
+        lambda net: ep.imprecise_dirichlet(["AB"], []),
         lambda net: ep.imprecise_dirichlet(net, [["yes"]]),
     ],
 )

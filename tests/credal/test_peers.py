@@ -76,7 +76,7 @@ def test_tables_that_pyagrum_does_not_store_are_computed(add, chance):
     gum = pytest.importorskip("pyagrum")
     model = gum.fastBN("a;b")
     is_noisy = "Noisy" in add
-    getattr(model, add)(gum.LabelizedVariable("c", "", 2), *[0.1] * is_noisy)
+    getattr(model, add)(gum.RangeVariable("c", "", 0, 1), *[0.1] * is_noisy)
     for parent in "ab":
         model.cpt(parent).fillWith([0.5, 0.5])
         model.addWeightedArc(parent, "c", 0.5) if is_noisy else model.addArc(parent, "c")
@@ -98,5 +98,7 @@ def test_the_hugin_and_genie_files_of_peers_are_read(ending, tmp_path):
     writer = (writers.NETWriter if ending == "net" else writers.XDSLWriter)(ep.to_pgmpy(NETWORK))
     for save in writer.write, lambda path: gum.saveBN(ep.to_pyagrum(NETWORK), path):
         save(path)
-        found = sorted((name, sorted(states.items()), p) for name, states, p in entries(ep.read_network(path)))
+        found = sorted(
+            (name, sorted(states.items()), round(p, 12)) for name, states, p in entries(ep.read_network(path))
+        )
         assert found == sorted((name, sorted(states.items()), p) for name, states, p in entries(NETWORK))

@@ -88,8 +88,8 @@ def test_a_failed_assertion_is_a_counterexample_and_other_errors_are_not():
     assert "X2 is imprecise" in verdict.fault
     with pytest.raises(ZeroDivisionError):
         ep.verify(lambda network: 1 / 0)
-    with pytest.raises(TypeError, match="returned None"):
-        ep.verify(lambda network: None)
+    with pytest.raises(TypeError, match="returned a tuple"):
+        ep.verify(lambda network: (False, "why"))
 
 
 def test_workers_do_not_change_the_verdict(scheduler):

@@ -1,0 +1,28 @@
+from pathlib import Path
+
+import pytest
+
+import exactprob as ep
+from tests.api.commands import run
+
+TRAINS = Path(__file__).parents[2] / "examples/trains.csv"
+
+
+def test_the_command_learns_what_python_does():
+    finished = run("learn", TRAINS, "--arcs", "Weather -> Train; Strike", "--states", 'Strike=no, yes, "a, b"')
+    graph, states = {"Weather": [], "Train": ["Weather"], "Strike": []}, {"Strike": ["no", "yes", "a, b"]}
+    assert ep.parse_network(finished.out) == ep.imprecise_dirichlet(graph, TRAINS, states=states)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ([], "give the graph"),
+        (["--arcs", "Train<-Strike"], "not of the form A->B"),
+        (["--naive", "Train", "--states", "Strike=no"], "trains.csv:9: row 8, column 'Strike'"),
+        (["--naive", "Train", "-o", TRAINS, "--to", "json"], "would be lost"),
+    ],
+)
+def test_bad_input_is_named(options, cause):
+    finished = run("learn", TRAINS, *options)
+    assert finished.status == 2 and cause in finished.err
