@@ -9,7 +9,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import ClassVar, NamedTuple, TypeGuard
+from typing import ClassVar, NamedTuple, TypeAlias, TypeGuard
 
 from gmpy2 import mpq
 
@@ -67,7 +67,7 @@ class Sample(_Compound):
         self._summarise(self.arguments, True)
 
 
-Expression = Constant | Variable | Operation | Sample
+Expression: TypeAlias = Constant | Variable | Operation | Sample
 
 
 class Requirement(NamedTuple):

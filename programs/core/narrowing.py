@@ -6,10 +6,11 @@ from gmpy2 import mpq
 
 from exactprob.exact.closed.forms import Form
 from exactprob.exact.closed.ratios import Ratio
+from exactprob.exact.extremes.signs import Ranges
 from exactprob.programs.core import intervals
 from exactprob.programs.core.environment import Changes, Environment, Merge
 from exactprob.programs.core.expressions import Expression, Operation, Sample, Variable, is_operation
-from exactprob.programs.core.parameters import Ranges, constant_support
+from exactprob.programs.core.parameters import constant_support
 from exactprob.programs.core.supports import BOOLEAN, Atoms, Kind, Support
 
 _NEGATED = {"==": "!=", "!=": "==", "<": ">=", "<=": ">"}

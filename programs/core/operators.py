@@ -11,7 +11,7 @@ import functools
 import math
 import operator
 from collections.abc import Callable
-from typing import Literal
+from typing import Literal, TypeAlias
 
 from gmpy2 import mpq, mpz
 
@@ -24,8 +24,8 @@ from exactprob.support.errors import InputError, LimitError
 from exactprob.support.limits import MAX_EXPRESSION_BITS
 
 # A whole number is always an int. A Ratio holds parameters, and a Form is irrational.
-Number = int | mpq | Ratio | Form
-Constant = Number | str
+Number: TypeAlias = int | mpq | Ratio | Form
+Constant: TypeAlias = Number | str
 
 # `+`, `*`, `min`, `max`, `and` and `or` take any number of operands. `in` takes a value and then constants, `if` a
 # condition and two values, and `select` an index from 0 and then the entries. `//` and `%` round down.

@@ -3,18 +3,15 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
 
 from gmpy2 import mpq
 
 from exactprob.exact.closed.balls import ball_ends, ball_of, rational_ball
 from exactprob.exact.closed.forms import Form, symbols_of
 from exactprob.exact.closed.ratios import Ratio
-from exactprob.exact.extremes.signs import sign_over, vanishing_factors
+from exactprob.exact.extremes.signs import Ranges, sign_over, vanishing_factors
 from exactprob.programs.core.operators import Constant
 from exactprob.programs.core.supports import UNORDERED, Atoms, End, Kind, Support
-
-Ranges = Mapping[str, tuple[mpq, mpq]]
 
 _HIGHEST_DEGREE_CHECKED = 200
 _BITS = 64

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 from enum import IntEnum
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from gmpy2 import mpq
 
 # A rational, or ±math.inf.
-End = int | mpq | float
+End: TypeAlias = int | mpq | float
 
 
 class Kind(IntEnum):

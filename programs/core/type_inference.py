@@ -7,16 +7,25 @@ from __future__ import annotations
 
 import bisect
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from typing import assert_never
 
 from gmpy2 import mpq
 
+from exactprob.exact.extremes.signs import Ranges
 from exactprob.programs.core import intervals
 from exactprob.programs.core.environment import Changes, Merge
-from exactprob.programs.core.expressions import Expression, Sample, Variable, apply, is_operation, nodes, variables_of
+from exactprob.programs.core.expressions import (
+    Expression,
+    Sample,
+    Variable,
+    apply,
+    children,
+    is_operation,
+    nodes,
+    variables_of,
+)
 from exactprob.programs.core.narrowing import Narrowing
-from exactprob.programs.core.parameters import Ranges
 from exactprob.programs.core.statements import (
     Assign,
     Block,
@@ -64,6 +73,7 @@ class TypeInference(Narrowing):
         self._searches = 0
         self._invariants: dict[int, dict[str, Support]] = {}
         self._addends: dict[int, End] = {}
+        self._ties: defaultdict[str, set[str]] = defaultdict(set)
 
     def block(self, block: Block) -> bool:
         """Run a block, and say whether any path gets through it."""
@@ -104,9 +114,7 @@ class TypeInference(Narrowing):
                 if Kind.REAL not in (self.support(quantity).kind, self.support(value).kind):
                     return environment.apply(self.split(apply("==", quantity, value))[0])
                 self.densities.add(id(statement))
-                # The measured variables now have a value of positive weight.
-                for name in variables_of(quantity) | variables_of(value) if not isinstance(quantity, Sample) else ():
-                    environment[name] = environment[name]._replace(atoms=Atoms.ANY)
+                self._pin(self._followed(quantity) | self._followed(value))
                 return True
             case Branch():
                 return self._branch(statement)
@@ -123,6 +131,24 @@ class TypeInference(Narrowing):
                 return self.block(body)
             case _:
                 assert_never(statement)
+
+    def _followed(self, expression: Expression) -> set[str]:
+        """The continuous variables of which an expression is a function, with no continuous draw in between."""
+        if isinstance(expression, Variable):
+            return {expression.name} if self.support(expression).kind == Kind.REAL else set()
+        is_fresh = isinstance(expression, Sample) and self.support(expression).atoms == Atoms.NONE
+        if is_fresh or not variables_of(expression):
+            return set()
+        return set().union(*map(self._followed, children(expression)))
+
+    def _pin(self, names: set[str]) -> None:
+        """After a measurement these variables, and those tied to them, may have a value of positive weight."""
+        pending = list(names)
+        while pending:
+            name = pending.pop()
+            self.environment[name] = self.environment[name]._replace(atoms=Atoms.ANY)
+            pending += (fresh := self._ties[name] - names)
+            names |= fresh
 
     def _impossible(self, observation: Observe) -> bool:
         for test in nodes(observation.condition) if not self._searches else ():
@@ -143,6 +169,9 @@ class TypeInference(Narrowing):
             added = list(value.operands)
             added.remove(Variable(statement.target))
             self._addends[key] = max(self._addends.get(key, 0), self.support(apply("+", *added)).high)
+        for name in self._followed(value) if support.kind == Kind.REAL else ():
+            self._ties[name].add(statement.target)
+            self._ties[statement.target].add(name)
         if not self._searches:
             self.assigned[key] = self.assigned.get(key, support).hull(support)
         self.environment[statement.target] = support

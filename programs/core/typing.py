@@ -114,6 +114,9 @@ class _Typing:
         if is_operation(condition, "and", "or") and not variables_of(condition):
             verdicts = (self._holds(part, requirement) for part in condition.operands)
             return all(verdicts) if condition.operator == "and" else any(verdicts)
+        if is_operation(condition, "or"):
+            # What comes first says that the place is not reached.
+            return self._holds(condition.operands[-1], requirement)
         if not is_operation(condition, "==", "!=", "<", "<="):
             return bool(self._parameters_in(condition) - self.ranges.keys())
         if any(isinstance(own, str) for own in condition.operands):
