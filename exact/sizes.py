@@ -5,13 +5,22 @@ from __future__ import annotations
 from gmpy2 import mpq
 
 from exactprob.support.errors import LimitError
-from exactprob.support.limits import MAX_NUMBER_BITS
+from exactprob.support.limits import MAX_NUMBER_BITS, MAX_SERIES_BITS
 
 
 def check_bits(bits: int) -> None:
     """Refuse an exact number of this length."""
     if bits > MAX_NUMBER_BITS:
         raise LimitError(f"an exact number would be over the limit of {MAX_NUMBER_BITS:,} bits; try --mode certified")
+
+
+def check_series_bits(count: int, bits: int) -> None:
+    """Refuse a list of so many numbers of this length."""
+    if count * bits > MAX_SERIES_BITS or bits > MAX_NUMBER_BITS:
+        raise LimitError(
+            f"this needs {count:,} numbers of about {bits:,} bits, which is over the limit of {MAX_SERIES_BITS:,} bits "
+            f"in all and {MAX_NUMBER_BITS:,} in each; try --mode certified, or ask for less"
+        )
 
 
 def height(number: mpq) -> int:

@@ -53,7 +53,7 @@ class Kummer(Atom):
     def definition(self, spend: Spend) -> Scalar:
         """∫₀¹ p(x)·exp(zx) dx for the density p of Beta(a, b − a), by parts."""
         (a, b), z = (int(mpq(x)) for x in self.operands[:2]), self.operands[2]
-        spend(4 * b)
+        spend(4 * b + b**3 // 10**6)
         density = fmpz_poly([1, -1]) ** (b - a - 1) * fmpz_poly([0] * (a - 1) + [(b - 1) * math.comb(b - 2, a - 1)])
         at_one, at_zero = [0], [0]
         while not density.is_zero():

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from flint import arb, arb_poly, arb_series, ctx, fmpz_poly
 
 from exactprob.exact.precision import working_precision
+from exactprob.exact.sizes import check_series_bits
 from exactprob.support.progress import report
 
 _KEPT_ROWS = 400
@@ -24,9 +25,11 @@ def surjections(orders: Iterable[int]) -> dict[int, fmpz_poly]:
     w = z/(1 − z) is (1 − z)·Li₋ₛ(z).
     """
     wanted = set(orders)
+    check_series_bits(sum(wanted), max(wanted, default=0) * max(wanted, default=0).bit_length() // 2)
     found = {order: _rows[order] for order in wanted if order < len(_rows)}
     row, grow = _rows[-1], fmpz_poly([1, 1])
     for order in range(len(_rows), max(wanted, default=0) + 1):
+        report("finding Stirling numbers")
         row = (row * grow).derivative().left_shift(1)
         if order == len(_rows) < _KEPT_ROWS:
             _rows.append(row)

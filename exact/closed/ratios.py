@@ -14,8 +14,7 @@ from gmpy2 import mpq, mpz
 from exactprob.exact.closed.multivariate import embedded, ring
 from exactprob.exact.closed.text import Notation, TextNotation, Written
 from exactprob.exact.rationals import to_fmpq, to_mpq
-from exactprob.support.errors import LimitError
-from exactprob.support.limits import MAX_NUMBER_BITS
+from exactprob.exact.sizes import check_bits, check_series_bits, height
 
 RATIONAL_TYPES = (int, mpq, mpz)
 
@@ -24,6 +23,8 @@ Argument = TypeVar("Argument")
 
 _HIGHEST_FACTORED_DEGREE = 256
 _LONGEST_FACTORED = 2_000
+_MOST_UNCHECKED_TERMS = 10_000
+_BITS_A_TERM = 128
 
 
 class Ratio:
@@ -61,7 +62,7 @@ class Ratio:
         if b == d:
             return quotient(symbols, a + c, b)
         shared = b.gcd(d)
-        return quotient(symbols, a * (d / shared) + c * (b / shared), b * (d / shared))
+        return quotient(symbols, _product(a, d / shared) + _product(c, b / shared), _product(b, d / shared))
 
     def __mul__(self, other: Coefficient) -> Coefficient:
         if isinstance(other, RATIONAL_TYPES):
@@ -70,7 +71,7 @@ class Ratio:
             return NotImplemented
         symbols, a, b, c, d = self._beside(other)
         (a, d), (c, b) = _cancelled(a, d), _cancelled(c, b)
-        return _tidied(symbols, a * c, b * d)
+        return _tidied(symbols, _product(a, c), _product(b, d))
 
     __radd__ = __add__
     __rmul__ = __mul__
@@ -94,8 +95,7 @@ class Ratio:
         if not isinstance(exponent, RATIONAL_TYPES) or exponent.denominator != 1:
             return NotImplemented
         count = abs(int(exponent))
-        for polynomial in (self.numerator, self.denominator):
-            _check_power(polynomial, count)
+        check_bits(power_bits(self, count))
         top, bottom = self.numerator**count, self.denominator**count
         return _tidied(self.symbols, *((top, bottom) if exponent >= 0 else (bottom, top)))
 
@@ -129,6 +129,9 @@ class Ratio:
         given = {index: values[symbol] for index, symbol in enumerate(self.symbols) if symbol in values}
         if all(isinstance(value, RATIONAL_TYPES) for value in given.values()):
             point = {index: to_fmpq(value) for index, value in given.items()}
+            for own in (self.numerator, self.denominator):
+                degrees = own.degrees()
+                check_bits(sum(int(degrees[index]) * value.height_bits() for index, value in point.items()))
             return quotient(self.symbols, self.numerator.subs(point), self.denominator.subs(point))
         arguments = [values[symbol] if symbol in values else parameter(symbol) for symbol in self.symbols]
         return truediv(*(evaluated(own, arguments, to_mpq) for own in (self.numerator, self.denominator)))
@@ -252,16 +255,28 @@ def _tidied(symbols: tuple[str, ...], numerator: fmpq_mpoly, denominator: fmpq_m
     return Ratio(used, embedded(numerator, symbols, used), embedded(denominator, symbols, used))
 
 
-def _check_power(polynomial: fmpq_mpoly, exponent: int) -> None:
-    if polynomial.is_one():
-        return
-    height = max(coefficient.height_bits() for coefficient in polynomial.coeffs())
-    bits = exponent * (height + len(polynomial).bit_length())
-    if bits <= MAX_NUMBER_BITS:
-        dense = math.prod(int(degree) * exponent + 1 for degree in polynomial.degrees())
-        bits *= min(dense, (exponent + 1) ** min(len(polynomial) - 1, 64))
-    if bits > MAX_NUMBER_BITS:
-        raise LimitError(f"a power of a polynomial would be over the limit of {MAX_NUMBER_BITS:,} bits")
+def _height(polynomial: fmpq_mpoly) -> int:
+    return max(coefficient.height_bits() for coefficient in polynomial.coeffs())
+
+
+def _product(left: fmpq_mpoly, right: fmpq_mpoly) -> fmpq_mpoly:
+    if (terms := len(left) * len(right)) > _MOST_UNCHECKED_TERMS:
+        dense = math.prod(int(a + b) + 1 for a, b in zip(left.degrees(), right.degrees(), strict=True))
+        check_series_bits(min(terms, dense), _height(left) + _height(right) + _BITS_A_TERM)
+    return left * right
+
+
+def power_bits(base: Coefficient, exponent: int) -> int:
+    """A bound on the length of all the numbers in a power together."""
+    if not isinstance(base, Ratio):
+        return exponent * (height(base) - 1)
+    bits = 0
+    for polynomial in (base.numerator, base.denominator):
+        if not polynomial.is_one():
+            dense = math.prod(int(degree) * exponent + 1 for degree in polynomial.degrees())
+            terms = min(dense, math.comb(len(polynomial) - 1 + exponent, min(len(polynomial) - 1, exponent, 64)))
+            bits = max(bits, terms * exponent * (_height(polynomial) + len(polynomial).bit_length()))
+    return bits
 
 
 def _plain_terms(polynomial: fmpq_mpoly) -> dict[tuple[int, ...], mpq]:

@@ -36,8 +36,10 @@ from exactprob.exact.closed.forms import (
 )
 from exactprob.exact.closed.integers import coarse_factors
 from exactprob.exact.closed.nodes import Call, Fold, Image
+from exactprob.exact.closed.printing import form_size
 from exactprob.exact.closed.ratios import Ratio
 from exactprob.exact.rationals import to_mpq
+from exactprob.exact.sizes import check_bits
 
 HALF = mpq(1, 2)
 
@@ -312,6 +314,7 @@ class Polygamma(_Shifted):
             (1, 1): PI * PI / 6,
             (1, HALF): PI * PI / 2,
         }
+        check_bits(abs(shift) * (order + 1) * form_size(x))
         steps = [power(start + step, -order - 1) for step in range(min(shift, 0), max(shift, 0))]
         while len(steps) > 1:
             steps = [total(steps[index : index + 2]) for index in range(0, len(steps), 2)]

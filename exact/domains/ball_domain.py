@@ -44,6 +44,9 @@ class BallDomain(Domain[arb_poly]):
     def power(self, base: arb, exponent: Coefficient) -> arb:
         return ball_power(base, exponent)
 
+    def bits_of(self, base: arb, exponent: int) -> int:
+        return self.bits
+
     def rising(self, start: Scalar, count: int) -> arb:
         return self.convert(start).rising(count)
 

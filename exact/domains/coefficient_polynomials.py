@@ -5,17 +5,19 @@ from __future__ import annotations
 import operator
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import TypeAlias
 
 import gmpy2
 from flint import fmpz, fmpz_poly
 from gmpy2 import mpq, mpz
 
 from exactprob.exact.closed.multivariate import ring
-from exactprob.exact.closed.ratios import Ratio, fraction_in, parameter, quotient
+from exactprob.exact.closed.ratios import Coefficient, Ratio, fraction_in, parameter, power_bits, quotient
+from exactprob.exact.sizes import check_series_bits, height
 
 _VARIABLE = "#t"
 _LONGEST_PLAIN_BITS = 2_000
+_LONGEST_UNCHECKED_BITS = 64
 
 
 class RationalPolynomial:
@@ -27,18 +29,25 @@ class RationalPolynomial:
         self.numerators = numerators
         self.denominator = denominator
 
-    def __add__(self, other: Any) -> Any:
+    def _check_growth(self, bits: int) -> None:
+        if bits > _LONGEST_UNCHECKED_BITS:
+            check_series_bits(self.length(), self.numerators.height_bits() + bits)
+
+    def __add__(self, other: Part) -> Part:
         if isinstance(other, RatioPolynomial):
             return other + self
         if self.denominator == other.denominator:
             return RationalPolynomial(self.numerators + other.numerators, self.denominator)
         shared = self.denominator.gcd(other.denominator)
         mine, theirs = other.denominator // shared, self.denominator // shared
+        self._check_growth(mine.bit_length())
+        other._check_growth(theirs.bit_length())
         return RationalPolynomial(self.numerators * mine + other.numerators * theirs, self.denominator * mine)
 
-    def __mul__(self, scalar: Any) -> Any:
+    def __mul__(self, scalar: Coefficient) -> Part:
         if isinstance(scalar, Ratio):
             return self.lifted() * scalar
+        self._check_growth(height(scalar))
         return RationalPolynomial(self.numerators * int(scalar.numerator), self.denominator * int(scalar.denominator))
 
     def __getitem__(self, index: int) -> mpq:
@@ -91,26 +100,29 @@ class RationalPolynomial:
     def derivative(self) -> RationalPolynomial:
         return RationalPolynomial(self.numerators.derivative(), self.denominator)
 
-    def mul_low(self, other: Any, length: int) -> Any:
+    def mul_low(self, other: Part, length: int) -> Part:
         if isinstance(other, RatioPolynomial):
             return other.mul_low(self, length)
+        count = self.length() + other.length() if min(self.length(), other.length()) > 2 else self.length()
+        check_series_bits(max(count, other.length()), self.numerators.height_bits() + other.numerators.height_bits())
         product = RationalPolynomial(
             self.numerators.mul_low(other.numerators, length), self.denominator * other.denominator
         )
         return product._reduced() if min(self.length(), other.length()) > 2 else product
 
-    def stretch(self, factor: Any) -> Any:
+    def stretch(self, factor: Coefficient) -> Part:
         if isinstance(factor, Ratio):
             return self.lifted().stretch(factor)
         if self.length() < 2:
             return self
+        self._check_growth((self.length() - 1) * (height(factor) - 1))
         top, bottom, degree = fmpz(int(factor.numerator)), fmpz(int(factor.denominator)), self.length() - 1
         weights = [bottom**degree]
         for _ in range(degree):
             weights.append(weights[-1] // bottom * top)
         return self.reweigh(weights, weights[0])
 
-    def reweigh(self, weights: Sequence[Any], divisor: Any) -> RationalPolynomial:
+    def reweigh(self, weights: Sequence[int | fmpz], divisor: int | fmpz) -> RationalPolynomial:
         products = list(map(operator.mul, self.numerators.coeffs(), weights))
         return RationalPolynomial(fmpz_poly(products), self.denominator * divisor)._reduced()
 
@@ -118,44 +130,45 @@ class RationalPolynomial:
 class RatioPolynomial:
     """A Ratio, or a rational, whose denominator is free of the polynomial's variable."""
 
-    def __init__(self, value: Any) -> None:
+    def __init__(self, value: Coefficient) -> None:
         self.value = value
-        self._index = value.symbols.index(_VARIABLE) if _VARIABLE in getattr(value, "symbols", ()) else None
+        varies = isinstance(value, Ratio) and _VARIABLE in value.symbols
+        self._length = (
+            int(value.numerator.degrees()[value.symbols.index(_VARIABLE)]) + 1 if varies else int(bool(value))
+        )
 
     def lifted(self) -> RatioPolynomial:
         return self
 
-    def __add__(self, other: Any) -> RatioPolynomial:
+    def __add__(self, other: Part) -> RatioPolynomial:
         return RatioPolynomial(self.value + other.lifted().value)
 
-    def __mul__(self, scalar: Any) -> RatioPolynomial:
+    def __mul__(self, scalar: Coefficient) -> RatioPolynomial:
         return RatioPolynomial(self.value * scalar)
 
     @cached_property
-    def _coefficients(self) -> list[Any]:
+    def _coefficients(self) -> list[Coefficient]:
         top, (bottom,) = fraction_in(self.value, _VARIABLE)
         return [coefficient / bottom for coefficient in top]
 
-    def coefficients(self) -> list[Any]:
+    def coefficients(self) -> list[Coefficient]:
         return self._coefficients
 
-    def at_one(self) -> Any:
-        return self.value if self._index is None else self.value.substitute({_VARIABLE: 1})
+    def at_one(self) -> Coefficient:
+        return self.value.substitute({_VARIABLE: 1}) if self._length > 1 else self.value
 
-    def __getitem__(self, index: int) -> Any:
-        return self._coefficients[index] if index < self.length() else mpq(0)
+    def __getitem__(self, index: int) -> Coefficient:
+        return self._coefficients[index] if index < self._length else mpq(0)
 
     def length(self) -> int:
-        if self._index is None:
-            return 1 if self.value else 0
-        return int(self.value.numerator.degrees()[self._index]) + 1
+        return self._length
 
     def _divided(self, count: int, part: int) -> RatioPolynomial:
         """The quotient (part 0) or remainder (part 1) by a power of the variable."""
         if not count or count >= self.length():
             return self if (count == 0) == (part == 0) else RatioPolynomial(mpq(0))
         numerator = self.value.numerator
-        divisor = numerator.context().gen(self._index) ** count
+        divisor = numerator.context().gen(self.value.symbols.index(_VARIABLE)) ** count
         return RatioPolynomial(quotient(self.value.symbols, divmod(numerator, divisor)[part], self.value.denominator))
 
     def truncate(self, length: int) -> RatioPolynomial:
@@ -168,19 +181,23 @@ class RatioPolynomial:
         return self * parameter(_VARIABLE) ** count
 
     def derivative(self) -> RatioPolynomial:
-        return RatioPolynomial(mpq(0) if self._index is None else self.value.derivative(_VARIABLE))
+        return RatioPolynomial(self.value.derivative(_VARIABLE) if self._length > 1 else mpq(0))
 
-    def mul_low(self, other: Any, length: int) -> RatioPolynomial:
+    def mul_low(self, other: Part, length: int) -> RatioPolynomial:
         return (self * other.lifted().value).truncate(length)
 
-    def stretch(self, factor: Any) -> Any:
+    def stretch(self, factor: Coefficient) -> Part:
+        check_series_bits(self._length, power_bits(factor, self._length - 1))
         return coefficient_polynomial({k: c * factor**k for k, c in enumerate(self._coefficients)})
 
-    def reweigh(self, weights: Sequence[int], divisor: int) -> Any:
+    def reweigh(self, weights: Sequence[int], divisor: int) -> Part:
         return coefficient_polynomial(dict(enumerate(map(operator.mul, self._coefficients, weights)))) * mpq(1, divisor)
 
 
-def coefficient_polynomial(coefficients: Mapping[int, Any]) -> Any:
+Part: TypeAlias = RationalPolynomial | RatioPolynomial
+
+
+def coefficient_polynomial(coefficients: Mapping[int, Coefficient]) -> Part:
     """The polynomial with these rationals or Ratios at these powers."""
     if any(isinstance(coefficient, Ratio) for coefficient in coefficients.values()):
         level = [coefficient * parameter(_VARIABLE) ** index for index, coefficient in coefficients.items()]
@@ -188,6 +205,7 @@ def coefficient_polynomial(coefficients: Mapping[int, Any]) -> Any:
             level = [sum(level[start : start + 2]) for start in range(0, len(level), 2)]
         return RatioPolynomial(level[0])
     denominator = gmpy2.lcm(*(coefficient.denominator for coefficient in reversed(list(coefficients.values()))))
+    check_series_bits(len(coefficients), denominator.bit_length())
     numerators = [0] * (max(coefficients, default=-1) + 1)
     for index, coefficient in coefficients.items():
         numerators[index] = int(coefficient.numerator * (denominator // coefficient.denominator))

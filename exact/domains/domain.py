@@ -8,10 +8,13 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import Generic, Protocol, Self, TypeAlias, TypeVar
 
 from flint import arb
+from gmpy2 import mpq
 
 from exactprob.exact.closed.forms import Form, Scalar
 from exactprob.exact.closed.hypergeometric import polylog
 from exactprob.exact.closed.ratios import Coefficient, Ratio
+from exactprob.exact.sizes import check_bits, check_series_bits
+from exactprob.support.progress import report
 
 # A domain's own scalar.
 Number: TypeAlias = Scalar | arb
@@ -74,6 +77,14 @@ class Domain(ABC, Generic[Own]):
     def rising(self, start: Scalar, count: int) -> Number:
         """start·(start + 1)⋯(start + count − 1)."""
 
+    def check_powers(self, base: Number, count: int, highest: int = 1) -> None:
+        """Refuse `count` numbers as long as the `highest` power of `base`, if they are too long to hold."""
+        check_series_bits(count, self.bits_of(base, highest))
+
+    @abstractmethod
+    def bits_of(self, base: Number, exponent: int) -> int:
+        """About how long a power of a number is."""
+
     def kept_apart(self, factor: Number) -> Number:
         """A factor that many numbers are about to share, in a form that cancels from their quotients for free."""
         return factor
@@ -84,6 +95,7 @@ class Domain(ABC, Generic[Own]):
     def product(self, values: Sequence[Number]) -> Number:
         """Multiply in a balanced tree, which keeps exact products nearly linear in their length."""
         level = list(values) or [self.one]
+        check_bits(sum(self.bits_of(value, 1) for value in level if isinstance(value, mpq | Ratio | Form)))
         while len(level) > 1:
             level = [a * b for a, b in zip(level[::2], level[1::2], strict=False)] + level[len(level) & ~1 :]
         return level[0]
@@ -122,6 +134,11 @@ class Domain(ABC, Generic[Own]):
     def reweigher(self, weights: Sequence[int], divisor: int) -> Callable[[Own], Own]:
         """The map that multiplies coefficient k by weights[k]/divisor, and drops those past the last weight."""
 
+    def exponential(self, slope: Scalar, length: int) -> Own:
+        """The series of exp(slope·t)."""
+        self.check_powers(factor := self.convert(slope), length, length)
+        return self.stretch(self.hypergeometric([], [], length), factor)
+
     def hypergeometric(self, above: Sequence[Scalar], below: Sequence[Scalar], length: int) -> Own:
         """The series Σ Π(a)ₖ/Π(b)ₖ · tᵏ/k!: eᵗ with no arguments, and (1 − t)⁻ᵃ with one above."""
         tops, bottoms = [self.convert(a) for a in above], [self.convert(b) for b in below]
@@ -133,4 +150,7 @@ class Domain(ABC, Generic[Own]):
             for bottom in bottoms:
                 term /= bottom + k
             coefficients.append(term)
+            if not k & (k + 1) or k % 256 == 255:
+                report("expanding a series")
+                self.check_powers(term, length)
         return self.polynomial(coefficients)

@@ -12,12 +12,11 @@ from gmpy2 import mpq
 
 from exactprob.exact.closed import forms, normal
 from exactprob.exact.closed.forms import Form, Monomial, Scalar, from_terms, multiply_monomials, terms_of
-from exactprob.exact.closed.ratios import Coefficient
-from exactprob.exact.domains.coefficient_polynomials import RationalPolynomial, RatioPolynomial, coefficient_polynomial
+from exactprob.exact.closed.ratios import Coefficient, power_bits
+from exactprob.exact.domains.coefficient_polynomials import Part, coefficient_polynomial
 from exactprob.exact.domains.domain import Domain
 from exactprob.support.errors import LimitError
 
-Part = RationalPolynomial | RatioPolynomial
 Other = TypeVar("Other", bound=Part | Coefficient)
 
 _MOST_MONOMIALS = 256
@@ -98,6 +97,9 @@ class ExactDomain(Domain[FormPolynomial]):
     def power(self, base: Scalar, exponent: Coefficient) -> Scalar:
         return forms.power(base, exponent)
 
+    def bits_of(self, base: Scalar, exponent: int) -> int:
+        return sum(power_bits(coefficient, exponent) for coefficient in terms_of(base).values())
+
     def rising(self, start: Scalar, count: int) -> Scalar:
         return _rising(self.convert(start), count)
 
@@ -133,6 +135,7 @@ class ExactDomain(Domain[FormPolynomial]):
     def stretch(self, polynomial: FormPolynomial, factor: Scalar) -> FormPolynomial:
         if not isinstance(factor, Form):
             return polynomial.mapped(lambda part: part.stretch(factor))
+        self.check_powers(factor, polynomial.length(), polynomial.length())
         coefficients, power = self.coefficients(polynomial, polynomial.length()), self.one
         for index in range(1, len(coefficients)):
             power *= factor

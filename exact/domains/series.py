@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from gmpy2 import mpq
 
 from exactprob.exact.domains.domain import Domain, Number, Polynomial
+from exactprob.exact.sizes import check_series_bits
 from exactprob.support.errors import LimitError
 from exactprob.support.limits import MAX_SERIES_COEFFICIENTS
 from exactprob.support.progress import report
@@ -41,6 +42,7 @@ class Layout:
             shape = " × ".join(f"{length:,}" for length in self.lengths.values())
             advice = "--mode certified or a lower --limit" if domain.is_exact else "a lower --limit"
             raise LimitError(f"this needs a series of {shape} coefficients, which is past the limit; try {advice}")
+        domain.check_powers(domain.one, size)
 
 
 class Series:
@@ -155,6 +157,7 @@ class Series:
         if axis == self.layout.main:
             return self._mapped(lambda _, row: self.domain.stretch(row, factor))
         count = self.layout.lengths.get(axis, 1) - 1
+        self.domain.check_powers(factor, len(self.rows), count)
         return self._times(axis, [self.domain.one, *itertools.accumulate([factor] * count, operator.mul)])
 
     def reweighed(self, axis: str, weights: Sequence[int], divisor: int = 1) -> Series:
@@ -236,6 +239,7 @@ class Series:
             return self.lowered(axis, order, length)
         if order == 1 and axis == self.layout.main:
             return self._mapped(lambda _, row: row.derivative()).fitted(self.layout.changed(axis, length))
+        check_series_bits(length, min(order + length, min(order, length) * (order + length).bit_length()))
         binomials = itertools.accumulate(range(1, length), lambda c, k: c * (order + k) // k, initial=1)
         return self.lowered(axis, order, length).reweighed(axis, list(binomials))
 

@@ -16,6 +16,7 @@ from gmpy2 import mpq
 
 from exactprob.exact.closed.forms import Scalar
 from exactprob.exact.domains.series import Layout, Series
+from exactprob.exact.sizes import check_series_bits
 
 
 class Tilted(NamedTuple):
@@ -29,7 +30,7 @@ class Tilted(NamedTuple):
         series, domain = self.series, self.series.domain
         for axis, length in series.layout.lengths.items():
             if difference := self.slopes.get(axis, 0) - slopes.get(axis, 0):
-                exponential = domain.stretch(domain.hypergeometric([], [], length), domain.convert(difference))
+                exponential = domain.exponential(difference, length)
                 series *= Series.along(domain, axis, exponential, length).fitted(series.layout)
         return series
 
@@ -76,6 +77,7 @@ class Tilted(NamedTuple):
         else:
             # With coefficient n scaled by n!, ∂ is a shift, and (∂ + slope)ᵏ a product with (1 + slope·t)ᵏ.
             used = series.used_length(axis)
+            check_series_bits(used, used * used.bit_length() // 2)
             factorials = list(itertools.accumulate(range(1, used), operator.mul, initial=1))
             binomial = domain.stretch(domain.hypergeometric([-order], [], order + 1), domain.convert(-slope))
             product = series.reweighed(axis, factorials) * Series.along(domain, axis, binomial, order + 1).fitted(

@@ -71,6 +71,7 @@ class Affine(Function):
             if exponent == 1 or (domain.is_exact and isinstance(base, Form)):
                 # Dividing by the base would leave closed forms with denominators that cancel.
                 base = domain.convert(base)
+                domain.check_powers(slope, length, length)
                 terms = (domain.power(base, exponent - k) * slope**k * math.comb(exponent, k) for k in range(length))
                 return domain.polynomial(list(terms))
         base = domain.convert(base)
@@ -115,8 +116,7 @@ class Exponential(Function):
         return exp(self.offset + self.slope * point)
 
     def taylor(self, domain: Domain, point: Scalar, length: int) -> Polynomial:
-        series = domain.stretch(domain.hypergeometric([], [], length), domain.convert(self.slope))
-        return series * domain.convert(self.at(point))
+        return domain.exponential(self.slope, length) * domain.convert(self.at(point))
 
     def after(self, inner: Affine) -> Function:
         return Exponential(self.offset + self.slope * inner.offset, self.slope * inner.slope)

@@ -78,6 +78,7 @@ class Measure:
             terms: list[list[Number]] = [[] for _ in range(count)]
             for (value,), weight in self._points:
                 step = domain.convert(value - self.origin)
+                domain.check_powers(step, count, count)
                 for own in terms:
                     own.append(weight)
                     weight = weight * step

@@ -42,7 +42,9 @@ def moment(measure: Measure, order: int, central: bool) -> Number:
     if not order or (central and order == 1):
         return measure.domain.zero if order else measure.domain.one
     moments = _own_moments(measure, order + 1)
-    return _about(moments, -moments[1] if central else measure.domain.convert(measure.origin), order)
+    shift = -moments[1] if central else measure.domain.convert(measure.origin)
+    measure.domain.check_powers(shift, 1, order)
+    return _about(moments, shift, order)
 
 
 def standardised(measure: Measure, order: int) -> Number | None:
