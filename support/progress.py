@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-from exactprob.support.errors import InputError, LimitError
+from exactprob.support.arguments import check_time_limit
+from exactprob.support.errors import LimitError
 
 Listener = Callable[[str, int, int | None], None]
 
@@ -44,9 +45,7 @@ def listening(listener: Listener) -> Iterator[None]:
 @contextmanager
 def time_limited(seconds: float | None) -> Iterator[None]:
     """Make `report` raise TimeLimitError after so many seconds. None and 0 add no limit."""
-    if seconds is not None and not seconds >= 0:
-        raise InputError(f"the time limit must be at least 0 seconds, not {seconds}")
-    token = _deadline.set(min(_deadline.get(), time.monotonic() + (seconds or math.inf)))
+    token = _deadline.set(min(_deadline.get(), time.monotonic() + (check_time_limit(seconds) or math.inf)))
     try:
         yield
     finally:

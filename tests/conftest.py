@@ -20,8 +20,8 @@ def corpus():
 
 
 @pytest.fixture
-def scheduler():
-    """The address of a Dask cluster of the test's own, on loopback and with no dashboard."""
+def cluster():
+    """A Dask cluster of the test's own, on loopback and with no dashboard."""
     distributed = pytest.importorskip("distributed")
     loopback = "127.0.0.1:0"
     with distributed.LocalCluster(
@@ -33,4 +33,9 @@ def scheduler():
         dashboard_address=None,
         scheduler_kwargs={"dashboard": False, "dashboard_address": loopback},
     ) as cluster:
-        yield cluster.scheduler_address
+        yield cluster
+
+
+@pytest.fixture
+def scheduler(cluster):
+    return cluster.scheduler_address

@@ -12,7 +12,6 @@ import click
 
 from exactprob.cli import options
 from exactprob.cli.running import Outcome, run, time_limit
-from exactprob.cli.supervisor import stop_the_clock
 from exactprob.notation.csv_files import read_selection
 from exactprob.programs.inference import DEFAULT_TIME_LIMIT, infer
 from exactprob.programs.results.posterior import Posterior
@@ -22,6 +21,7 @@ from exactprob.reports.posteriors import report_of
 from exactprob.reports.tables import Document, Style, render
 from exactprob.support.errors import ExactProbError
 from exactprob.support.progress import time_limited
+from exactprob.support.workers.serving import stop_the_clock
 
 _NATURAL = click.IntRange(0)
 

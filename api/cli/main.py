@@ -7,7 +7,6 @@ import importlib
 import os
 import sys
 from collections.abc import Sequence
-from types import ModuleType
 from typing import NoReturn
 
 import click
@@ -74,23 +73,9 @@ def _complain(message: str, status: int) -> int:
     return status
 
 
-def _import_gmpy2() -> None:
-    """gmpy2 loads importlib.metadata only to learn its own version, which would take a seventh of a short run."""
-    if "importlib.metadata" in sys.modules:
-        return
-    sys.modules["importlib.metadata"] = stand_in = ModuleType("importlib.metadata")
-    vars(stand_in)["version"] = lambda name: ""
-    try:
-        import gmpy2
-    finally:
-        del sys.modules["importlib.metadata"]
-    gmpy2.__version__ = gmpy2.version()
-
-
 def main() -> NoReturn:
     # Importing and computing make many objects and few cycles, so frequent collections are wasted.
     gc.set_threshold(200_000, 20, 100)
-    _import_gmpy2()
     if sys.argv[1:2] != ["oracle"]:
         # Our matrices are small: threads double NumPy's import time and gain nothing. Engines under test keep theirs.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

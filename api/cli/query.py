@@ -12,7 +12,6 @@ import click
 from exactprob.cli import options
 from exactprob.cli.running import Outcome, run, time_limit
 from exactprob.cli.sources import Source, observations, source_argument
-from exactprob.cli.supervisor import stop_the_clock
 from exactprob.credal.formats.evidence import read_evidence
 from exactprob.credal.inference.query import DEFAULT_TIME_LIMIT, expectation, probability, query
 from exactprob.credal.inference.results import METHODS, Bounds, QueryResult
@@ -22,6 +21,7 @@ from exactprob.reports.bounds import bounds_document, query_document, report_of
 from exactprob.reports.comparison import compared
 from exactprob.reports.tables import Style, render
 from exactprob.support.errors import ExactProbError, InputError
+from exactprob.support.workers.serving import stop_the_clock
 
 WITNESS_FORMATS = ("json", "bif", "xmlbif", "bayes")
 # With --compare, the part of the time limit that the run in floats may use.

@@ -14,10 +14,11 @@ from exactprob.oracle.cases import Case, write_case
 from exactprob.oracle.engines import Batch, Engine, Function, Results, Trial, command_engine, command_words
 from exactprob.oracle.journal import journal_at
 from exactprob.oracle.known import in_light_of, read_known_failures
-from exactprob.oracle.limits import CASE_SECONDS, DEFAULT_SHRINKS, checked_seconds
+from exactprob.oracle.limits import CASE_SECONDS, DEFAULT_SHRINKS
 from exactprob.oracle.shrinking import SHRINKABLE, Shrunk, shrink_case
 from exactprob.oracle.suites import file_names, read_suite, select
 from exactprob.oracle.verdicts import Standard, Verdict
+from exactprob.support.arguments import check_time_limit
 from exactprob.support.errors import ExactProbError, InputError
 from exactprob.support.files import PathLike, make_folder
 from exactprob.support.workers.pool import worker_pool
@@ -105,7 +106,7 @@ def check_suite(
     suite = read_suite(folder)
     cases = select(suite, only, skip)
     with worker_pool(jobs, scheduler) as pool:
-        trial = Trial(pool, standard, checked_seconds(case_time_limit))
+        trial = Trial(pool, standard, check_time_limit(case_time_limit, "case_time_limit"))
         with journal_at(resume, repr((engine.name, standard, trial.seconds))) as journal:
             found = {case.id: journal.earlier[case.checksum] for case in cases if case.checksum in journal.earlier}
             notes = [f"{len(found):,} verdicts are from the interrupted run"] if found else []

@@ -23,9 +23,9 @@ from exactprob.oracle.verdicts import DEFAULT_TOLERANCE, Standard, Tolerance, Ve
 from exactprob.support.errors import ExactProbError, InputError, MissingExtraError
 from exactprob.support.files import read_text
 from exactprob.support.progress import report
-from exactprob.support.workers.crew import Lost, ending
 from exactprob.support.workers.pool import Pool
 from exactprob.support.workers.serving import hand_in
+from exactprob.support.workers.supervision import Lost, ending
 
 STAGE = "checking the cases"
 # Fixed, so that verdicts cannot depend on the number of workers.
@@ -79,7 +79,7 @@ def _attempt(answer: Callable[[Case], Any], standard: Standard, case: Case) -> V
 
 
 def _lost(loss: Lost) -> Verdict:
-    return Verdict("timeout" if loss.timed_out else "crash", loss.cause)
+    return Verdict("timeout" if loss.reason == "time" else "crash", loss.cause)
 
 
 def command_words(line: str, is_here: bool) -> list[str]:
@@ -157,7 +157,11 @@ class Batch(Engine):
         run = partial(_run_batch, self.words, trial.standard)
         results = trial.pool.map(run, batches, seconds=trial.seconds, stage="checking batches of cases")
         for batch, result in zip(batches, results, strict=True):
-            answered, trouble = (dict(result.parts), _lost(result)) if isinstance(result, Lost) else result
+            answered, trouble = (
+                (dict(cast(tuple[tuple[str, Verdict], ...], result.parts)), _lost(result))
+                if isinstance(result, Lost)
+                else result
+            )
             rest = [case for case in batch if case.id not in answered]
             if trouble is None:
                 yield answered

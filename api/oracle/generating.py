@@ -6,14 +6,15 @@ from functools import partial
 from pathlib import Path
 
 from exactprob.oracle.cases import Case, read_case, write_case
-from exactprob.oracle.limits import CASE_SECONDS, DEFAULT_SIZE, checked_seconds
+from exactprob.oracle.limits import CASE_SECONDS, DEFAULT_SIZE
 from exactprob.oracle.suites import Plan, record_plan
+from exactprob.support.arguments import check_time_limit
 from exactprob.support.errors import ExactProbError, LimitError
 from exactprob.support.files import PathLike, make_folder
 from exactprob.support.progress import report
-from exactprob.support.workers.crew import Lost
 from exactprob.support.workers.pool import worker_pool
 from exactprob.support.workers.serving import off_the_clock
+from exactprob.support.workers.supervision import Lost
 
 _LOSSES_SHOWN = 3
 
@@ -34,7 +35,7 @@ def generate_suite(
     `size` is the most variables of a network, or about the most top-level statements of a program. If a case
     cannot be solved, the others are written before the error is raised.
     """
-    plan, seconds = Plan(kind, count, seed, size), checked_seconds(case_time_limit)
+    plan, seconds = Plan(kind, count, seed, size), check_time_limit(case_time_limit, "case_time_limit")
     losses = []
     with worker_pool(jobs, scheduler) as pool:
         record_plan(plan, home := make_folder(folder))

@@ -1,7 +1,5 @@
 """Limits on suites and on what engines send back."""
 
-from exactprob.support.errors import InputError
-
 MAX_CASES = 1_000_000
 MAX_CASE_SIZE = 200
 DEFAULT_SIZE = 8
@@ -11,10 +9,3 @@ MAX_EXACT_CHARACTERS = 100_000
 CASE_SECONDS = 60
 DEFAULT_SHRINKS = 3
 SHRINK_SECONDS = 60
-
-
-def checked_seconds(seconds: float | None) -> float | None:
-    """A user's time limit for one case; None if it is lifted."""
-    if seconds is not None and not seconds >= 0:
-        raise InputError(f"a time limit must be at least 0, not {seconds}")
-    return float(seconds) if seconds else None

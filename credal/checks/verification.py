@@ -187,8 +187,8 @@ def _outcomes(
             progress.report("checking", done, len(cases))
             yield task(case)
         return
-    from exactprob.support.workers.crew import Lost
     from exactprob.support.workers.pool import worker_pool
+    from exactprob.support.workers.supervision import Lost
 
     with worker_pool(jobs, scheduler) as pool:
         for outcome in pool.map(task, cases, stage="checking"):

@@ -1,1 +1,1 @@
-"""Many cases on many processes, where a case that kills or hangs its process fails alone."""
+"""Work in other processes, which can be watched and killed: one for a command, or a pool for many cases."""

@@ -7,19 +7,24 @@ or a hang costs one task, and never the pool or a Dask worker.
 from __future__ import annotations
 
 import os
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from itertools import islice
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar, cast
 
 import cloudpickle
 
 from exactprob.support.errors import InputError, require
 from exactprob.support.limits import MAX_JOBS
 from exactprob.support.progress import report
-from exactprob.support.workers.crew import Lost, dismiss, run_task
+from exactprob.support.workers.local import close_workers, run_task
+from exactprob.support.workers.supervision import Lost
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -27,13 +32,15 @@ Result = TypeVar("Result")
 _TASKS_AHEAD_PER_WORKER = 64
 _TICK_SECONDS = 0.1
 _CONNECT_SECONDS = 10
+WORKER_SECONDS = 10
 
 
 class Pool:
     """Runs functions in worker processes. Lambdas and a script's own functions can be sent too."""
 
-    def __init__(self, executor: Executor, name: str, size: int) -> None:
-        self._executor, self._name, self.size = executor, name, size
+    def __init__(self, executor: Executor, name: str, size: int, check: Callable[[], None] = lambda: None) -> None:
+        """`check` raises an error if no more results can come."""
+        self._executor, self._name, self.size, self._check = executor, name, size, check
 
     def map(
         self,
@@ -52,7 +59,7 @@ class Pool:
         futures = (
             self._executor.submit(run_task, self._name, cloudpickle.dumps((function, item)), seconds) for item in items
         )
-        ahead: deque[Future[Any]] = deque()
+        ahead: deque[Future[object]] = deque()
         done = 0
         try:
             while True:
@@ -63,7 +70,12 @@ class Pool:
                 report(stage, done, total)
                 if wait([ahead[0]], _TICK_SECONDS).done:
                     done += 1
-                    yield ahead.popleft().result()
+                    yield cast("Result | Lost", ahead.popleft().result())
+                else:
+                    self._check()
+        except Exception:
+            self._check()
+            raise
         finally:
             for future in ahead:
                 future.cancel()
@@ -93,20 +105,51 @@ def worker_pool(jobs: int | None = None, scheduler: str | None = None) -> Iterat
             size = jobs or _cores()
             executor = ThreadPoolExecutor(size)
             stack.callback(executor.shutdown, cancel_futures=True)
-            stack.callback(dismiss, name)
+            stack.callback(close_workers, name)
+            yield Pool(executor, name, size)
         else:
-            client = stack.enter_context(_connect(scheduler))
-            size = sum(client.nthreads().values()) or 1
-            executor = client.get_executor(pure=False)
-            stack.callback(client.run, dismiss, name, on_error="ignore")
-        yield Pool(executor, name, size)
+            cluster = _Cluster(stack.enter_context(_connect(scheduler)), scheduler)
+            stack.callback(cluster.close_workers, name)
+            yield Pool(cluster.client.get_executor(pure=False), name, cluster.size(), cluster.check)
+
+
+class _Cluster:
+    """Dask itself waits for ever for a worker, and tells of a lost scheduler in many ways."""
+
+    def __init__(self, client: Client, address: str) -> None:
+        self.client, self._address = client, address
+
+    def _threads(self) -> int | None:
+        """None if the scheduler has gone."""
+        try:
+            return sum(self.client.nthreads().values()) if self.client.status == "running" else None
+        except Exception:
+            return None
+
+    def size(self) -> int:
+        """How many tasks can run at once. Workers that are starting, or restarting, get a while."""
+        patience = time.monotonic() + WORKER_SECONDS
+        while (threads := self._threads()) == 0 and time.monotonic() < patience:
+            report("waiting for the cluster's workers")
+            time.sleep(_TICK_SECONDS)
+        if not threads:
+            trouble = "has stopped" if threads is None else f"has had no workers for {WORKER_SECONDS:g} s"
+            raise InputError(f"the Dask cluster at {self._address!r} {trouble}")
+        return threads
+
+    def check(self) -> None:
+        self.size()
+
+    def close_workers(self, pool: str) -> None:
+        if self._threads():
+            self.client.run(close_workers, pool, on_error="ignore")
 
 
 def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _connect(scheduler: str) -> Any:
+def _connect(scheduler: str) -> Client:
     distributed = require("distributed", "cluster")
     if not isinstance(scheduler, str) or not scheduler.strip():
         # Dask would take this as a request to start a cluster of its own.

@@ -109,7 +109,11 @@ def test_an_abort_becomes_one_message(start, name):
     assert (status, out, err.count("\n")) == (3, "", 1) and "ran out of memory" in err
 
 
-@pytest.mark.skipif(not Path("/proc/self/statm").exists(), reason="the system does not tell a process's memory")
+def test_a_signal_is_named(start):
+    message = "error: the computation was killed by SIGXCPU while counting; try less\n"
+    assert ending(start("reach_the_cpu_limit")) == (3, "", message)
+
+
 def test_the_memory_limit(start):
     status, _, err = ending(start("hoard", "--memory-limit", "0.2"))
     assert status == 3 and "memory limit of 0.2 GB" in err

@@ -14,6 +14,7 @@ from exactprob.cli import main, options, supervisor
 from exactprob.cli.running import Outcome, run
 from exactprob.support import progress
 from exactprob.support.errors import InputError, Place
+from exactprob.support.workers import supervision
 
 
 def answer():
@@ -48,6 +49,14 @@ def exhaust_flint():
     flint.fmpz_poly([1]).left_shift(2**50)
 
 
+def reach_the_cpu_limit():
+    import resource
+
+    resource.setrlimit(resource.RLIMIT_CPU, (1, 100))
+    while True:
+        progress.report("counting")
+
+
 def hoard():
     kept = b"1" * 400_000_000
     time.sleep(60)
@@ -76,7 +85,7 @@ def clock_that_waits(file):
 def command(name, watches_deadline):
     supervisor.GRACE_SECONDS = 20
     if name == "stay_in_flint":
-        supervisor.time = clock_that_waits(Path("pids"))
+        supervision.time = clock_that_waits(Path("pids"))
     run(globals()[name], advice="try less", watches_deadline=watches_deadline)
 
 

@@ -9,9 +9,9 @@ import pytest
 
 from exactprob.support.errors import InputError
 from exactprob.support.progress import TimeLimitError, time_limited
-from exactprob.support.workers.crew import Lost
 from exactprob.support.workers.pool import worker_pool
 from exactprob.support.workers.serving import hand_in, off_the_clock
+from exactprob.support.workers.supervision import Lost
 
 
 def troublesome():
@@ -33,8 +33,8 @@ def troublesome():
 def assert_troubles_stand_alone(pool):
     results = list(pool.map(troublesome(), range(8), seconds=4))
     assert [result for result in results if not isinstance(result, Lost)] == [0, 1, 9, 36, 49]
-    assert "SIGSEGV" in results[2].cause and not results[2].timed_out
-    assert results[4] == Lost("no answer within 4 s", timed_out=True)
+    assert "SIGSEGV" in results[2].cause and results[2].reason == "ended"
+    assert results[4] == Lost("no answer within 4 s", "time")
     assert "status 1" in results[5].cause
 
 
@@ -106,6 +106,24 @@ def test_nothing_outlives_a_killed_script(tmp_path):
         process.kill()
     assert len(pids) == 3 and all(map(ends_soon, pids))
     assert not Path(scratch).exists()
+
+
+def test_a_cluster_without_workers_gives_a_plain_message(cluster, monkeypatch):
+    monkeypatch.setattr("exactprob.support.workers.pool.WORKER_SECONDS", 0.3)
+    address = cluster.scheduler_address
+    with pytest.raises(InputError, match="no workers"), worker_pool(scheduler=address) as pool:
+        cluster.scale(0)
+        while cluster.scheduler.workers:
+            time.sleep(0.01)
+        pool.call(abs, 1)
+    with pytest.raises(InputError, match="no workers"), worker_pool(scheduler=address):
+        pass
+
+
+def test_a_cluster_that_stops_gives_a_plain_message(cluster):
+    with pytest.raises(InputError, match="has stopped"), worker_pool(scheduler=cluster.scheduler_address) as pool:
+        cluster.close()
+        pool.call(abs, 1)
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,7 @@ HUGE = [
 
 @pytest.mark.parametrize(("program", "question", "argument"), HUGE)
 def test_a_huge_answer_is_refused(program, question, argument):
-    with pytest.raises(ep.LimitError, match="over the limit of .* bits"):
+    with pytest.raises(ep.LimitError, match=r"over the limit of .* bits"):
         getattr(ep.infer(program), question)(argument)
 
 
