@@ -8,10 +8,13 @@ import functools
 import importlib
 import os
 
+from exactprob.support.imports import after_import
 from exactprob.support.presentation import present_with
 
 __version__ = "0.1.0"
 
+# Without this, SymPy would silently turn the rationals that we hand out into floats.
+after_import("sympy", lambda: importlib.import_module("exactprob.exact.sympy_rationals"))
 present_with(lambda: importlib.import_module("exactprob.reports.presenter"))
 
 
@@ -32,10 +35,6 @@ def __getattr__(name: str) -> object:
         return importlib.import_module("exactprob.testing")
     if name not in _homes():
         raise AttributeError(f"module 'exactprob' has no attribute {name!r}")
-    from exactprob.exact.closed.symbolic import register_rationals
-
-    # Without this, SymPy would silently turn the rationals that we hand out into floats.
-    register_rationals()
     globals()[name] = found = getattr(importlib.import_module(_homes()[name]), name)
     return found
 

@@ -13,7 +13,6 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from exactprob.exact.closed.symbolic import register_rationals
 from exactprob.oracle.cases import Case, read_case, write_case
 from exactprob.oracle.checking import SuiteReport, check_suite
 from exactprob.oracle.generating import draw_case, generate_suite
@@ -45,8 +44,6 @@ _STRATEGIES = ("credal_sets", "distributions", "networks")
 _DIFFERENCES_SHOWN = 12
 
 Tags = str | Iterable[str]
-
-register_rationals()
 
 
 def cases(

@@ -6,23 +6,14 @@ import math
 from collections.abc import Sequence
 
 import sympy
-from gmpy2 import mpq, mpz
-from sympy.core.sympify import converter
+from gmpy2 import mpq
 
 from exactprob.exact.closed.nodes import Call, Fold, Node
 from exactprob.exact.closed.ratios import Coefficient, written
+from exactprob.exact.sympy_rationals import to_sympy_rational
 
 # SymPy tries to factor the base of a root, and does so again in every product or sum that holds it.
 _LONGEST_FACTORED_BITS = 256
-
-
-def _rational(value: mpq) -> sympy.Rational:
-    return sympy.Rational.from_coprime_ints(int(value.numerator), int(value.denominator))
-
-
-def register_rationals() -> None:
-    """Make SymPy read an mpq exactly; with python-flint installed it would make a float of it."""
-    converter[mpq] = converter[mpz] = _rational
 
 
 def _is_long_root(factor: sympy.Expr) -> bool:
@@ -40,7 +31,7 @@ class ExpressionFold(Fold[sympy.Expr]):
         return written(value, self)
 
     def rational(self, value: mpq) -> sympy.Expr:
-        return _rational(value)
+        return to_sympy_rational(value)
 
     def symbol(self, name: str) -> sympy.Expr:
         return sympy.Symbol(name)

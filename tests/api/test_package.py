@@ -84,9 +84,17 @@ def test_importing_is_lazy_and_the_first_rational_is_safe_to_give_to_sympy():
         "import sys, exactprob as ep\n"
         "assert not {'sympy', 'gmpy2', 'flint'} & set(sys.modules)\n"
         "third = ep.infer('X ~ Bernoulli(1/3); return X').mean\n"
+        "assert 'sympy' not in sys.modules\n"
         "import sympy\n"
         "assert sympy.exp(-18) * third == sympy.exp(-18) / 3 and sympy.sympify(third).is_Rational"
     )
+
+
+@pytest.mark.parametrize("imports", ["sympy, pickle", "pickle"])
+def test_an_unpickled_result_is_safe_to_give_to_sympy(imports):
+    script = f"import sys, {imports}; post = pickle.load(sys.stdin.buffer); import sympy; "
+    script += "print(post.mean * sympy.Symbol('x'))"
+    assert python(script, input=pickle.dumps(ep.infer("X ~ Bernoulli(1/3); return X"))) == "x/3\n"
 
 
 def test_global_state_is_left_as_it_was_found():

@@ -92,5 +92,5 @@ def command(name, watches_deadline):
 if __name__ == "__main__":
     if os.environ.get("WITHOUT_FORK"):
         del os.fork
-    main.COMMANDS["trouble"] = __name__
+    main.COMMANDS["trouble"] = __spec__.name
     main.main()

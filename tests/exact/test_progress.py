@@ -29,5 +29,5 @@ def test_an_inner_limit_cannot_extend_an_outer_one(inner):
 
 @pytest.mark.parametrize("seconds", [-1, math.nan])
 def test_a_limit_that_is_no_length_of_time_raises(seconds):
-    with pytest.raises(ValueError, match="time limit"), time_limited(seconds):
+    with pytest.raises(ValueError, match="time_limit"), time_limited(seconds):
         pass
