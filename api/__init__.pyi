@@ -1,3 +1,5 @@
+from exactprob.credal.certificates.certificate import Certificate as Certificate
+from exactprob.credal.certificates.checker import NotProvedError as NotProvedError
 from exactprob.credal.checks.shrinking import shrink_network as shrink_network
 from exactprob.credal.checks.verification import Verdict as Verdict
 from exactprob.credal.checks.verification import verify as verify

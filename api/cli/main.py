@@ -18,6 +18,7 @@ from exactprob.support.errors import ExactProbError, suggestion
 COMMANDS: dict[str, str] = {
     "infer": "exactprob.cli.infer",
     "query": "exactprob.cli.query",
+    "check": "exactprob.cli.check",
     "oracle": "exactprob.cli.oracle",
     "learn": "exactprob.cli.learn",
     "convert": "exactprob.cli.convert",

@@ -55,6 +55,7 @@ def command() -> None:
 @click.option(
     "--size", type=int, default=DEFAULT_SIZE, metavar="N", show_default=True, help="Most variables or statements."
 )
+@click.option("--certificates", is_flag=True, help="Save a proof with each network case, for `exactprob check`.")
 @_output_option
 @options.jobs_option
 @options.scheduler_option

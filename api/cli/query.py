@@ -11,10 +11,10 @@ import click
 
 from exactprob.cli import options
 from exactprob.cli.running import Outcome, run, time_limit
-from exactprob.cli.sources import Source, observations, source_argument
+from exactprob.cli.sources import Source, observations, source_argument, spare_inputs
 from exactprob.credal.formats.evidence import read_evidence
 from exactprob.credal.inference.query import DEFAULT_TIME_LIMIT, expectation, probability, query
-from exactprob.credal.inference.results import METHODS, Bounds, QueryResult
+from exactprob.credal.inference.results import CERTIFICATE_SECONDS, METHODS, Bounds, QueryResult
 from exactprob.credal.network import Network
 from exactprob.exact.rationals import parse_rational
 from exactprob.reports.bounds import bounds_document, query_document, report_of
@@ -43,6 +43,7 @@ class Request(NamedTuple):
     compare: bool
     witness: str | None
     witness_format: str
+    certificate: str | None
     plot: str | None
     span: tuple[str, str] | None
 
@@ -71,6 +72,7 @@ class Request(NamedTuple):
 @source_argument()
 @click.option("--witness", metavar="DIR", help="Save, for each bound, a Bayesian network that attains it.")
 @click.option("--witness-format", type=options.OneOf(WITNESS_FORMATS), default="json", show_default=True)
+@click.option("--certificate", metavar="FILE", help="Save a proof of the bounds, for `exactprob check`.")
 @options.result_options(DEFAULT_TIME_LIMIT)
 def command(format: str, digits: int, full: bool, **given: Any) -> None:
     """Lower and upper posterior probabilities in the credal or Bayesian network NET."""
@@ -89,6 +91,10 @@ def _check(request: Request) -> None:
         raise click.UsageError("--case needs --evidence-file")
     if request.witness is not None and request.method not in ("auto", "enumerate", "ls"):
         raise click.UsageError(f"method {request.method} finds no witnesses; use auto, enumerate or ls")
+    if request.certificate is not None:
+        if request.method not in ("auto", "enumerate") or (request.mode == "float" and not request.compare):
+            raise click.UsageError("--certificate needs method auto or enumerate, and exact mode")
+        spare_inputs(request.certificate, (request.source.path, request.source.upper, request.evidence_file))
 
 
 def _advice(request: Request) -> str:
@@ -121,7 +127,7 @@ def _answer(request: Request, style: Style, seconds: float) -> Outcome:
     document = compared(_document(answer), floats)
     document["seconds"]["parse"] = round(parse_seconds, 6)
     document["notes"] += notes
-    failure = _save_files(request, answer, document)
+    failure = _save_files(request, answer, document, seconds)
     return Outcome(render(report_of(document, style), style), document["notes"], failure=failure)
 
 
@@ -161,13 +167,18 @@ def _numbers(network: Network, variable: str) -> dict[str, Any]:
         raise InputError(f"the states of {variable!r} are not numbers; give each a --value STATE=NUMBER") from None
 
 
-def _save_files(request: Request, answer: QueryResult | Bounds, document: dict[str, Any]) -> ExactProbError | None:
-    """Write the witnesses and the picture. A failure is handed back, so that the answer is still printed."""
+def _save_files(
+    request: Request, answer: QueryResult | Bounds, document: dict[str, Any], seconds: float
+) -> ExactProbError | None:
+    """Write the files asked for. A failure is handed back, so that the answer is still printed."""
     try:
         if request.witness is not None:
             from exactprob.cli.witnesses import save_witnesses
 
             save_witnesses(answer, document, request.witness, request.witness_format)
+        if request.certificate is not None:
+            answer.certificate(seconds and max(CERTIFICATE_SECONDS, 10 * seconds)).save(request.certificate)
+            document["notes"].append(f"saved a certificate in {request.certificate}")
         if request.plot is not None:
             answer.plot(request.plot, span=request.span)
     except ExactProbError as error:

@@ -53,6 +53,12 @@ def network_case(
     return Case(name, kind, tuple(sorted(features)), question, expected, texts)
 
 
+def certificate_of(case: Case) -> str:
+    """A proof of the case's answer, about the network in its main model file."""
+    result = query(parse_network(case.text), case.query["target"], case.query["evidence"], time_limit=0)
+    return result.certificate(time_limit=0).text
+
+
 def _numbered(network: Network, prefix: str) -> Network:
     names = {name: f"{prefix}{position}" for position, name in enumerate(network)}
     return Network.trusted(

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from exactprob.credal.certificates.certifier import Certifier, Kind
 from exactprob.credal.inference import auxiliary, dispatch
 from exactprob.credal.inference.question import Question
 from exactprob.credal.inference.results import METHODS, Bounds, Extreme, Method, QueryResult, StateBounds, Witness
@@ -53,7 +54,7 @@ def query(
     bounds = {}
     for name, pairs in run.extremes(network, targets).items():
         states = zip(network[name].states, pairs, strict=True)
-        bounds[name] = StateBounds(name, {state: run.bounds(f"P({name} = {state})", pair) for state, pair in states})
+        bounds[name] = StateBounds(name, {s: run.bounds(f"P({name} = {s})", pair, (name, s)) for s, pair in states})
     return QueryResult(bounds, targets[0] if isinstance(target, str | numbers.Integral) else None, **run.report)
 
 
@@ -65,7 +66,7 @@ def probability(
     The options are those of `query`.
     """
     run = _Run(network, evidence, _options(options))
-    return run.bounds_of(auxiliary.for_event(network, event, run.observed))
+    return run.bounds_of(auxiliary.for_event(network, event, run.observed), "event")
 
 
 def expectation(
@@ -81,7 +82,7 @@ def expectation(
     The options are those of `query`.
     """
     run = _Run(network, evidence, _options(options))
-    return run.bounds_of(auxiliary.for_function(network, _names(network, variables, "variables"), function))
+    return run.bounds_of(auxiliary.for_function(network, _names(network, variables, "variables"), function), "function")
 
 
 def _names(network: Network, given: Any, what: str) -> list[str]:
@@ -144,19 +145,22 @@ class _Run:
             "converged": answer.converged,
             "notes": (*self.network.notes, *answer.notes),
             "seconds": time.perf_counter() - started,
+            "certifier": Certifier(self.network, self.observed),
         }
         return answer.extremes
 
-    def bounds_of(self, quantity: auxiliary.Quantity) -> Bounds:
+    def bounds_of(self, quantity: auxiliary.Quantity, kind: Kind) -> Bounds:
         lower, upper = self.extremes(quantity.network, [quantity.variable])[quantity.variable][1]
-        return self.bounds(quantity.text, (quantity.bound(lower), quantity.bound(upper)))
+        self.report["certifier"] = Certifier(self.network, self.observed, kind, quantity)
+        subject = ("event", "true") if kind == "event" else ("expectation", "value")
+        return self.bounds(quantity.text, (quantity.bound(lower), quantity.bound(upper)), subject)
 
-    def bounds(self, quantity: str, pair: Pair) -> Bounds:
+    def bounds(self, quantity: str, pair: Pair, subject: tuple[str, str]) -> Bounds:
         report = self.report
         if report["guarantee"] == "bracket" and all(end.outer is None for end in pair):
             report = report | {"guarantee": "tight"}
-        witnesses = (None if end.selection is None else Witness(self.network, end.selection) for end in pair)
-        return Bounds(quantity, self._value(pair[0]), self._value(pair[1]), *witnesses, **report)
+        lower, upper = (None if end.selection is None else Witness(self.network, end.selection) for end in pair)
+        return Bounds(quantity, self._value(pair[0]), self._value(pair[1]), lower, upper, subject, **report)
 
     def _value(self, end: Extreme) -> Value:
         if self.floats:

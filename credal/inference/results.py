@@ -4,14 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from gmpy2 import mpq
+
+from exactprob.credal.certificates.certificate import Certificate
 from exactprob.credal.network import Network
 from exactprob.credal.nodes import Node, find_state, to_name
 from exactprob.credal.sets import CredalSet
 from exactprob.exact.values import Enclosure, Mode, Value
+from exactprob.support.arguments import check_time_limit
 from exactprob.support.errors import InputError, suggestion
 from exactprob.support.presentation import Presentable
+from exactprob.support.progress import time_limited
+
+if TYPE_CHECKING:
+    from sympy import Expr
 
 Method = Literal["auto", "enumerate", "2u", "l2u", "bin", "gl2u", "ls"]
 METHODS: tuple[Method, ...] = ("auto", "enumerate", "2u", "l2u", "bin", "gl2u", "ls")
@@ -19,6 +27,10 @@ Guarantee = Literal["tight", "bracket", "inner", "outer", "none"]
 
 # For each variable, the option taken in each of its node's choices. A variable that is missing takes the first.
 Selection = Mapping[str, Sequence[int]]
+# It writes the certificate of some bounds, which are given by variable and state.
+Certifier = Callable[[Mapping[str, Mapping[str, "Bounds"]]], Certificate]
+
+CERTIFICATE_SECONDS = 600
 
 
 class UnknownKeyError(InputError, KeyError):
@@ -34,19 +46,22 @@ class Witness:
 
     def network(self) -> Network:
         """The Bayesian network of this choice. Any tool can re-evaluate the bound on it."""
+        return Network.trusted(map(_selected, self.source.nodes, self.options()), parameters=self.source.parameters)
+
+    def options(self) -> list[Sequence[int]]:
+        """For each variable, the position of the vertex that each row takes, or of the whole table."""
         selection = self.selection() if callable(self.selection) else self.selection
-        nodes = (_selected(node, selection.get(node.name)) for node in self.source.nodes)
-        return Network.trusted(nodes, parameters=self.source.parameters)
+        return [selection.get(node.name) or [0] * (len(node.rows) or 1) for node in self.source.nodes]
 
     def __repr__(self) -> str:
         return "<Witness: call .network() for the Bayesian network>"
 
 
-def _selected(node: Node, options: Sequence[int] | None) -> Node:
+def _selected(node: Node, options: Sequence[int]) -> Node:
     if node.tables:
-        table = node.tables[options[0] if options else 0]
+        table = node.tables[options[0]]
     else:
-        table = tuple(row.vertices[options[index] if options else 0] for index, row in enumerate(node.rows))
+        table = tuple(row.vertices[option] for row, option in zip(node.rows, options, strict=True))
     return Node(node.name, node.states, node.parents, tuple(CredalSet.trusted([row]) for row in table))
 
 
@@ -56,13 +71,27 @@ class _Reported(Presentable):
 
     guarantee: Guarantee
     evidence: dict[str, str] = field(compare=False)
-    parameters: dict[str, tuple[Any, Any]] = field(compare=False)
+    parameters: dict[str, tuple[mpq, mpq]] = field(compare=False)
     mode: Mode = field(compare=False)
     method: Method = field(compare=False)
     iterations: int | None = field(compare=False)
     converged: bool | None = field(compare=False)
     notes: tuple[str, ...] = field(compare=False)
     seconds: float = field(compare=False)
+    certifier: Certifier | None = field(default=None, compare=False)
+
+    def _certificate(self, bounds: Mapping[str, Mapping[str, Bounds]], time_limit: float | None) -> Certificate:
+        check_time_limit(time_limit)
+        if self.parameters:
+            raise InputError("a certificate needs numbers; give the network's parameters values")
+        if self.method not in ("auto", "enumerate") or self.mode == "float":
+            raise InputError("a certificate needs method auto or enumerate, and exact mode")
+        if self.certifier is None:
+            raise InputError(
+                "this answer has no certificate: only states, events and expectations have, given plain observations"
+            )
+        with time_limited(time_limit):
+            return self.certifier(bounds)
 
 
 @dataclass(frozen=True, repr=False)
@@ -74,19 +103,20 @@ class Bounds(_Reported):
     upper_value: Value
     lower_witness: Witness | None = field(default=None, compare=False)
     upper_witness: Witness | None = field(default=None, compare=False)
+    subject: tuple[str, str] = field(default=("", ""), compare=False)  # Its two keys in a certificate's `bounds`.
 
     @property
-    def lower(self) -> Any:
+    def lower(self) -> mpq | float | Expr:
         """The lower bound; in a bracket, its proved outer end."""
         return self.lower_value.lower if isinstance(self.lower_value, Enclosure) else self.lower_value.number
 
     @property
-    def upper(self) -> Any:
+    def upper(self) -> mpq | float | Expr:
         """The upper bound; in a bracket, its proved outer end."""
         return self.upper_value.upper if isinstance(self.upper_value, Enclosure) else self.upper_value.number
 
     @property
-    def inner(self) -> tuple[Any, Any] | None:
+    def inner(self) -> tuple[mpq | float, mpq | float] | None:
         """The values that the two witnesses attain, or None if there are no witnesses."""
         if self.lower_witness is None or self.upper_witness is None:
             return None
@@ -94,6 +124,11 @@ class Bounds(_Reported):
             self.lower_value.upper if isinstance(self.lower_value, Enclosure) else self.lower,
             self.upper_value.lower if isinstance(self.upper_value, Enclosure) else self.upper,
         )
+
+    def certificate(self, time_limit: float | None = CERTIFICATE_SECONDS) -> Certificate:
+        """A proof of these bounds that a small, separate program can check. It takes about as long as the query."""
+        name, state = self.subject
+        return self._certificate({name: {state: self}}, time_limit)
 
     def __repr__(self) -> str:
         ends = (_brief(value) for value in (self.lower_value, self.upper_value))
@@ -121,13 +156,13 @@ class StateBounds(dict[str, Bounds]):
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class QueryResult(_Reported, Mapping[str, Any]):
+class QueryResult(_Reported, Mapping[str, Bounds | StateBounds]):
     """The bounds of a query. For one target it maps states to Bounds, and otherwise variables to such mappings."""
 
     bounds: dict[str, StateBounds]
     target: str | None
 
-    def __getitem__(self, key: str | int) -> Any:
+    def __getitem__(self, key: str | int) -> Bounds | StateBounds:
         if self.target is not None:
             return self.bounds[self.target][key]  # type: ignore[index]
         name = to_name(key, "a variable")
@@ -142,6 +177,10 @@ class QueryResult(_Reported, Mapping[str, Any]):
     def __len__(self) -> int:
         return len(self.bounds if self.target is None else self.bounds[self.target])
 
+    def certificate(self, time_limit: float | None = CERTIFICATE_SECONDS) -> Certificate:
+        """A proof of all the bounds that a small, separate program can check. It takes about as long as the query."""
+        return self._certificate(self.bounds, time_limit)
+
     def __repr__(self) -> str:
         subject = repr(self.target) if self.target is not None else f"{len(self.bounds):,} variables"
         return f"<QueryResult for {subject} by {self.method}, {self.guarantee}>"
@@ -150,11 +189,11 @@ class QueryResult(_Reported, Mapping[str, Any]):
 class Extreme(NamedTuple):
     """One bound as a method finds it. If it is only bracketed, the true bound lies between `outer` and `value`."""
 
-    value: Any
+    value: mpq | float  # With parameters, an expression in them.
     selection: Selection | Callable[[], Selection] | None = None
-    outer: Any = None
+    outer: mpq | None = None
 
-    def mapped(self, offset: Any, scale: Any) -> Extreme:
+    def mapped(self, offset: mpq, scale: mpq) -> Extreme:
         """The bound of offset + scale·x, for this bound of x."""
         outer = None if self.outer is None else offset + scale * self.outer
         return Extreme(offset + scale * self.value, self.selection, outer)

@@ -1,187 +1,217 @@
-"""Branch and bound for the least posterior probability of one event.
+"""Branch and bound, to prove that no posterior probability of an event is below one level.
 
-A node is a set of allowed alternatives. Its posteriors are all at least τ if the relaxation of E[(1[event] − τ)·1[e]]
-is not negative. Floats decide that where a bound on their rounding allows, and integers elsewhere.
-
-The search proves one level τ after another, on the way up to the best posterior found so far. A node that passes a
-level is parked until the next, so that there is a proved outer bound whenever the search is stopped.
+A node is a set of allowed alternatives. It is closed if the relaxation of E[(1[event] − level)·1[e]] is not negative.
+Floats decide that where a bound on their rounding allows, and integers elsewhere. Any other node is split, after a
+sweep for alternatives to drop if it looks far from closing.
 """
 
 from __future__ import annotations
 
-import math
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from gmpy2 import mpq
 
 from exactprob.credal.inference.search.climbing import climb
+from exactprob.credal.inference.search.dominance import Sweep, guide_for
 from exactprob.credal.inference.search.incumbent import Incumbent
-from exactprob.credal.inference.search.relaxation import Diagnosis, Evaluation, Relaxation
+from exactprob.credal.inference.search.orders import Orders
+from exactprob.credal.inference.search.proofs import Drop, Leaf, Proof
+from exactprob.credal.inference.search.relaxation import Diagnosis, Evaluation, Relaxation, objective_at
 
 _ENTRIES_AT_ONCE = 2**20
 _LARGEST_BATCH = 1024
-_FIRST_EFFORT = 2_000_000
-_FIRST_STRIDE = 0.7
-_LEVEL_SHARE = 0.35
-_NEGLIGIBLE_GAP = 1e-6
 _BATCHES_BETWEEN_CLIMBS = 16
 _CLIMBS_AT_ONCE = 8
 _DIAGNOSIS_SLOWDOWN = 3
 _EXACT_SLOWDOWN = 30
+# A node is worth a sweep if closing it would take so many splits as good as its best.
+_FAR = 2.5
+# A sweep that drops this share of a node's spare alternatives is worth another.
+_PRODUCTIVE = 0.08
+_SWEPT_ENTRIES = 2**24
+_SWEEP_SHARE = 1.0
+_FIRST_REORDERING = 10_000_000
+_REORDERING_GROWTH = 2.5
+_ORDER_SHARE = 0.5
+_MOST_RELUCTANCE = 4
+_REAL_GAIN = 0.1
+_RESTART_GAIN = 0.3
+_WAIT = 2
+_SAMPLES = 3
 
 
 class _Nodes(NamedTuple):
-    """Packed masks of allowed alternatives, one a row, and a proved lower bound on each one's posteriors."""
+    """Packed masks of allowed alternatives, one a row; each one's number in the proof; and splits until its sweep."""
 
     masks: np.ndarray
-    floors: np.ndarray
+    numbers: np.ndarray
+    waits: np.ndarray
 
     def taken(self, which: np.ndarray | slice) -> _Nodes:
-        return _Nodes(self.masks[which], self.floors[which])
-
-
-def _joined(groups: list[_Nodes]) -> _Nodes:
-    return _Nodes(np.concatenate([group.masks for group in groups]), np.concatenate([group.floors for group in groups]))
+        return _Nodes(*(column[which] for column in self))
 
 
 class Search:
-    """It may be interrupted anywhere: `floor` stays proved. Past `room` bytes of nodes it parks no more."""
+    """Without `orders` it only branches. A search that is interrupted cannot go on.
 
-    def __init__(self, relaxation: Relaxation, incumbent: Incumbent, floor: float, room: int) -> None:
+    It offers the incumbent every policy that it finds below the level, and the level must then be lowered.
+    """
+
+    def __init__(
+        self, relaxation: Relaxation, incumbent: Incumbent, level: mpq, orders: Orders | None, recorded: bool
+    ) -> None:
         self.relaxation = relaxation
-        self.model = model = relaxation.model
         self.incumbent = incumbent
-        self.floor = floor
+        self.level = level
+        self.proof = Proof(relaxation.model) if recorded else None
         self.effort = 0
-        self._room = room
+        self.has_dropped = False
+        self._orders = orders
         self._batches = 0
-        everything = model.option_of < model.counts[model.choice_of]
-        self._open = [_Nodes(np.packbits(everything[None], axis=1), np.array([floor]))]
-        self._parked: list[_Nodes] = []
-        self._level = math.inf
-        self._passed = floor
-        self._stride = math.inf
-        self._effort_before_level = 0
+        self._sweep_credit = 0.0
+        self._next_reordering = 0.0
+        self._reluctance = 1
+        # The model narrows whenever one node is left. These are that node, and its alternatives' numbers in the proof.
+        self._root = 0
+        self._positions = np.arange(relaxation.model.alternatives)
+        self._open: list[_Nodes] = []
+        self._reopen()
 
     @property
     def finished(self) -> bool:
-        return self.floor >= self.incumbent.value
+        return not self._open
 
     def advance(self) -> None:
-        """Bound one batch of nodes, and branch on those that fail."""
-        self._pace()
+        """Bound one batch of nodes, and narrow or split those that fail."""
+        if self._orders and self.effort >= self._next_reordering:
+            self._reorder(self._orders)
         self._batches += 1
-        if len((nodes := self._pop()).floors):
-            self._expand(nodes)
-        if not self._open or self._batches % 8 == 1:
-            floors = (group.floors.min() for group in self._open + self._parked)
-            self.floor = max(self.floor, float(min(floors, default=math.inf)))
-
-    def _ceiling(self) -> float:
-        """A float that is no less than the incumbent."""
-        return math.nextafter(float(self.incumbent.value), math.inf)
-
-    def _set_level(self) -> None:
-        """Aim at the level that leaves e^−stride of the gap, and sort the nodes into those below it and the others."""
-        nodes = _joined(self._open + self._parked)
-        self._passed = max(self._passed, float(nodes.floors.min()))
-        ceiling = self._ceiling()
-        self._level = ceiling - (ceiling - self._passed) * math.exp(-self._stride)
-        if self._level >= ceiling * (1 - _NEGLIGIBLE_GAP) or nodes.masks.nbytes + nodes.floors.nbytes > self._room:
-            self._level = math.inf
-        self._effort_before_level = self.effort
-        nodes = nodes.taken(np.argsort(-nodes.floors))
-        self._open, self._parked = [], []
-        _push(self._open, nodes.taken(nodes.floors < self._level))
-        _push(self._parked, nodes.taken((nodes.floors >= self._level) & (nodes.floors < ceiling)))
-
-    def _pace(self) -> None:
-        """Keep each level a fraction of the work before it, so that little is lost when the search is stopped."""
-        share = (self.effort - self._effort_before_level) / max(self._effort_before_level, _FIRST_EFFORT)
-        if not self._open:
-            self._passed = max(self._passed, self._level)
-            self._stride *= min(2, _LEVEL_SHARE / max(share, 1e-9)) ** 0.7
-        elif share > 2 * _LEVEL_SHARE:
-            self._stride = min(self._stride / 2, _FIRST_STRIDE)
-        else:
-            return
-        self._set_level()
-
-    def _pop(self) -> _Nodes:
-        room = max(1, min(_LARGEST_BATCH, _ENTRIES_AT_ONCE // self.relaxation.entries))
-        groups = [_Nodes(np.zeros((0, (self.model.alternatives + 7) // 8), dtype=np.uint8), np.zeros(0))]
-        while self._open and room > 0:
-            group = self._open.pop()
-            _push(self._open, group.taken(slice(None, -room)))
-            groups.append(group.taken(slice(-room, None)))
-            room -= len(group.floors)
-        nodes = _joined(groups)
-        return nodes.taken(nodes.floors < self._ceiling())
-
-    def _expand(self, nodes: _Nodes) -> None:
-        final = self._level >= self.incumbent.value
-        level = self.incumbent.value if final else mpq(self._level)
+        relaxation, nodes = self.relaxation, self._pop()
+        alone = self.finished and len(nodes.masks) == 1
         allowed = self._unpacked(nodes)
-        objective = self.relaxation.safe_objective(self.incumbent.event, level)
-        evaluation = Evaluation(self.relaxation, objective[:, None], allowed)
-        self.effort += self.relaxation.effort(len(nodes.floors))
-        nodes = _Nodes(nodes.masks, np.maximum(nodes.floors, self.relaxation.floors(level, evaluation.values)))
-        failed = evaluation.values < self.relaxation.underflow
-        if not final:
-            _push(self._parked, nodes.taken(~failed & (nodes.floors < self._ceiling())))
+        objective = relaxation.safe_objective(self.incumbent.event, self.level)
+        evaluation = Evaluation(relaxation, objective[:, None], allowed)
+        self._spend(relaxation.effort(len(nodes.masks)))
+        failed = evaluation.values < relaxation.underflow
+        self._close(nodes.taken(~failed))
         if not failed.any():
             return
         nodes, allowed, values = nodes.taken(failed), allowed.compress(failed, axis=1), evaluation.values[failed]
         diagnosis = evaluation.diagnose(failed)
-        self.effort += self.relaxation.effort(len(values) * _DIAGNOSIS_SLOWDOWN)
-        unsure = values >= -self.relaxation.noise(objective, diagnosis.masses)
-        self._branch(nodes, allowed, values, diagnosis, ~unsure)
-        if not final:
-            _push(self._parked, nodes.taken(unsure))
-        elif self.model.exact and unsure.any():
-            self._decide_exactly(nodes.taken(unsure))
+        self._spend(relaxation.effort(len(values) * _DIAGNOSIS_SLOWDOWN))
+        unsure = values >= -relaxation.noise(objective, diagnosis.masses)
+        self._decide_exactly(nodes.taken(unsure))
+        far = self._branch(nodes, allowed, values, diagnosis, ~unsure)
+        if far.any():
+            self._sweep(nodes.taken(far), alone)
+
+    def _spend(self, effort: int) -> None:
+        self.effort += effort
+        self._sweep_credit += _SWEEP_SHARE * effort
+
+    def _reopen(self) -> None:
+        """Start again from the last node that was alone."""
+        everything = np.packbits(self.relaxation.model.everything[None], axis=1)
+        self._open = [_Nodes(everything, np.array([self._root]), np.zeros(1, dtype=int))]
+        self._sweep_credit = max(self._sweep_credit, 0)
+        if self.proof:
+            self.proof.reopen(self._root)
+
+    def _reorder(self, orders: Orders) -> None:
+        """Spend a like effort on an order that suits the alternatives that are left."""
+        model = self.relaxation.model
+        self._next_reordering = max(_FIRST_REORDERING, self.effort * _REORDERING_GROWTH)
+        samples = [self._unpacked(group.taken(slice(-1, None))) for group in self._open]
+        nodes = np.hstack([model.everything[:, None], *samples[:: 1 + len(samples) // _SAMPLES]])
+        effort = int(self.effort * _ORDER_SHARE) // self._reluctance
+        objective = objective_at(self.incumbent.event, self.level)
+        self.relaxation, gain = orders.improved(self.relaxation, objective, nodes, effort)
+        if effort:
+            self._reluctance = 1 if gain > _REAL_GAIN else min(2 * self._reluctance, _MOST_RELUCTANCE)
+        # Splits that suited another order are of little use, but most of the time is still ahead.
+        if gain > _RESTART_GAIN:
+            self._reopen()
+
+    def _pop(self) -> _Nodes:
+        room = max(1, min(_LARGEST_BATCH, _ENTRIES_AT_ONCE // self.relaxation.entries))
+        groups = []
+        while self._open and room > 0:
+            group = self._open.pop()
+            self._push(group.taken(slice(None, -room)))
+            groups.append(group.taken(slice(-room, None)))
+            room -= len(group.masks)
+        return _Nodes(*map(np.concatenate, zip(*groups, strict=True)))
+
+    def _push(self, nodes: _Nodes) -> None:
+        if len(nodes.masks):
+            self._open.append(nodes)
 
     def _unpacked(self, nodes: _Nodes) -> np.ndarray:
-        return np.ascontiguousarray(np.unpackbits(nodes.masks, axis=1, count=self.model.alternatives).T, dtype=bool)
+        bits = np.unpackbits(nodes.masks, axis=1, count=self.relaxation.model.alternatives)
+        return np.ascontiguousarray(bits.T, dtype=bool)
+
+    def _close(self, nodes: _Nodes) -> None:
+        if self.proof:
+            leaf = Leaf(self.relaxation.schedule)
+            for number in nodes.numbers.tolist():
+                self.proof.nodes[number].append(leaf)
 
     def _decide_exactly(self, nodes: _Nodes) -> None:
+        if not self.relaxation.model.exact:
+            return
         room = max(1, _ENTRIES_AT_ONCE // 8 // self.relaxation.entries)
-        for first in range(0, len(nodes.floors), room):
+        for first in range(0, len(nodes.masks), room):
             some = nodes.taken(slice(first, first + room))
-            top, bottom = map(int, self.incumbent.value.as_integer_ratio())
+            top, bottom = map(int, self.level.as_integer_ratio())
             objective = np.array([bottom * int(inside) - top for inside in self.incumbent.event], dtype=object)
             allowed = self._unpacked(some)
             evaluation = Evaluation(self.relaxation, objective[:, None], allowed)
-            self.effort += self.relaxation.effort(len(some.floors) * _EXACT_SLOWDOWN)
-            if (failed := evaluation.values < 0).any():
+            self._spend(self.relaxation.effort(len(some.masks) * _EXACT_SLOWDOWN))
+            failed = evaluation.values < 0
+            self._close(some.taken(~failed))
+            if failed.any():
                 values, diagnosis = evaluation.values[failed], evaluation.diagnose(failed)
                 self._branch(some.taken(failed), allowed[:, failed], values, diagnosis, failed[failed])
 
     def _branch(
         self, nodes: _Nodes, allowed: np.ndarray, values: np.ndarray, diagnosis: Diagnosis, failed: np.ndarray
-    ) -> None:
-        """Split each failed node at the choice that gains most from depending on its context."""
+    ) -> np.ndarray:
+        """Split each failed node at the choice that gains most from depending on its context.
+
+        Return the mask of those that are to be swept instead.
+        """
+        far = np.zeros_like(failed)
         if not failed.any():
-            return
-        model = self.model
+            return far
+        model = self.relaxation.model
         regret = np.where(allowed, diagnosis.regret, np.inf)
         least = model.by_choice(np.min, regret)
         self._look_for_incumbents(regret, least, values)
         free = model.by_choice(partial(np.sum, dtype=np.int32), allowed) > 1
         choices = np.where(free, least, -1).argmax(axis=0)
-        # A node with nothing free is a single policy.
+        # A node with nothing free is a single policy, and a leaf once the level is lowered to its posterior.
         splittable = failed & free.any(axis=0)
         for column in np.flatnonzero(failed & ~splittable):
             self.incumbent.offer(model, model.option_of[allowed[:, column]])
-        halves = model.halves(allowed, diagnosis.usage, choices, np.flatnonzero(splittable))
-        children = _Nodes(np.packbits(halves, axis=1), np.tile(nodes.floors[splittable], 2))
-        _push(self._open, children.taken(np.argsort(-np.tile(values[splittable], 2), kind="stable")))
+        self._close(nodes.taken(failed & ~splittable))
+        if self._orders and self._sweep_credit >= 0 and values.dtype == float:
+            far = splittable & (nodes.waits <= 0) & (_FAR * least.max(axis=0) < -values)
+        wanted = np.flatnonzero(splittable & ~far)
+        halves = model.halves(allowed, diagnosis.usage, choices, wanted)
+        numbers = np.zeros((2, len(wanted)), dtype=int)
+        if self.proof:
+            for place, column in enumerate(wanted):
+                first = self._positions[halves[place] & (model.choice_of == choices[column])]
+                numbers[:, place] = self.proof.split(nodes.numbers[column], first.tolist())
+        children = _Nodes(np.packbits(halves, axis=1), numbers.ravel(), np.tile(nodes.waits[wanted] - 1, 2))
+        self._push(children.taken(np.argsort(-np.tile(values[wanted], 2), kind="stable")))
+        return far
 
-    def _look_for_incumbents(self, regret: np.ndarray, least: np.ndarray, values: Any) -> None:
+    def _look_for_incumbents(self, regret: np.ndarray, least: np.ndarray, values: np.ndarray) -> None:
         """Round the most promising relaxed solutions to policies, and climb from them."""
-        model = self.model
+        model = self.relaxation.model
         losses = least.sum(axis=0)
         consistent = losses * 10**6 < -values
         if not consistent.any() and self._batches % _BATCHES_BETWEEN_CLIMBS != 1:
@@ -197,7 +227,40 @@ class Search:
             reached = climb(model, np.tile(self.incumbent.event, (len(best), 1)), policies)
             self.incumbent.offer_best(model, reached.policies, reached.odds)
 
-
-def _push(pool: list[_Nodes], nodes: _Nodes) -> None:
-    if len(nodes.floors):
-        pool.append(nodes)
+    def _sweep(self, nodes: _Nodes, alone: bool) -> None:
+        """Drop what can be dropped from some of the nodes, and put all back."""
+        whole = self._unpacked(nodes)
+        spare = whole.sum(axis=0) - len(self.relaxation.model.counts)
+        room = max(1, _SWEPT_ENTRIES // (self.relaxation.entries * int(spare.max())))
+        self._push(nodes.taken(slice(None, -room)))
+        nodes, whole, spare = nodes.taken(slice(-room, None)), whole[:, -room:], spare[-room:]
+        model, positions = self.relaxation.model.restricted(np.logical_or.reduce(whole, axis=1))
+        allowed = whole[positions] & model.everything[:, None]
+        event = self.incumbent.event
+        guide = guide_for(model, event, allowed)
+        reached = climb(model, np.tile(event, (len(spare), 1)), guide.policies.T, most_sweeps=0)
+        self.incumbent.offer_best(model, reached.policies, reached.odds)
+        if self.incumbent.value < self.level:
+            self._push(nodes)
+            return
+        sweep = Sweep(Relaxation(model, self.relaxation.order), event, self.level, allowed)
+        sweep.run(guide)
+        for dropped in sweep.dropped:
+            self.has_dropped = True
+            whole[positions[dropped.alternatives], dropped.nodes] = False
+            if self.proof:
+                pairs = (
+                    self._positions[positions[which]].tolist() for which in (dropped.alternatives, dropped.leaders)
+                )
+                for node, *details in zip(nodes.numbers[dropped.nodes], *pairs, dropped.multiples, strict=True):
+                    self.proof.nodes[node].append(Drop(sweep.relaxation.schedule, *details))
+        left = whole.sum(axis=0) - len(self.relaxation.model.counts)
+        productive = left <= spare * (1 - _PRODUCTIVE)
+        effort = sweep.effort + 10 * sweep.relaxation.effort(len(spare))
+        self.effort += effort
+        self._sweep_credit += effort * (2 * productive.mean() - 1)
+        if alone and 0 < left[0] < spare[0]:
+            model, positions = self.relaxation.model.restricted(whole[:, 0])
+            self.relaxation = Relaxation(model, self.relaxation.order)
+            self._root, self._positions, whole = nodes.numbers[0], self._positions[positions], model.everything[:, None]
+        self._push(_Nodes(np.packbits(whole.T, axis=1), nodes.numbers, np.where(productive, 0, _WAIT)))

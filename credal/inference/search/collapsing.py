@@ -12,6 +12,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from exactprob.credal.inference.factors import Factor, holders_of
+from exactprob.credal.inference.search.lemmas import Lemma, origin_of
 from exactprob.credal.inference.search.model import Model
 from exactprob.credal.inference.search.vectors import Budget, Part, TooManyError, Vectors, prunable
 
@@ -67,10 +68,11 @@ class _Collapse:
                 tables, scope = self._boxes(factor, to, *(beliefs[v] for v in factor.own)), factor.given
             shaped = tables.rows.reshape(-1, *(self.model.sizes[variable] for variable in scope))
             arranged = shaped.transpose(0, *(scope.index(variable) + 1 for variable in [*parents, to]))
-            tables = Vectors(arranged.reshape(len(tables), -1), tables.parts)
-            for parent in parents:
-                tables = self.budget.pairs(tables, beliefs[parent], _weighted, prune=parent == parents[-1])
-            message = (tables if parents else self.budget.pruned(tables)).as_factor(to, own=to in factor.own)
+            tables = Vectors(arranged.reshape(len(tables), -1), tables.parts, tables.origin)
+            for done, parent in enumerate(parents, 1):
+                left = (*parents[done:], to)
+                tables = self.budget.pairs(tables, beliefs[parent], _weighted, left, prune=done == len(parents))
+            message = (tables if parents else self.budget.pruned(tables, (to,))).as_factor(to, own=to in factor.own)
         except TooManyError:
             return False
         if message.shape[1] > _MOST_ALTERNATIVES:
@@ -96,15 +98,16 @@ class _Collapse:
 
     def _belief(self, variable: int) -> Vectors:
         """The products of the factors over one variable alone."""
+        scope = (variable,)
         belief, *others = (
-            Vectors.of(factor) if factor.tied or factor.own else self.budget.pruned(self._boxes(factor, variable))
+            Vectors.of(factor) if factor.tied else self.budget.pruned(self._boxes(factor, variable), scope)
             for factor in self.holders[variable]
             if len(factor.scope) == 1
         )
         for other in others:
             # Going through a factor keeps the list of parts short.
             belief = Vectors.of(
-                self.budget.pairs(belief, other, np.multiply, prune=True).as_factor(variable, own=False)
+                self.budget.pairs(belief, other, np.multiply, scope, prune=True).as_factor(variable, own=False)
             )
         return belief
 
@@ -113,7 +116,12 @@ class _Collapse:
 
         The rows for one state of `to` feed one coordinate of the message, so all take their least or their greatest.
         """
-        likelihood = likelihood or Vectors(np.ones((1, 1), dtype=factor.table.dtype), [])
+        below = (likelihood.origin,) if likelihood else ()
+        if factor.tied:
+            lemma = Lemma("join", (*below, origin_of(factor)), factor.given)
+        else:
+            lemma = Lemma("corners", (origin_of(factor), *below), (to,))
+        likelihood = likelihood or Vectors(np.ones((1, 1), dtype=factor.table.dtype), [], lemma)
         rows, width, _ = factor.shape
         corners = width if factor.tied or width == 1 else 2 ** self.model.sizes[to]
         self.budget.spend_on_products(len(likelihood) * rows * max(corners, factor.table[0].size))
@@ -128,16 +136,17 @@ class _Collapse:
         tables = outcomes[np.arange(len(outcomes))[:, None, None], np.arange(rows), options].reshape(-1, rows)
         each = np.arange(len(tables))
         part = Part(factor, options.reshape(-1, rows)[:, : len(factor.counts)], each)
-        return Vectors(tables, [*(known.taken(each // corners) for known in likelihood.parts), part])
+        return Vectors(tables, [*(known.taken(each // corners) for known in likelihood.parts), part], lemma)
 
     def _mixtures(self, factor: Factor) -> Vectors:
         """The whole tables of a factor that can give an extreme mixture of its rows."""
-        options = (
-            np.arange(factor.shape[1])[:, None] if factor.tied else self.budget.mixtures(factor.table, factor.counts)
-        )
+        options, origin = np.arange(factor.shape[1])[:, None], origin_of(factor)
+        if not factor.tied:
+            options, covers = self.budget.mixtures(factor.table, factor.counts)
+            origin = Lemma("group", (origin,), (), covers)
         self.budget.spend_on_products(len(options) * factor.table[:, 0].size // 4)
         tables = factor.chosen(factor.table, options).reshape(len(options), -1)
-        return Vectors(tables, [Part(factor, options, np.arange(len(options)))])
+        return Vectors(tables, [Part(factor, options, np.arange(len(options)))], origin)
 
 
 def _weighted(tables: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ bound or integer arithmetic confirms it. Keeping a vector is always safe.
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from flint import fmpz_mat
@@ -27,55 +28,80 @@ _CANDIDATES = 2**15
 _MOST_PIVOTS = 400
 
 
-def spanning_rays(vectors: np.ndarray, spend: Spend) -> np.ndarray:
-    """The indices of few rows whose cone holds all the rows. They hold integers or floats ≥ 0, and none is 0."""
-    rays, doubtful = _sifted(_spread(vectors), _SPREAD_ERROR, spend)
+class Cover(NamedTuple):
+    """The indices of the vectors that are `kept`. Any other is in the cone of its row of `bases`, padded with −1."""
+
+    kept: np.ndarray
+    bases: np.ndarray
+
+    @classmethod
+    def keeping(cls, kept: np.ndarray, count: int) -> Cover:
+        """For `count` vectors, of which those that are not kept are 0."""
+        return cls(kept, np.zeros((count, 0), dtype=np.int32))
+
+    def placed(self, indices: np.ndarray, count: int) -> Cover:
+        """For `count` vectors, among which these have the given indices, and the others are 0."""
+        bases = np.full((count, self.bases.shape[1]), -1, dtype=np.int32)
+        bases[indices] = np.where(self.bases < 0, -1, indices[self.bases])
+        return Cover(indices[self.kept], bases)
+
+
+def spanning_rays(vectors: np.ndarray, spend: Spend) -> Cover:
+    """Few rows whose cone holds all the rows. They hold integers or floats ≥ 0, and none is 0."""
+    rays, doubtful, bases = _sifted(_spread(vectors), _SPREAD_ERROR, spend)
     if vectors.dtype == object:
         spend(len(doubtful) * _EFFORT_OF_EXACT_CHECK)
-        rays += (index for index, basis in doubtful if not _exactly_inside(vectors[index], vectors[basis[basis >= 0]]))
-    return np.unique(rays)
+        rays += (i for i in doubtful if not _exactly_inside(vectors[i], vectors[bases[i][bases[i] >= 0]]))
+    return Cover(np.unique(rays), bases)
 
 
-def sifted_rays(approximations: np.ndarray, roundings: int, spend: Spend) -> tuple[np.ndarray, int]:
-    """The indices of the rows that floats cannot show to be redundant, and how many of them seem to be needed.
+def sifted_rays(approximations: np.ndarray, roundings: int, spend: Spend) -> tuple[Cover, int]:
+    """The rows that floats cannot show to be redundant, and how many of them seem to be needed.
 
     Each entry is a non-negative sum of products that has been rounded at most so many times.
     """
     totals = approximations.sum(axis=1)
     normal, tiny = np.flatnonzero(totals > 1e-200), np.flatnonzero(totals <= 1e-200)
     if not len(normal):
-        return tiny, 0
+        return Cover.keeping(tiny, len(totals)), 0
     error = 2.0**-51 * (roundings + approximations.shape[1])
-    rays, doubtful = _sifted(approximations[normal] / totals[normal, None], error, spend)
-    return np.union1d(normal[rays + [index for index, _ in doubtful]], tiny), len(rays)
+    rays, doubtful, bases = _sifted(approximations[normal] / totals[normal, None], error, spend)
+    cover = Cover(np.array(rays + doubtful), bases).placed(normal, len(totals))
+    return cover._replace(kept=np.union1d(cover.kept, tiny)), len(rays)
 
 
-def _sifted(points: np.ndarray, error: float, spend: Spend) -> tuple[list[int], list[tuple[int, np.ndarray]]]:
-    """The points that seem extreme, and those that only seem inside, given their `error`, each with its basis."""
+def _sifted(points: np.ndarray, error: float, spend: Spend) -> tuple[list[int], list[int], np.ndarray]:
+    """The points that seem extreme; those that only seem inside, given their `error`; and the basis of each point."""
     rays = list(dict.fromkeys([*points.argmax(axis=0), *points.argmin(axis=0)]))
-    doubtful: list[tuple[int, np.ndarray]] = []
+    doubtful: list[int] = []
+    bases = np.full(points.shape, -1, dtype=np.int32)
     remaining = np.random.default_rng(0).permutation(len(points))
     while len(remaining):
         report("pruning sets of potentials", len(points) - len(remaining), len(points))
         chunk, remaining = remaining[:_CHUNK], remaining[_CHUNK:]
-        bases = _propose(points, chunk, remaining, rays, spend)
-        inside = _surely_inside(points, bases, points[chunk][:, :, None], error)[:, 0]
-        unproved = ~inside & ~np.isin(chunk, rays)
-        doubtful += zip(chunk[unproved], bases[unproved], strict=True)
+        bases[chunk] = np.sort(_propose(points, chunk, remaining, rays, spend), axis=1)
+        inside = _surely_inside(points, bases[chunk], points[chunk][:, :, None], error)[:, 0]
+        doubtful += chunk[~inside & ~np.isin(chunk, rays)].tolist()
         if len(remaining) > _CHUNK:
             spend(len(remaining) * points.shape[1])
-            remaining = _outside_common(points, np.sort(bases[inside], axis=1), remaining, error)
-    return rays, doubtful
+            remaining = _outside_common(points, bases, chunk[inside], remaining, error)
+    return rays, doubtful, bases
 
 
-def _outside_common(points: np.ndarray, bases: np.ndarray, remaining: np.ndarray, error: float) -> np.ndarray:
-    """Testing a point against a given simplex is far cheaper than finding one, and a few simplices hold most points."""
-    distinct, counts = np.unique(bases, axis=0, return_counts=True)
+def _outside_common(
+    points: np.ndarray, bases: np.ndarray, placed: np.ndarray, remaining: np.ndarray, error: float
+) -> np.ndarray:
+    """Testing a point against a given simplex is far cheaper than finding one, and a few simplices hold most points.
+
+    The remaining points that lie in a common simplex of the `placed` ones get its basis. The others are returned.
+    """
+    distinct, counts = np.unique(bases[placed], axis=0, return_counts=True)
     goals = points[remaining].T
     for rank in np.argsort(-counts):
         if counts[rank] * _TESTS_PER_SEARCH < _CHUNK:
             break
         outside = ~_surely_inside(points, distinct[rank, None], goals[None], error)[0]
+        bases[remaining[~outside]] = distinct[rank]
         remaining, goals = remaining[outside], goals.compress(outside, axis=1)
     return remaining
 

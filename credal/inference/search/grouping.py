@@ -12,6 +12,7 @@ from collections import Counter
 import numpy as np
 
 from exactprob.credal.inference.factors import Factor, Source
+from exactprob.credal.inference.search.lemmas import DerivedFactor, Lemma
 from exactprob.credal.inference.search.model import Model
 from exactprob.credal.inference.search.vectors import Budget, TooManyError, prunable
 
@@ -40,15 +41,18 @@ def _grouped(factor: Factor, private: list[int], model: Model, budget: Budget) -
     given = (*(variable for variable in factor.given if variable not in private), *private)
     layout = np.arange(rows).reshape([model.sizes[variable] for variable in factor.given])
     groups = layout.transpose([factor.given.index(variable) for variable in given]).reshape(-1, run)
-    mixtures = []
+    mixtures, covers = [], []
     for group in groups:
-        mixtures.append(budget.mixtures(factor.table[group], factor.counts[group]))
-        if len(mixtures[-1]) > _MOST_WIDENING * width:
+        found, pruned = budget.mixtures(factor.table[group], factor.counts[group])
+        if len(found) > _MOST_WIDENING * width:
             return factor
+        mixtures.append(found)
+        covers += pruned
     counts = np.array(list(map(len, mixtures)))
     options, leaders = np.zeros((counts.max(), rows), dtype=int), np.zeros(rows, dtype=int)
     for choice, (group, found) in enumerate(zip(groups, mixtures, strict=True)):
         leaders[group], options[:, group] = choice, found[0]
         options[: len(found), group] = found
     table = factor.chosen(factor.table, options).swapaxes(0, 1)[groups.ravel()]
-    return Factor(given, factor.own, table, counts, sources=[Source(factor, options, leaders)])
+    lemma = Lemma("group", (factor,), given[: len(given) - len(private)], covers)
+    return DerivedFactor(given, factor.own, table, counts, sources=[Source(factor, options, leaders)], lemma=lemma)

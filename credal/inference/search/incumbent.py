@@ -5,15 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 from itertools import compress
-from typing import Any
 
 import numpy as np
 from gmpy2 import mpq
 
 from exactprob.credal.inference.results import Selection
-from exactprob.credal.inference.search.model import Model
-
-Masses = list[Any]
+from exactprob.credal.inference.search.model import Masses, Model
 
 
 class Incumbent:
@@ -27,10 +24,6 @@ class Incumbent:
 
     def _posterior(self, masses: Masses) -> mpq:
         return sum(map(mpq, compress(masses, self.event)), mpq(0)) / sum(map(mpq, masses))
-
-    def objective(self) -> np.ndarray:
-        """In floats, the function of the target whose least expectation is 0 if this is the true bound."""
-        return np.where(self.event, float(1 - self.value), -float(self.value))
 
     def selection(self, elsewhere: Selection) -> Callable[[], Selection]:
         """Spelling a witness out takes as long as the model is large, and few are asked for."""

@@ -7,16 +7,19 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from typing import Any
 
 import numpy as np
+from gmpy2 import mpq
 
-from exactprob.credal.inference.factors import Factor, Factors, connected_to, selection_of, shaped
+from exactprob.credal.inference.factors import Factor, Factors, Source, connected_to, selection_of, shaped
 from exactprob.credal.inference.limits import MAX_SEARCHED_STATES
 from exactprob.credal.inference.results import Extreme, Selection
-from exactprob.exact.elimination.ordering import Score, elimination_order
+from exactprob.exact.elimination.ordering import Score, elimination_order, fill_in
 from exactprob.exact.elimination.tree import EliminationTree
 from exactprob.support.errors import LimitError
+
+# Multiples of P(state, evidence), one for each state of the target.
+Masses = list[int] | list[mpq] | list[float]
 
 
 class Model:
@@ -43,6 +46,7 @@ class Model:
         self.counts = np.array(counts, dtype=int)
         self.widths = np.array(widths, dtype=int)
         self.starts = np.cumsum(self.widths) - self.widths
+        self._boxed: dict[int, tuple[Factor, Factor]] = {}
 
     @classmethod
     def around(cls, factors: Factors, name: str) -> Model:
@@ -73,6 +77,10 @@ class Model:
         parents = {factor.own[0]: factor.given for factor in self.factors if factor.own}
         return elimination_order((factor.scope for factor in self.factors), score, parents)
 
+    def narrow_order(self) -> list[int]:
+        """An order with small tables, whatever the arcs."""
+        return elimination_order((factor.scope for factor in self.factors), fill_in(self.sizes), {})
+
     @cached_property
     def choice_of(self) -> np.ndarray:
         """The choice to which each alternative belongs."""
@@ -82,6 +90,41 @@ class Model:
     def option_of(self) -> np.ndarray:
         """The position of each alternative in its choice."""
         return np.arange(self.alternatives) - self.starts[self.choice_of]
+
+    @cached_property
+    def everything(self) -> np.ndarray:
+        """The mask of all alternatives, without the repeats that pad a choice to its factor's width."""
+        return self.option_of < self.counts[self.choice_of]
+
+    def restricted(self, allowed: np.ndarray) -> tuple[Model, np.ndarray]:
+        """The model of the allowed alternatives alone, and the position here of each one there."""
+        factors, positions = list(self.factors), [np.zeros(0, dtype=int)]
+        for index, span in self.spans.items():
+            factor = factors[index]
+            mask = allowed[span].reshape(len(factor.counts), -1)
+            counts = mask.sum(axis=1)
+            options = np.argsort(~mask, axis=1, kind="stable")[:, : counts.max()]
+            options = np.where(np.arange(counts.max()) < counts[:, None], options, options[:, :1])
+            place = np.arange(len(factor.table))[:, None], options.repeat(factor.run, axis=0)
+            source = Source(factor, options.T, np.arange(len(counts)))
+            factors[index] = Factor(factor.given, factor.own, factor.table[place], counts, sources=[source])
+            factors[index].floats = factor.floats[place]
+            if counts.max() > 1:
+                positions.append((self.starts[self.slots[index], None] + options).ravel())
+        model = Model(self.target, factors, self.sizes)
+        model.tree = self.tree
+        return model, np.concatenate(positions)
+
+    def boxed(self, index: int) -> tuple[Factor, Factor]:
+        """A factor with a row for each of its entries, and a factor of ones that sums its variable out."""
+        if index not in self._boxed:
+            factor = self.factors[index]
+            table, floats = (t.swapaxes(1, 2).reshape(-1, factor.shape[1], 1) for t in (factor.table, factor.floats))
+            entries = Factor(factor.scope, (), table, factor.counts)
+            ones = Factor((), factor.own, np.ones((1, 1, factor.shape[2]), dtype=table.dtype), np.ones(1, dtype=int))
+            entries.floats, ones.floats = floats, np.ones(ones.shape)
+            self._boxed[index] = entries, ones
+        return self._boxed[index]
 
     def table(self, index: int, policies: np.ndarray, floats: bool) -> np.ndarray:
         factor = self.factors[index]
@@ -98,7 +141,7 @@ class Model:
         leaf = len(tables)
         return self.tree.rests([*tables, np.ones((1, self.sizes[self.target]), dtype=tables[0].dtype)], [leaf])[leaf]
 
-    def exact_masses(self, policy: np.ndarray) -> list[Any]:
+    def exact_masses(self, policy: np.ndarray) -> Masses:
         return self.masses(self.tables(policy[None], floats=False))[0].tolist()
 
     def policy(self, options: Mapping[Factor, np.ndarray]) -> np.ndarray:

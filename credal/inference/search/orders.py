@@ -1,96 +1,114 @@
 """Looking for an order of elimination whose relaxation is tight for its size.
 
-An order lists each variable v, and after it ~v, the place where the alternatives of its factor are minimised over. That
-comes before v's parents. The later it comes, the more is averaged out before the choice is made, and the tighter the
-bound; but meanwhile the tables have an axis for the alternatives.
+An order lists each variable v, and ~v, the place where the alternatives of its factor are minimised over. The later
+that comes, the more is averaged out before the choice is made, and the tighter the bound; but meanwhile the tables have
+an axis for the alternatives. Most good orders have children before parents, except around the target.
 """
 
 from __future__ import annotations
 
 import math
 import random
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
 from exactprob.credal.inference.limits import MAX_RELAXATION_ENTRIES
 from exactprob.credal.inference.search.model import Model
-from exactprob.credal.inference.search.relaxation import Relaxation, promptly
+from exactprob.credal.inference.search.relaxation import Evaluation, Relaxation, promptly
 from exactprob.exact.elimination.ordering import table_size
 from exactprob.support.progress import report
 
 # Brackets narrow so slowly with time that a tighter order is worth much larger tables.
-_WEIGHT_OF_SIZE = 0.17
+_WEIGHT_OF_SIZE = 0.25
 _TEMPERATURE = 0.01
 _LEAST_TRIALS = 30
-_MOST_RELUCTANCE = 4
-_KEPT = 6
-_REAL_GAIN = 0.1
+_KEPT = 4
+_CUTS = 0.15
+_FREE = 0.35
 
 
 class Orders:
-    """A local search over orders, which goes on from where it last stopped."""
+    """A local search over the orders of one model, whose finds all its searches share.
+
+    `first` has children before parents if that `fits`.
+    """
 
     def __init__(self, model: Model) -> None:
-        self._model = model
         self._random = random.Random(0)
-        self._reluctance = 1
-        self._current = Relaxation(model, promptly(model, model.children_first(table_size(model.sizes))))
-        self.found = [self._current] if self._current.entries <= MAX_RELAXATION_ENTRIES else []
-        self._later: dict[int, Sequence[int]] = {}
-        for factor in model.factors:
-            for variable in factor.own:
-                self._later[~variable] = factor.given
-                self._later[variable] = (~variable, *factor.given)
+        self._parents = {factor.own[0]: factor.given for factor in model.factors if factor.own}
+        self.first = Relaxation(model, promptly(model.children_first(table_size(model.sizes))))
+        self._children_first = self.first.order
+        self.fits = self.first.entries <= MAX_RELAXATION_ENTRIES
+        if not self.fits:
+            self.first = Relaxation(model, promptly(model.narrow_order()))
+        self._found: list[list[int]] = []
 
-    def improve(self, objectives: np.ndarray, effort: int) -> None:
-        """`objectives` has a column for each bound that the order should suit."""
-        affordable = min(MAX_RELAXATION_ENTRIES, effort // _LEAST_TRIALS)
-        weakness = least = before = self._weakness(self._current, objectives)
-        effort //= self._reluctance
-        while effort > 0:
+    def improved(
+        self, start: Relaxation, objective: np.ndarray, nodes: np.ndarray, effort: int
+    ) -> tuple[Relaxation, float]:
+        """The best relaxation found for some nodes, one a column, and the logarithm of how much better it is."""
+        affordable = min(MAX_RELAXATION_ENTRIES, max(start.entries, effort // _LEAST_TRIALS))
+        best = current = start
+        weakness = least = before = _weakness(start, objective, nodes)
+        known = [order for order in self._found if order != start.order]
+        while known or effort > 0:
             report("choosing an order")
-            effort -= self._current.effort(0)
-            if (order := self._neighbour(self._current.order)) == self._current.order:
+            effort -= current.effort(0)
+            candidate = Relaxation(start.model, known.pop() if known else self._neighbour(current))
+            if candidate.schedule == current.schedule or candidate.entries > affordable:
                 continue
-            candidate = Relaxation(self._model, order)
-            if candidate.entries > max(affordable, self._current.entries):
-                continue
-            if candidate.entries <= MAX_RELAXATION_ENTRIES:
-                effort -= candidate.effort(objectives.shape[1])
-            if (score := self._weakness(candidate, objectives)) <= weakness + self._random.expovariate(
-                1
-            ) * _TEMPERATURE:
-                self._current, weakness = candidate, score
-                if score < least and candidate.entries <= MAX_RELAXATION_ENTRIES:
-                    least, self.found = score, [*self.found[1 - _KEPT :], candidate]
-        self._reluctance = 1 if least < before - _REAL_GAIN else min(2 * self._reluctance, _MOST_RELUCTANCE)
+            effort -= candidate.effort(nodes.shape[1])
+            score = _weakness(candidate, objective, nodes)
+            if score <= weakness + self._random.expovariate(1) * _TEMPERATURE:
+                current, weakness = candidate, score
+                if score < least:
+                    best, least = candidate, score
+        if best is not start and best.order not in self._found:
+            self._found = [*self._found[1 - _KEPT :], best.order]
+        return best, before - least
 
-    def improves_on(self, relaxation: Relaxation, objective: np.ndarray) -> bool:
-        best, column = self.best_for(objective), objective[:, None]
-        return self._weakness(best, column) < self._weakness(relaxation, column) - _REAL_GAIN
-
-    def best_for(self, objective: np.ndarray) -> Relaxation:
-        if len(self.found) == 1:
-            return self.found[0]
-        return min(self.found, key=lambda relaxation: self._weakness(relaxation, objective[:, None]))
-
-    @staticmethod
-    def _weakness(relaxation: Relaxation, objectives: np.ndarray) -> float:
-        if relaxation.entries > MAX_RELAXATION_ENTRIES:
-            return math.log(relaxation.entries)
-        shortfall = np.maximum(-relaxation.at_root(objectives), 1e-200).sum()
-        return math.log(shortfall) + _WEIGHT_OF_SIZE * math.log(relaxation.effort(100))
-
-    def _neighbour(self, order: list[int]) -> list[int]:
-        source = self._random.randrange(len(order))
-        if order[source] < 0 and self._random.random() < 0.5:
+    def _neighbour(self, relaxation: Relaxation) -> list[int]:
+        order, kind = relaxation.order, self._random.random()
+        variables = [item for item in order if item >= 0]
+        if kind < _CUTS:
+            # Sum out the target's side of the network first.
+            seeds = self._random.sample(variables, min(len(variables), self._random.randint(0, 2)))
+            side = self._ancestors([relaxation.model.target, *seeds])
+            first = [item for item in self._children_first if item in side]
+            rest = [item for item in order if max(item, ~item) not in side]
+            return promptly(first[:: self._random.choice((1, -1))]) + rest
+        variable = self._random.choice(variables)
+        goal = self._random.randrange(len(order))
+        if kind < _CUTS + _FREE:
+            rest = [item for item in order if item not in (variable, ~variable)]
+            goal = goal if self._random.random() < 0.75 else len(rest)
+            return [*rest[:goal], variable, ~variable, *rest[goal:]]
+        position = {item: place for place, item in enumerate(order)}
+        later = {}
+        for child, parents in self._parents.items():
+            later[~child] = [parent for parent in parents if position[parent] > position[child]]
+            later[child] = [~child, *later[~child]]
+        imprecise = [relaxation.model.factors[index].own for index in relaxation.model.spans]
+        if (variable,) not in imprecise or self._random.random() < 0.5:
+            return _moved(order, position[variable], goal, later)
+        if self._random.random() < 0.5:
             # As late as possible, with nothing else moved.
-            parents = set(self._later[order[source]])
-            goal = next((place for place, item in enumerate(order) if item in parents), len(order)) - 1
-        else:
-            goal = self._random.randrange(len(order))
-        return _moved(order, source, goal, self._later)
+            goal = min(map(position.__getitem__, later[~variable]), default=len(order)) - 1
+        return _moved(order, position[~variable], goal, later)
+
+    def _ancestors(self, variables: Iterable[int]) -> set[int]:
+        found, pending = set(), list(variables)
+        while pending:
+            if (variable := pending.pop()) not in found:
+                found.add(variable)
+                pending += self._parents[variable]
+        return found
+
+
+def _weakness(relaxation: Relaxation, objective: np.ndarray, nodes: np.ndarray) -> float:
+    shortfall = np.maximum(-Evaluation(relaxation, objective[:, None], nodes).values, 1e-200).sum()
+    return math.log(shortfall) + _WEIGHT_OF_SIZE * math.log(relaxation.effort(100))
 
 
 def _moved(order: list[int], source: int, goal: int, later: Mapping[int, Sequence[int]]) -> list[int]:

@@ -1,6 +1,6 @@
 """An outer bound on the least expectation of a function of the target, jointly with the evidence.
 
-Variables are eliminated children first, and each local choice may depend on every variable that is in scope when it is
+Variables are eliminated one by one, and each local choice may depend on every variable that is in scope when it is
 made. That only adds freedom, so the result is a lower bound, and it is exact when each choice has one alternative left.
 """
 
@@ -10,9 +10,10 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from gmpy2 import mpq
 
 from exactprob.credal.inference.factors import Factor
 from exactprob.credal.inference.search.model import Model
@@ -31,25 +32,53 @@ from exactprob.credal.inference.search.steps import (
 from exactprob.exact.elimination.ordering import Scope
 from exactprob.support.progress import report
 
-_STEP_OVERHEAD = 2500
-# All operations together lose less than this to underflow, since no row of a float table sums to more than 1.
-_UNDERFLOW = 1e-300
-_ABSORBED_EVIDENCE = 1e-200
+STEP_OVERHEAD = 2500
+# All operations together lose less than this to underflow, where no row of a float table sums to more than 1.
+_UNDERFLOW = 1e-280
+_ABSORBED_EVIDENCE = 1e-180
 
 
-def promptly(model: Model, variables: Iterable[int]) -> list[int]:
+class Summed(NamedTuple):
+    """A variable is summed out, after the potentials that hold it have `forgotten` some others."""
+
+    variable: int
+    forgotten: Scope = ()
+
+
+class Chosen(NamedTuple):
+    """The choices of a factor, given by its position in the model, are made."""
+
+    factor: int
+
+
+class Schedule(NamedTuple):
+    """What a checker needs to repeat a relaxation, and the most entries that a product before a sum has."""
+
+    steps: tuple[Summed | Chosen, ...]
+    largest: int
+
+
+def promptly(variables: Iterable[int]) -> list[int]:
     """An order of these variables in which each one's choices are made as soon as it is summed out."""
-    imprecise = {variable for index in model.spans for variable in model.factors[index].own}
-    return [
-        item for variable in variables for item in ((variable, ~variable) if variable in imprecise else (variable,))
-    ]
+    return [item for variable in variables for item in (variable, ~variable)]
+
+
+def objective_at(event: np.ndarray, level: mpq) -> np.ndarray:
+    """1[event] − level, in floats."""
+    return np.where(event, float(1 - level), -float(level))
 
 
 class Relaxation:
     """The steps of one order, in which v sums a variable out, and ~v makes the choices of its factor.
 
+    Any order is sound. The choices are made no sooner than v, and no later than its first parent. If a parent comes
+    before v, the factor is *boxed*: each entry is chosen on its own. That loses nothing where the factor is precise,
+    and lets the objective's positive and negative parts cancel before the choices below can tell them apart.
+
     Tables are kept to about `largest` entries by forgetting the variables that come last in the order. The bound is
     then still sound, but is no longer exact for a single policy, and cannot be diagnosed.
+
+    Cost: O(`entries`) for each member of a batch.
     """
 
     def __init__(self, model: Model, order: list[int], largest: float = math.inf) -> None:
@@ -57,39 +86,63 @@ class Relaxation:
         self.order = order
         self.steps: list[Step] = []
         self.scopes: list[Scope] = [(model.target,), ()]
-        self.entries = 0
+        self.sizes = [0, 0]  # The number of entries of each potential.
+        self.signed = {OBJECTIVE}  # The potentials that hold the objective.
+        self.users: dict[int, int] = {}  # For each potential but the last, the one that is made from it.
+        self.mixes: dict[int, int] = {}  # For each potential that a factor's table enters, that factor.
         # Each term of the result is a product of entries. This bounds its relative error in floats, twice over.
-        self.rounding = 2.0**-52 * (4 + sum(factor.shape[2] + 4 for factor in model.factors))
-        self._sizes = {variable: model.sizes[variable] for factor in model.factors for variable in factor.scope}
+        self.rounding = 2.0**-52 * (8 + sum(factor.shape[2] + 6 for factor in model.factors))
+        self._schedule: list[Summed | Chosen] = []
+        self._states = {variable: model.sizes[variable] for factor in model.factors for variable in factor.scope}
         self._position = {item: position for position, item in enumerate(order)}
-        self._signed = OBJECTIVE
         self._holders: dict[int, set[int]] = defaultdict(set, {model.target: {OBJECTIVE}})
         self._unused = {OBJECTIVE}
+        self._lost = _UNDERFLOW
+        self._largest = 0
+        self._follow(largest)
+        self.entries = sum(self.sizes)
+        self.schedule = Schedule(tuple(self._schedule), self._largest)
 
-        owners = {factor.own: index for index, factor in enumerate(model.factors)}
-        spare_axis = ~len(model.sizes)
-        for index, factor in enumerate(model.factors):
-            if not factor.own:
-                self._mix(factor, spare_axis, UNIT)
-                self._choose(index, spare_axis)
-        for item in order:
+    def _follow(self, largest: float) -> None:
+        owners, summations = {}, {}
+        for index, factor in enumerate(self.model.factors):
+            if factor.own and all(self._position[parent] > self._position[factor.own[0]] for parent in factor.given):
+                owners[factor.own[0]] = index
+                continue
+            if factor.own:
+                variable = factor.own[0]
+                factor, summations[variable] = self.model.boxed(index)
+                self._lost *= self._states[variable]
+            self.mixes[self._mix(factor, ~index, UNIT)] = index
+            self._choose(index, factor)
+        unchosen: dict[int, Factor] = {}
+        for item in self.order:
+            for index, factor in list(unchosen.items()):
+                if item in factor.given or ~item in factor.own:
+                    self._choose(index, unchosen.pop(index))
             if item < 0:
-                self._choose(owners[~item,], item)
+                continue
+            factor = summations[item] if item in summations else self.model.factors[owners[item]]
+            forgotten = self._narrow(self._holding(item), factor.scope, largest) if largest < math.inf else ()
+            self._schedule.append(Summed(item, forgotten))
+            if item in summations:
+                self._mix(factor, ~len(self.model.factors), self._multiply(self._holding(item)))
             # A variable that every potential has forgotten sums to 1.
             elif holders := self._holding(item):
-                factor = model.factors[owners[item,]]
-                if largest < math.inf:
-                    self._narrow(holders, factor.scope, largest)
-                self._mix(factor, ~item, self._multiply(self._holding(item)))
+                self.mixes[self._mix(factor, ~owners[item], self._multiply(holders))] = owners[item]
+                if self._position[~item] < self._position[item]:
+                    self._choose(owners[item], factor)
+                elif factor.shape[1] > 1:
+                    unchosen[owners[item]] = factor
         self._multiply(set(self._unused))
 
     def effort(self, batch: int) -> int:
         """The cost of bounding a batch of nodes, in about the time that one table entry takes."""
-        return self.entries * batch + _STEP_OVERHEAD * (len(self.steps) + 10)
+        return self.entries * batch + STEP_OVERHEAD * (len(self.steps) + 10)
 
     def at_root(self, objectives: np.ndarray) -> np.ndarray:
         """The bound for each column of objectives, with every alternative allowed."""
-        everything = np.ones((self.model.alternatives, objectives.shape[1]), dtype=bool)
+        everything = np.tile(self.model.everything[:, None], objectives.shape[1])
         return Evaluation(self, objectives, everything).values
 
     @cached_property
@@ -100,64 +153,67 @@ class Relaxation:
     @property
     def underflow(self) -> float:
         """The error from underflow that `safe_objective` does not absorb."""
-        return 0.0 if self._least_evidence > _ABSORBED_EVIDENCE else _UNDERFLOW
+        return 0.0 if self._least_evidence * _UNDERFLOW / self._lost > _ABSORBED_EVIDENCE else self._lost
 
-    def safe_objective(self, event: np.ndarray, level: Any) -> np.ndarray:
-        """1[event] − level in floats, lowered so that a value of `underflow` or more proves the true one is ≥ 0.
+    def margin(self, objective: np.ndarray) -> np.ndarray:
+        """A change of the objective that outweighs all rounding, and all underflow but `underflow`.
 
         Rounding changes each term by a relative error, which is the same as changing the objective in that term.
         """
-        objective = np.where(event, float(1 - level), -float(level))
-        absorbed = 0.0 if self.underflow else _UNDERFLOW / self._least_evidence
-        return objective - self.rounding * np.abs(objective) - absorbed
+        return self.rounding * np.abs(objective) + (0.0 if self.underflow else self._lost / self._least_evidence)
+
+    def safe_objective(self, event: np.ndarray, level: mpq) -> np.ndarray:
+        """1[event] − level in floats, lowered so that a value of `underflow` or more proves the true one is ≥ 0."""
+        objective = objective_at(event, level)
+        return objective - self.margin(objective)
 
     def noise(self, objective: np.ndarray, masses: np.ndarray) -> np.ndarray:
         """How far below 0 a value may lie through `safe_objective` and rounding alone."""
-        absorbed = 0.0 if self.underflow else _UNDERFLOW / self._least_evidence
-        return (4 * self.rounding * np.abs(objective) + 4 * absorbed) @ masses + 2 * self.underflow
+        return 4 * self.margin(objective) @ masses + 2 * self.underflow
 
     @cached_property
     def _evidence_range(self) -> tuple[float, float]:
         """Proved bounds on the probability of the evidence, on the scale of the float tables."""
         least, most = self.at_root(np.tile([1.0, -1.0], (self.model.sizes[self.model.target], 1))).tolist()
-        return max(least * (1 - self.rounding) - _UNDERFLOW, 0), -most * (1 + self.rounding) + _UNDERFLOW
+        return max(least * (1 - self.rounding) - self._lost, 0), -most * (1 + self.rounding) + self._lost
 
-    def floors(self, level: Any, values: np.ndarray) -> np.ndarray:
-        """Proved lower bounds on the posteriors, from the values of the safe objective at a level.
+    def floor(self, event: np.ndarray, level: mpq) -> mpq:
+        """A level that this relaxation proves at the root, from its value at another level.
 
         A posterior is level + E[(1[event] − level)·1[e]] / P(e).
         """
         least, most = self._evidence_range
-        values = values - self.underflow
-        with np.errstate(all="ignore"):
-            rises = np.where(values >= 0, values / most, values / least)
-        return np.nextafter(math.nextafter(float(level), -1) + rises * (1 - np.sign(rises) * 2.0**-50), -np.inf)
+        value = float(self.at_root(self.safe_objective(event, level)[:, None])[0]) - self.underflow
+        if not (evidence := most if value >= 0 else least) or value <= -evidence:
+            return mpq(0)
+        return mpq(max(0.0, math.nextafter(float(level + mpq(value) / mpq(evidence)), -1)))
 
     def _shape(self, scope: Scope) -> tuple[int, ...]:
-        return tuple(map(self._sizes.__getitem__, scope))
+        return tuple(map(self._states.__getitem__, scope))
 
     def _holding(self, variable: int) -> set[int]:
         return self._holders[variable] & self._unused
 
     def _operand(self, potential: int, scope: Scope) -> Operand:
         self._unused.discard(potential)
+        self.users[potential] = len(self.scopes)
         own = self.scopes[potential]
         axes = [0, *[own.index(variable) + 1 for variable in scope if variable in own], len(own) + 1]
-        return Operand(potential, axes, tuple([self._sizes[variable] if variable in own else 1 for variable in scope]))
+        return Operand(potential, axes, tuple([self._states[variable] if variable in own else 1 for variable in scope]))
 
     def _add(self, step: Step, scope: Scope, signed: bool) -> int:
         potential = len(self.scopes)
         self.steps.append(step)
         self.scopes.append(scope)
-        self.entries += math.prod(self._shape(scope)) * (1 if signed else 2)
+        self.sizes.append(math.prod(self._shape(scope)) * (1 if signed else 2))
         self._unused.add(potential)
         if signed:
-            self._signed = potential
+            self.signed.add(potential)
         for variable in scope:
             self._holders[variable].add(potential)
         return potential
 
-    def _narrow(self, potentials: set[int], needed: Scope, largest: float) -> None:
+    def _narrow(self, potentials: set[int], needed: Scope, largest: float) -> Scope:
         context = {variable for potential in potentials for variable in self.scopes[potential]}.difference(needed)
         size = math.prod(self._shape((*needed, *context)))
         forgotten = set()
@@ -170,32 +226,34 @@ class Relaxation:
             if axes := tuple(axis for axis, variable in enumerate(scope, 1) if variable in forgotten):
                 self._unused.discard(potential)
                 kept = tuple(variable for variable in scope if variable not in forgotten)
-                self._add(Forget(potential, axes), kept, potential == self._signed)
+                self._add(Forget(potential, axes), kept, potential in self.signed)
+        return tuple(sorted(forgotten))
 
     def _multiply(self, potentials: set[int]) -> int:
-        product, *others = sorted(potentials, key=lambda p: (p == self._signed, len(self.scopes[p]), p))
+        product, *others = sorted(potentials, key=lambda p: (p in self.signed, len(self.scopes[p]), p))
         for other in others:
             scope = tuple(dict.fromkeys(self.scopes[other] + self.scopes[product]))
-            step = Product(self._operand(other, scope), self._operand(product, scope))
-            product = self._add(step, scope, other == self._signed)
+            step = Product(self._operand(other, scope), self._operand(product, scope), other in self.signed)
+            product = self._add(step, scope, step.signed)
         return product
 
-    def _mix(self, factor: Factor, axis: int, potential: int) -> None:
+    def _mix(self, factor: Factor, axis: int, potential: int) -> int:
         """`axis` is the name, in scopes, of the factor's alternatives."""
-        self._sizes[axis] = factor.shape[1]
+        self._states[axis] = factor.shape[1]
         context = tuple([variable for variable in self.scopes[potential] if variable not in factor.scope])
         scope = (*factor.given, axis, *context) if factor.shape[1] > 1 else factor.given + context
         operand = self._operand(potential, factor.scope + context)
         step = Mix(factor, operand, self._shape(factor.scope + context), self._shape(scope))
-        self._add(step, scope, potential == self._signed)
+        self._largest = max(self._largest, math.prod(step.shape) * factor.shape[2])
+        return self._add(step, scope, potential in self.signed)
 
-    def _choose(self, index: int, axis: int) -> None:
-        factor = self.model.factors[index]
-        for potential in self._holding(axis):
+    def _choose(self, index: int, factor: Factor) -> None:
+        for potential in self._holding(axis := ~index):
+            self._schedule.append(Chosen(index))
             context = tuple([item for item in self.scopes[potential] if item != axis and item not in factor.given])
             operand = self._operand(potential, (*factor.given, axis, *context))
             step = Least(factor, self.model.spans[index], operand, self._shape(factor.given + context))
-            self._add(step, factor.given + context, potential == self._signed)
+            self._add(step, factor.given + context, potential in self.signed)
 
 
 class Evaluation:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import heapq
-import itertools
-from collections.abc import Iterable, Mapping
+import math
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
 from gmpy2 import mpq
 
@@ -12,41 +13,77 @@ from exactprob.credal.inference.factors import Factors, selection_of
 from exactprob.credal.inference.feasibility import allowing_evidence
 from exactprob.credal.inference.question import Question
 from exactprob.credal.inference.results import Answer, Extreme, Selection
+from exactprob.credal.inference.search.bounds import Aim
 from exactprob.credal.inference.search.climbing import PAPER_SWEEPS
 from exactprob.credal.inference.search.model import Model, by_state
+from exactprob.credal.inference.search.proofs import Proof
 from exactprob.credal.inference.search.targets import Target
-from exactprob.credal.inference.search.truncation import truncated_floors
+from exactprob.credal.inference.search.truncation import bisected_floor, truncated
 from exactprob.exact.elimination.tree import TreewidthError
-from exactprob.support.progress import TimeLimitError, report
+from exactprob.support.errors import LimitError
+from exactprob.support.progress import TimeLimitError, report, seconds_left
 
 _RANDOM_STARTS = 3
+# The part of the effort that goes into brackets: at first, after so many seconds, and in the last part of the time.
+_EARLY_LADDER, _LATE_LADDER, _PATIENCE, _LAST_PART = 0.05, 0.6, 10, 0.12
 
 
 class _Solver:
-    def __init__(self, question: Question) -> None:
+    """`aims` has one for each event of a target's model. By default every bound is to be tight."""
+
+    def __init__(
+        self, question: Question, aims: Mapping[str, Sequence[Aim]] | None = None, recorded: bool = False
+    ) -> None:
         self.question = question
+        self.aims = aims or {}
+        self.recorded = recorded
         self.factors = Factors(question)
         self.feasible = allowing_evidence(self.factors)
         self.unknown = [name for name in question.targets if self.factors.known_state(name) is None]
         self.targets: dict[str, Target] = {}
-        self.floors: dict[str, list[float]] = {}
+        self.floors: dict[str, list[mpq]] = {}
+
+    def solve(self) -> bool:
+        """Work on the bounds, and say whether the time was enough."""
+        try:
+            self.begin()
+            self.prove(_ladder_shares(math.inf if self.question.floats or self.aims else seconds_left()))
+        except TimeLimitError:
+            if not self.has_answer():
+                raise
+            return False
+        return True
 
     def begin(self) -> None:
         """Give each target its first bracket, which has no witnesses if its treewidth is too large."""
         refusals = {}
         for name in self.unknown:
             try:
-                self.targets[name] = target = Target(self.factors, name, self.feasible)
+                target = Target(self.factors, name, self.feasible, self.aims.get(name, ()), self.recorded)
             except TreewidthError as error:
                 refusals[name] = error
                 continue
+            self.targets[name] = target
             target.climb_from_start(_RANDOM_STARTS)
-            target.begin_searches()
+            target.begin()
         for name in () if self.question.floats else refusals:
-            if any(floors := truncated_floors(Model.around(self.factors, name))):
+            relaxation = truncated(Model.around(self.factors, name))
+            if any(floors := [bisected_floor(relaxation, event) for event in relaxation.model.events]):
                 self.floors[name] = floors
         if refusals and not self.has_answer():
             raise refusals.popitem()[1]
+
+    def prove(self, ladder_share: Callable[[], float]) -> None:
+        """Always work on the bound with the widest bracket for the effort that it has had."""
+        work = [(target, bound) for target in self.targets.values() for bound in target.unsettled()]
+        queue = [(-math.inf, turn) for turn in range(len(work))]
+        while queue:
+            report("proving bounds", len(work) - len(queue), len(work))
+            _, turn = heapq.heappop(queue)
+            target, bound = work[turn]
+            if target.searchable and not bound.settled:
+                target.advance(bound, ladder_share())
+                heapq.heappush(queue, (-math.inf if bound.settled else -bound.gap / (bound.effort + 1), turn))
 
     def has_answer(self) -> bool:
         """Vacuous brackets alone are no answer, and a float cannot say that it is vacuous."""
@@ -64,10 +101,23 @@ class _Solver:
         size = self.question.network[name].size
         if (known := self.factors.known_state(name)) is not None:
             return [(Extreme(self.question.ratio(int(state == known), 1), elsewhere),) * 2 for state in range(size)]
-        floors = self.floors.get(name, [0.0] * 2 * size)
+        floors = self.floors.get(name, [mpq(0)] * 2 * size)
         # Without a witness, all that is known on the inner side is that each bound lies within the other's.
-        outer = by_state([Extreme(mpq(floor)) for floor in floors], size)
+        outer = by_state([Extreme(floor) for floor in floors], size)
         return [(Extreme(high.value, outer=low.value), Extreme(low.value, outer=high.value)) for low, high in outer]
+
+
+def _ladder_shares(limit: float) -> Callable[[], float]:
+    """Lower levels are of use only if the time runs out."""
+
+    def share() -> float:
+        if limit == math.inf:
+            return 0
+        if (left := seconds_left()) < _LAST_PART * limit:
+            return 1
+        return _EARLY_LADDER if limit - left < _PATIENCE else _LATE_LADDER
+
+    return share
 
 
 def local_search_bounds(question: Question, most_sweeps: int | None) -> Answer:
@@ -84,22 +134,23 @@ def local_search_bounds(question: Question, most_sweeps: int | None) -> Answer:
 def searched_bounds(question: Question) -> Answer:
     """Tight bounds, or at the deadline brackets around those that are not yet proved."""
     solver = _Solver(question)
-    cause = "the treewidth is too large"
-    try:
-        solver.begin()
-        _prove(solver.targets.values())
-    except TimeLimitError:
-        if not solver.has_answer():
-            raise
-        cause = "the time limit was reached, and a longer one narrows the brackets"
+    in_time = solver.solve()
     extremes = solver.extremes(proved=True)
-    if not (gaps := _gaps(extremes)):
+    # The bounds of a second state out of two are those of the first.
+    pairs = (pair for states in extremes.values() for pair in (states[:1] if len(states) == 2 else states))
+    unproved = [end for pair in pairs for end in pair if end.outer is not None]
+    if not unproved:
         return Answer(extremes)
-    note = (
-        f"{len(gaps):,} of the bounds are only known to within {float(max(gaps)):.2g}: {cause}; "
-        "method gl2u in float mode gives a quick approximation"
+    gap = max(abs(mpq(end.value) - end.outer) for end in unproved)
+    cause = (
+        "the treewidth is too large" if in_time else "the time limit was reached, and a longer one narrows the brackets"
     )
-    return Answer(extremes, "bracket", notes=[note])
+    if all(end.selection is not None for end in unproved):
+        advice = "the inner ends are attained, and are the better estimate"
+    else:
+        advice = "method gl2u in float mode gives an approximation"
+    count = f"{len(unproved):,} of the bounds {'is' if len(unproved) == 1 else 'are'}"
+    return Answer(extremes, "bracket", notes=[f"{count} only known to within {float(gap):.2g}: {cause}; {advice}"])
 
 
 def least_beside(question: Question, state: int, threshold: mpq) -> Extreme:
@@ -108,20 +159,17 @@ def least_beside(question: Question, state: int, threshold: mpq) -> Extreme:
     It is below if `value` is, above if `outer` is, and equal to `value` if `outer` is None. At the deadline none of
     these may hold. With too large a treewidth there is no `selection`, and `value` is only an upper bound on it.
     """
-    solver = _Solver(question)
-    try:
-        solver.begin()
-        for target in solver.targets.values():
-            incumbent = target.incumbents[state]
-            while incumbent in target.searches and target.floor(incumbent) <= threshold <= incumbent.value:
-                if target.searches[incumbent].finished:
-                    break
-                target.advance(incumbent)
-    except TimeLimitError:
-        if not solver.has_answer():
-            raise
-    (pairs,) = solver.extremes(proved=True).values()
-    return pairs[state][0]
+
+    def just_above(least: mpq) -> mpq:
+        return threshold + (least - threshold) / 256 if least >= threshold else mpq(0)
+
+    (name,) = question.targets
+    size = question.network[name].size
+    aims: list[Aim] = [partial(min, mpq(0))] * (size if size == 2 else 2 * size)
+    aims[state] = just_above
+    solver = _Solver(question, {name: aims})
+    solver.solve()
+    return solver.extremes(proved=True)[name][state][0]
 
 
 def proved_selection(question: Question, state: int, end: int) -> Selection:
@@ -133,25 +181,25 @@ def proved_selection(question: Question, state: int, end: int) -> Selection:
     return extreme.selection() if callable(extreme.selection) else extreme.selection
 
 
-def _gaps(extremes: Mapping[str, list[tuple[Extreme, Extreme]]]) -> list[mpq]:
-    ends = (end for pairs in extremes.values() for pair in pairs for end in pair)
-    return [abs(end.value - end.outer) for end in ends if end.outer is not None]
+def recorded_proofs(question: Question, levels: Sequence[mpq]) -> tuple[Factors, list[Proof | None]]:
+    """For each event of the only target's model, a proof that its posterior is at least the level.
 
-
-def _prove(targets: Iterable[Target]) -> None:
-    """Always work on the bound with the widest bracket for the effort that it has had."""
-    queue = []
-    turn = itertools.count()
-    for target in targets:
-        queue += [(-float("inf"), next(turn), 0, target, incumbent) for incumbent in target.searches]
-    total = len(queue)
-    while queue:
-        report("proving bounds", total - len(queue), total)
-        _, _, effort, target, incumbent = heapq.heappop(queue)
-        if incumbent not in target.searches or target.searches[incumbent].finished:
-            continue
-        effort -= target.effort
-        target.advance(incumbent)
-        effort += target.effort
-        if target.floor(incumbent) < incumbent.value:
-            heapq.heappush(queue, (-target.gap(incumbent) / (effort + 1), next(turn), effort, target, incumbent))
+    A level of 0 needs none, and neither does a target whose state is known.
+    """
+    (name,) = question.targets
+    solver = _Solver(question, {name: [partial(min, level) for level in levels]}, recorded=True)
+    if not solver.unknown or not any(levels):
+        return solver.factors, [None] * len(levels)
+    solver.begin()
+    solver.prove(_ladder_shares(math.inf))
+    if name in solver.targets:
+        floors, proofs = zip(*((bound.floor, bound.proof) for bound in solver.targets[name].bounds), strict=True)
+    else:
+        relaxation = truncated(Model.around(solver.factors, name))
+        floors, proofs = (
+            tuple(solver.floors[name]),
+            (Proof.at_root(relaxation.model, relaxation.schedule),) * len(levels),
+        )
+    if any(floor < level for floor, level in zip(floors, levels, strict=True)):
+        raise LimitError("no proof of these bounds was found; ask for them with method auto")
+    return solver.factors, [proof if level else None for proof, level in zip(proofs, levels, strict=True)]

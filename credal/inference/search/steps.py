@@ -1,7 +1,7 @@
 """The steps of a relaxation, each with its reverse, which pushes the relaxed solution's probabilities forward.
 
-A potential is an array with axes (side, *variables, batch). The one that holds the objective has one side. The others
-are non-negative, and have two sides: their least value, and minus their greatest. So every step minimises.
+A potential is an array with axes (side, *variables, batch). Its sides are its least value and minus its greatest, so
+every step minimises. The one that holds the objective mostly needs only the first. The others are non-negative.
 """
 
 from __future__ import annotations
@@ -56,24 +56,29 @@ class Operand(NamedTuple):
 
 
 class Product(NamedTuple):
-    """Only the left operand may hold the objective."""
+    """If it is `signed`, the left operand holds the objective."""
 
     left: Operand
     right: Operand
+    signed: bool
 
     def forward(self, state: Forward) -> np.ndarray:
         left, right = self.left.aligned(state.potentials), self.right.aligned(state.potentials)
-        return left * _multiplier(left, right)
+        return left * self._multiplier(left, right)
+
+    def _multiplier(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        return lowering_side(left, right) if self.signed else np.abs(right)
 
     def backward(self, state: Backward, result: np.ndarray, weight: np.ndarray) -> None:
         left, right = self.left.aligned(state.potentials), self.right.aligned(state.potentials)
-        self.left.gather(state, weight * _multiplier(left, right))
-        sizes = np.abs(left) if len(left) == 2 else np.concatenate([np.maximum(left, 0), np.maximum(-left, 0)])
+        self.left.gather(state, weight * self._multiplier(left, right))
+        sizes = np.concatenate([np.maximum(left, 0), np.maximum(-left, 0)]) if self.signed else np.abs(left)
         self.right.gather(state, weight * sizes)
 
 
-def _multiplier(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    return np.abs(right) if len(left) == 2 else np.where(left >= 0, right[0], -right[1])
+def lowering_side(signed: np.ndarray, non_negative: np.ndarray) -> np.ndarray:
+    """For each entry of `signed`, the end of the non-negative interval that gives the least product."""
+    return np.where(signed >= 0, non_negative[0], -non_negative[1])
 
 
 class Mix(NamedTuple):
@@ -119,7 +124,7 @@ class Least(NamedTuple):
 
     def forward(self, state: Forward) -> np.ndarray:
         outcomes = self._outcomes(state)
-        if not state.allowed[self.span].all():
+        if np.count_nonzero(state.allowed[self.span]) < self.factor.counts.sum() * state.allowed.shape[1]:
             outcomes = np.where(self._mask(state), outcomes, np.inf)
         return outcomes.min(axis=2).reshape(len(outcomes), *self.shape, -1)
 

@@ -1,16 +1,16 @@
-"""The work on one target: its events share a model, a collapse of it, and orders of elimination."""
+"""The work on one target: its bounds share a model, a collapse of it, and orders of elimination."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from gmpy2 import mpq
 
 from exactprob.credal.inference.factors import Factor, Factors
-from exactprob.credal.inference.limits import MAX_PARKED_BYTES
+from exactprob.credal.inference.limits import MAX_RELAXATION_ENTRIES
 from exactprob.credal.inference.results import Extreme, Selection
+from exactprob.credal.inference.search.bounds import Aim, Bound, tight
 from exactprob.credal.inference.search.branching import Search
 from exactprob.credal.inference.search.climbing import PAPER_SWEEPS, Climb, climb
 from exactprob.credal.inference.search.collapsing import collapsed
@@ -18,115 +18,115 @@ from exactprob.credal.inference.search.grouping import grouped
 from exactprob.credal.inference.search.incumbent import Incumbent
 from exactprob.credal.inference.search.model import Model, by_state
 from exactprob.credal.inference.search.orders import Orders
-from exactprob.credal.inference.search.truncation import truncated_floors
+from exactprob.credal.inference.search.proofs import Proof
+from exactprob.credal.inference.search.relaxation import Relaxation, promptly
+from exactprob.credal.inference.search.truncation import bisected_floor, truncated
 
 _FIRST_REVIEW = 4_000_000
 _REVIEW_GROWTH = 4
+_COLLAPSE_SHARE = 3
 
 
 class Target:
-    """The least posterior of each state, and of each state's complement, which gives the state's greatest."""
+    """The least posterior of each state, and of each state's complement, which gives the state's greatest.
 
-    def __init__(self, factors: Factors, name: str, feasible: Mapping[Factor, np.ndarray]) -> None:
-        self.question = factors.question
+    `aims` has one for each of the model's events. If the work is `recorded`, each settled bound has a proof.
+    """
+
+    def __init__(
+        self,
+        factors: Factors,
+        name: str,
+        feasible: Mapping[Factor, np.ndarray],
+        aims: Sequence[Aim] = (),
+        recorded: bool = False,
+    ) -> None:
         self.model = Model.around(factors, name)
         self._start = self.model.policy(feasible)
         masses = self.model.exact_masses(self._start)
         if not any(masses):
-            raise self.question.underflow()
-        self.incumbents = [Incumbent(event, self.model, self._start, masses) for event in self.model.events]
-        self.searches: dict[Incumbent, Search] = {}
-        self._floors = dict.fromkeys(self.incumbents, 0.0)
+            raise factors.question.underflow()
+        self.bounds = [
+            Bound(Incumbent(event, self.model, self._start, masses), aim)
+            for event, aim in zip(self.model.events, aims or [tight] * len(self.model.events), strict=True)
+        ]
+        self._recorded = recorded
         self._random = np.random.default_rng(0)
         self._orders: Orders | None = None
         self._collapsed: Model | None = None
-        self.effort = 0
+        self._reviews = 0
         self._next_review = _FIRST_REVIEW
 
     def climb_from_start(self, random_starts: int, most_sweeps: int = PAPER_SWEEPS) -> Climb:
         starts = np.vstack([self._start, self.model.random_policies(random_starts, self._random)])
-        return self._climb(self.incumbents, starts, most_sweeps)
+        return self._climb(self.bounds, starts, most_sweeps)
 
-    def _climb(self, incumbents: list[Incumbent], starts: np.ndarray, most_sweeps: int = PAPER_SWEEPS) -> Climb:
-        events = np.repeat([incumbent.event for incumbent in incumbents], len(starts), axis=0)
-        reached = climb(self.model, events, np.tile(starts, (len(incumbents), 1)), most_sweeps)
-        for position, incumbent in enumerate(incumbents):
+    def _climb(self, bounds: list[Bound], starts: np.ndarray, most_sweeps: int = PAPER_SWEEPS) -> Climb:
+        events = np.repeat([bound.incumbent.event for bound in bounds], len(starts), axis=0)
+        reached = climb(self.model, events, np.tile(starts, (len(bounds), 1)), most_sweeps)
+        for position, bound in enumerate(bounds):
             own = slice(position * len(starts), (position + 1) * len(starts))
-            incumbent.offer_best(self.model, reached.policies[own], reached.odds[own])
+            bound.incumbent.offer_best(self.model, reached.policies[own], reached.odds[own])
         return reached
 
-    def begin_searches(self) -> None:
-        if not self.model.slots:
-            self._floors = dict.fromkeys(self.incumbents, math.inf)
-            return
-        orders = self._orders = self._orders or Orders(self.model)
-        if not orders.found:
-            orders.improve(self._objectives(), _FIRST_REVIEW)
-        if not orders.found:
-            floors = map(max, truncated_floors(self.model), self._floors.values())
-            self._floors = dict(zip(self.incumbents, floors, strict=True))
-            return
-        room = MAX_PARKED_BYTES // (len(self.question.targets) * len(self.incumbents))
-        for incumbent in self.unproved():
-            if incumbent not in self.searches:
-                search = Search(orders.best_for(incumbent.objective()), incumbent, self.floor(incumbent), room)
-                self.searches[incumbent] = search
-                search.advance()
+    def unsettled(self) -> list[Bound]:
+        return [bound for bound in self.bounds if not bound.settled]
 
-    def _objectives(self) -> np.ndarray:
-        """Those of the two widest brackets. An order that suits them mostly suits the others."""
-        return np.column_stack([incumbent.objective() for incumbent in sorted(self.incumbents, key=self.gap)[-2:]])
+    @property
+    def searchable(self) -> bool:
+        return self._orders is not None and self._orders.first.entries <= MAX_RELAXATION_ENTRIES
 
-    def floor(self, incumbent: Incumbent) -> float:
-        search = self.searches.get(incumbent)
-        return max(self._floors[incumbent], search.floor if search else 0.0)
-
-    def unproved(self) -> list[Incumbent]:
-        return [incumbent for incumbent in self.incumbents if self.floor(incumbent) < incumbent.value]
-
-    def gap(self, incumbent: Incumbent) -> float:
-        return float(incumbent.value) - self.floor(incumbent)
-
-    def advance(self, incumbent: Incumbent) -> None:
-        search = self.searches[incumbent]
-        before = search.effort
-        search.advance()
-        self.effort += search.effort - before
-        if self.effort > self._next_review and self.unproved():
-            self._review()
-
-    def _review(self) -> None:
-        """Branching has not been enough: spend a like effort on a smaller model, better orders and incumbents."""
-        self._next_review = self.effort * _REVIEW_GROWTH
-        unproved = self.unproved()
-        starts = min(64, 1 + self.effort // (len(unproved) * 20 * (self.model.tree.cost + 1000)))
-        self._climb(unproved, self.model.random_policies(starts, self._random))
-        restart = self.simplify(self.effort)
-        orders = self._orders = self._orders or Orders(self.model)
-        if self.model.slots:
-            orders.improve(self._objectives(), self.effort)
-        # Splits that suited another order are of little use, but most of the time is still ahead.
-        for incumbent, search in list(self.searches.items()):
-            if restart or search.finished or orders.improves_on(search.relaxation, incumbent.objective()):
-                self._floors[incumbent] = self.floor(incumbent)
-                del self.searches[incumbent]
-        self.begin_searches()
-
-    def simplify(self, effort: int) -> bool:
-        """Move to a smaller model, if one is found."""
-        smaller = collapsed(self._collapsed or self.model, 3 * effort)
-        if smaller is self._collapsed:
-            return False
-        self._collapsed, before = smaller, self.model
-        self.model = grouped(smaller, effort)
-        if self.model is not before:
+    def begin(self) -> None:
+        """Give each bound the floor that needs no branching."""
+        model = self.model
+        if not model.slots:
             self._orders = None
-        return self.model is not before
+            schedule = Relaxation(model, promptly(model.narrow_order())).schedule if self._recorded else None
+            for bound in self.unsettled():
+                bound.floor, bound.proof = bound.incumbent.value, schedule and Proof.at_root(model, schedule)
+            return
+        self._orders = orders = Orders(model)
+        relaxation = orders.first if orders.fits else truncated(model)
+        for bound in self.unsettled():
+            if orders.fits and not self._reviews:
+                bound.advance(self._search)
+            if not bound.settled:
+                event = bound.incumbent.event
+                floor = relaxation.floor(event, bound.goal) if orders.fits else bisected_floor(relaxation, event)
+                if floor > bound.floor:
+                    bound.floor, bound.proof = floor, Proof.at_root(model, relaxation.schedule)
+
+    def _search(self, incumbent: Incumbent, level: mpq) -> Search:
+        """Most small queries are settled by branching alone before the first review."""
+        assert self._orders is not None
+        return Search(self._orders.first, incumbent, level, self._orders if self._reviews else None, self._recorded)
+
+    def advance(self, bound: Bound, ladder_share: float) -> None:
+        if bound.ladder_effort < ladder_share * bound.effort and self._reviews:
+            bound.advance_ladder(self._search)
+        else:
+            bound.advance(self._search)
+        if (effort := sum(bound.effort for bound in self.bounds)) > self._next_review and self.unsettled():
+            self.review(effort)
+
+    def review(self, effort: int) -> None:
+        """Branching has not been enough: spend a like effort on better incumbents and a smaller model."""
+        self._next_review = effort * _REVIEW_GROWTH
+        self._reviews += 1
+        unsettled, before = self.unsettled(), self.model
+        starts = min(64, 1 + effort // (len(unsettled) * 20 * (before.tree.cost + 1000)))
+        self._climb(unsettled, before.random_policies(starts, self._random))
+        smaller = collapsed(self._collapsed or before, _COLLAPSE_SHARE * effort)
+        if smaller is not self._collapsed:
+            self._collapsed, self.model = smaller, grouped(smaller, effort)
+        if self.model is not before or self._reviews == 1:
+            for bound in self.bounds:
+                bound.restart()
+            self.begin()
 
     def extremes(self, elsewhere: Selection, proved: bool) -> list[tuple[Extreme, Extreme]]:
         least = []
-        for incumbent in self.incumbents:
-            floor = self.floor(incumbent)
-            outer = mpq(floor) if proved and floor < incumbent.value else None
-            least.append(Extreme(incumbent.value, incumbent.selection(elsewhere), outer))
+        for bound in self.bounds:
+            outer = bound.floor if proved and bound.floor < bound.incumbent.value else None
+            least.append(Extreme(bound.incumbent.value, bound.incumbent.selection(elsewhere), outer))
         return by_state(least, self.model.sizes[self.model.target])

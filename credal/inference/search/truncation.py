@@ -14,27 +14,23 @@ _BISECTIONS = 12
 _PRECISION = 1e-4
 
 
-def truncated_floors(model: Model) -> list[float]:
-    """A proved lower bound on the posterior of each of the model's events."""
+def truncated(model: Model) -> Relaxation:
     # The factors are listed outward from the target and the evidence.
     distance = {variable: rank for rank, factor in enumerate(model.factors) for variable in factor.own}
     width = max(factor.shape[1] for factor in model.factors) + 2
     largest = min(_LARGEST_TABLE, MAX_RELAXATION_ENTRIES // (width * len(model.factors)))
-    relaxation = Relaxation(
-        model, promptly(model, model.children_first(lambda variable, _: distance[variable])), largest
-    )
-    return [_floor(relaxation, event) for event in model.events]
+    return Relaxation(model, promptly(model.children_first(lambda variable, _: distance[variable])), largest)
 
 
-def _floor(relaxation: Relaxation, event: np.ndarray) -> float:
+def bisected_floor(relaxation: Relaxation, event: np.ndarray) -> mpq:
+    """A proved lower bound on the posterior of an event."""
     observed = any(not factor.own for factor in relaxation.model.factors)
-    floor, refuted = 0.0, 1.0
+    floor, refuted = mpq(0), mpq(1)
     # Without evidence the bound is linear in the level, so one level gives it.
     for _ in range(_BISECTIONS if observed else 1):
-        level = mpq((floor + refuted) / 2)
-        values = relaxation.at_root(relaxation.safe_objective(event, level)[:, None])
-        floor = max(floor, float(relaxation.floors(level, values)[0]))
-        refuted = refuted if floor >= level else float(level)
+        level = (floor + refuted) / 2
+        floor = max(floor, relaxation.floor(event, level))
+        refuted = refuted if floor >= level else level
         if refuted - floor < _PRECISION:
             break
     return floor

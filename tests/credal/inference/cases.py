@@ -1,8 +1,10 @@
 """Seeded small queries that enumeration can check."""
 
+import itertools
 import random
 
 import exactprob as ep
+from exactprob.support.progress import listening
 
 
 def random_query(seed, *, max_choices=400, **options):
@@ -40,3 +42,18 @@ def possible_queries(seeds, **options):
 
 def ends(result):
     return [end for states in result.bounds.values() for b in states.values() for end in (b.lower, b.upper)]
+
+
+def cut_off(reports, *asked):
+    """The answer when the deadline comes at a given report, or None if there was nothing to say yet."""
+    count = itertools.count()
+
+    def listener(*_):
+        if next(count) >= reports:
+            raise ep.TimeLimitError("cut off")
+
+    try:
+        with listening(listener):
+            return ep.query(*asked)
+    except ep.TimeLimitError:
+        return None

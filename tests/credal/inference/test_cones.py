@@ -26,14 +26,14 @@ def test_every_extreme_ray_is_kept_and_few_others(monkeypatch, kind, dimension):
     monkeypatch.setattr(cones, "_CHUNK", 32)
     rows = cloud(kind, dimension, 200)
     truth = extreme_rays(rows)
-    kept = cones.spanning_rays(rows, lambda _: None)
+    kept = cones.spanning_rays(rows, lambda _: None).kept
     assert extreme_rays(rows[kept]) == truth
     assert len(kept) <= 2 * len(truth) + 2
     sifted, _ = cones.sifted_rays(rows.astype(float), 1, lambda _: None)
-    assert extreme_rays(rows[sifted]) == truth
+    assert extreme_rays(rows[sifted.kept]) == truth
 
 
 def test_a_ray_that_is_outside_by_less_than_floats_can_see_is_kept():
     big = 10**30
     rows = np.array([[big, 0, 1], [0, big, 1], [0, 0, big], [big, big, 1], [big, big, 3]], dtype=object)
-    assert 3 in cones.spanning_rays(rows, lambda _: None)
+    assert 3 in cones.spanning_rays(rows, lambda _: None).kept

@@ -7,41 +7,10 @@ from gmpy2 import mpq
 
 import exactprob as ep
 from exactprob.credal.inference.question import Question
-from exactprob.credal.inference.search import branching, orders, targets, truncation, vectors
+from exactprob.credal.inference.search import orders, targets, truncation
 from exactprob.credal.inference.search.solver import least_beside
 from exactprob.exact.elimination import tree as elimination
-from exactprob.support.progress import listening
-from tests.credal.inference.cases import answer_or_none, ends, possible_queries, random_query
-
-
-def shuffled(search):
-    order = search.found[0].order
-    for _ in range(20):
-        order = search._neighbour(order)
-    return orders.Relaxation(search.found[0].model, order)
-
-
-@pytest.fixture(params=["as shipped", "levels at once", "collapse at once", "grouping at once", "any order"])
-def strategy(request, monkeypatch):
-    """Small networks are solved before the later stages start, so each of those is brought forward in turn."""
-    if request.param == "levels at once":
-        monkeypatch.setattr(branching, "_FIRST_EFFORT", 1)
-    if request.param == "grouping at once":
-        monkeypatch.setattr(targets, "collapsed", lambda model, _: model)
-    if request.param in ("collapse at once", "grouping at once"):
-        begin = targets.Target.begin_searches
-
-        def collapse_and_begin(target):
-            target.simplify(10**9)
-            begin(target)
-
-        monkeypatch.setattr(targets.Target, "begin_searches", collapse_and_begin)
-        monkeypatch.setattr(vectors, "_PAIRS_WORTH_FLOATS", 10)
-    if request.param == "any order":
-        monkeypatch.setattr(orders.Orders, "best_for", lambda self, _: shuffled(self))
-    if request.param != "as shipped":
-        # With poor incumbents, a bound that cuts too much off changes the answer.
-        monkeypatch.setattr(targets.Target, "_climb", lambda *_: None)
+from tests.credal.inference.cases import answer_or_none, cut_off, ends, possible_queries, random_query
 
 
 def assert_attained(result, target, evidence):
@@ -74,21 +43,6 @@ def test_float_mode_keeps_the_digits_of_a_tiny_upper_bound(method):
     network = ep.Network([ep.Variable("A", 2, rows=[[0.9, 0.1], [0.5, 0.5]]), ep.Variable("B", 3, ["A"], rows)])
     bounds = ep.query(network, "B", method=method, mode="float")["0"]
     assert (bounds.lower, bounds.upper) == pytest.approx((1.2e-20, 3.5e-20), rel=1e-12, abs=0)
-
-
-def cut_off(reports, *asked):
-    """The answer when the deadline comes at a given report, or None if there was nothing to say yet."""
-    count = itertools.count()
-
-    def listener(*_):
-        if next(count) >= reports:
-            raise ep.TimeLimitError("cut off")
-
-    try:
-        with listening(listener):
-            return ep.query(*asked)
-    except ep.TimeLimitError:
-        return None
 
 
 def assert_brackets(result, truth):
@@ -129,7 +83,7 @@ def test_truncated_outer_bounds_hold_the_truth(monkeypatch, largest, too_large):
     monkeypatch.setattr(truncation, "_LARGEST_TABLE", largest)
     if too_large == "relaxation":
         monkeypatch.setattr(orders, "MAX_RELAXATION_ENTRIES", 0)
-        monkeypatch.setattr(targets, "_FIRST_REVIEW", 100_000)
+        monkeypatch.setattr(targets, "MAX_RELAXATION_ENTRIES", 0)
     else:
         monkeypatch.setattr(elimination, "MAX_EXACT_ENTRIES", 0)
     results = [(ep.query(*asked), truth) for asked, truth in cases]

@@ -1,0 +1,1 @@
+"""Proofs of bounds that a small, separate program can check."""
