@@ -14,12 +14,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from exactprob.oracle.cases import Case, read_case, write_case
-from exactprob.oracle.checking import SuiteReport, check_suite
+from exactprob.oracle.checking import check_suite
 from exactprob.oracle.generating import draw_case, generate_suite
 from exactprob.oracle.limits import DEFAULT_SIZE
 from exactprob.oracle.own_models import add_cases
+from exactprob.oracle.reports import SuiteReport
 from exactprob.oracle.suites import Plan, Suite, read_suite, select
 from exactprob.oracle.verdicts import Standard, judge
+from exactprob.programs.results.posterior import Posterior
+from exactprob.samples.judging import SampleReport, compare_samples
+from exactprob.samples.limits import FALSE_ALARM_RATE, FEWEST_EFFECTIVE_DRAWS
 from exactprob.support.errors import InputError, Place, require
 from exactprob.support.files import PathLike
 
@@ -30,11 +34,14 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Case",
+    "SampleReport",
     "SuiteReport",
     "add_cases",
     "assert_matches",
+    "assert_samples_match",
     "cases",
     "check_suite",
+    "compare_samples",
     "generate_suite",
     "load_cases",
     "read_case",
@@ -96,10 +103,28 @@ def assert_matches(
     if verdict.outcome == "pass":
         return
     lines = [*map(str, verdict.differences[:_DIFFERENCES_SHOWN])] or [verdict.message]
-    if verdict.claim:
+    if verdict.claim not in (None, "samples"):
         lines.append(f"claim: {verdict.claim}; tolerance: {standard.tolerance}")
     lines += [f"features: {', '.join(case.features) or 'none'}", f"model: {case.model}"]
     raise AssertionError("\n  ".join([f"{case.id}, {case.question}: {verdict.outcome}", *lines]))
+
+
+def assert_samples_match(
+    posterior: Posterior,
+    samples: object,
+    weights: object = None,
+    *,
+    false_alarm_rate: float = FALSE_ALARM_RATE,
+    min_effective_draws: float = FEWEST_EFFECTIVE_DRAWS,
+) -> SampleReport:
+    """Raise AssertionError, with each difference, unless `compare_samples` finds that the draws match."""
+    __tracebackhide__ = True
+    report = compare_samples(
+        posterior, samples, weights, false_alarm_rate=false_alarm_rate, min_effective_draws=min_effective_draws
+    )
+    if not report.ok:
+        raise AssertionError(str(report))
+    return report
 
 
 def __getattr__(name: str) -> Any:

@@ -18,6 +18,7 @@ from exactprob.oracle.cases import KINDS, PROGRAM_PARTS
 from exactprob.oracle.limits import CASE_SECONDS, DEFAULT_SHRINKS, DEFAULT_SIZE
 from exactprob.oracle.replies import CLAIMS
 from exactprob.reports.tables import FORMATS, Report, Style, Table, render
+from exactprob.samples.limits import FALSE_ALARM_RATE
 from exactprob.support.errors import InputError
 from exactprob.support.files import write_atomically
 
@@ -115,6 +116,14 @@ def _add(format: str, source: Source, given: dict[str, Any]) -> Outcome:
 @_tolerance("--ulps", "ulps", "Tolerance in float64 units in the last place.")
 @click.option("--claim", type=options.OneOf(CLAIMS), help="Hold every reply to this.  [default: its own, or tight]")
 @click.option("--omit", type=options.OneOf(PROGRAM_PARTS), multiple=True, help="A part of programs' answers to ignore.")
+@click.option(
+    "--false-alarm-rate",
+    type=float,
+    default=FALSE_ALARM_RATE,
+    metavar="P",
+    show_default=True,
+    help="How often right draws may fail the whole check.",
+)
 @click.option("--only", multiple=True, metavar="TAG", help="Only cases with this feature, kind or id.")
 @click.option("--skip", multiple=True, metavar="TAG", help="No cases with this feature, kind or id.")
 @click.option("--known-failures", metavar="FILE", help="Cases that must fail, one id on each line.")

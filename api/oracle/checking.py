@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,61 +15,15 @@ from exactprob.oracle.engines import Batch, Engine, Function, Results, Trial, co
 from exactprob.oracle.journal import journal_at
 from exactprob.oracle.known import in_light_of, read_known_failures
 from exactprob.oracle.limits import CASE_SECONDS, DEFAULT_SHRINKS
-from exactprob.oracle.shrinking import SHRINKABLE, Shrunk, shrink_case
+from exactprob.oracle.reports import SuiteReport
+from exactprob.oracle.shrinking import SHRINKABLE, shrink_case
 from exactprob.oracle.suites import file_names, read_suite, select
 from exactprob.oracle.verdicts import Standard, Verdict
+from exactprob.samples.limits import FALSE_ALARM_RATE
 from exactprob.support.arguments import check_time_limit
 from exactprob.support.errors import ExactProbError, InputError
 from exactprob.support.files import PathLike, make_folder
 from exactprob.support.workers.pool import worker_pool
-
-EXCUSED = ("pass", "unsupported", "known")
-
-
-@dataclass(frozen=True)
-class SuiteReport:
-    """What a check found. It is true if the check passed."""
-
-    suite: str
-    engine: str
-    standard: Standard
-    verdicts: dict[str, Verdict]
-    filtered: int
-    shrunk: list[Shrunk] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-
-    @property
-    def counts(self) -> Counter[str]:
-        """How many cases had each outcome."""
-        return Counter(verdict.outcome for verdict in self.verdicts.values())
-
-    @property
-    def failures(self) -> dict[str, Verdict]:
-        return {name: verdict for name, verdict in self.verdicts.items() if verdict.outcome not in EXCUSED}
-
-    @property
-    def emptiness(self) -> str | None:
-        """Why this check shows nothing, if so. That is a failure too."""
-        if self.failures or self.counts["pass"]:
-            return None
-        if self.verdicts:
-            return "no case passed: each is unsupported or a known failure"
-        return "the filters leave no case" if self.filtered else "the folder holds no case"
-
-    @property
-    def ok(self) -> bool:
-        return not self.failures and not self.emptiness
-
-    def __bool__(self) -> bool:
-        return self.ok
-
-    def __repr__(self) -> str:
-        return f"<SuiteReport: {'passed' if self.ok else 'failed'}, {dict(self.counts)}>"
-
-    def __str__(self) -> str:
-        from exactprob.oracle.reports import written
-
-        return written(self, "text").rstrip()
 
 
 def check_suite(
@@ -84,6 +38,7 @@ def check_suite(
     ulps: Any = None,
     claim: str | None = None,
     omit: str | Iterable[str] = (),
+    false_alarm_rate: float = FALSE_ALARM_RATE,
     only: str | Iterable[str] = (),
     skip: str | Iterable[str] = (),
     known_failures: PathLike | None = None,
@@ -101,10 +56,11 @@ def check_suite(
     if not isinstance(shrink, int) or shrink < 0:
         raise InputError(f"shrink is the number of failures to shrink, so it cannot be {shrink!r}")
     engine = _engine(against, command, batch, results, is_here=scheduler is None)
-    standard = Standard.of(absolute, relative, ulps, claim, omit, engine.tolerance)
+    standard = Standard.of(absolute, relative, ulps, claim, omit, engine.tolerance, false_alarm_rate)
     known = {} if known_failures is None else read_known_failures(known_failures)
     suite = read_suite(folder)
     cases = select(suite, only, skip)
+    standard = replace(standard, cases=max(len(cases), 1))
     with worker_pool(jobs, scheduler) as pool:
         trial = Trial(pool, standard, check_time_limit(case_time_limit, "case_time_limit"))
         with journal_at(resume, repr((engine.name, standard, trial.seconds))) as journal:

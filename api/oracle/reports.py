@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 from collections import Counter
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-from exactprob.oracle.checking import EXCUSED, SuiteReport
 from exactprob.oracle.shrinking import Shrunk
-from exactprob.oracle.verdicts import FAILURES, Difference, Verdict
+from exactprob.oracle.verdicts import FAILURES, Difference, Standard, Verdict
 from exactprob.reports.as_text import printable
 from exactprob.reports.tables import Report, Style, Table, render
 from exactprob.support.errors import InputError, Place
@@ -18,11 +18,56 @@ from exactprob.support.files import PathLike
 
 FORMAT = "exactprob-check/1"
 JUNIT_NAME = "exactprob-oracle"
+EXCUSED = ("pass", "unsupported", "known")
 
 _ROWS_SHOWN = 10
 _WORST_SHOWN = 5
 _MODEL_LINES_SHOWN = 30
 _HEADING_BYTES = 200
+
+
+@dataclass(frozen=True)
+class SuiteReport:
+    """What a check found. It is true if the check passed."""
+
+    suite: str
+    engine: str
+    standard: Standard
+    verdicts: dict[str, Verdict]
+    filtered: int
+    shrunk: list[Shrunk] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def counts(self) -> Counter[str]:
+        """How many cases had each outcome."""
+        return Counter(verdict.outcome for verdict in self.verdicts.values())
+
+    @property
+    def failures(self) -> dict[str, Verdict]:
+        return {name: verdict for name, verdict in self.verdicts.items() if verdict.outcome not in EXCUSED}
+
+    @property
+    def emptiness(self) -> str | None:
+        """Why this check shows nothing, if so. That is a failure too."""
+        if self.failures or self.counts["pass"]:
+            return None
+        if self.verdicts:
+            return "no case passed: each is unsupported or a known failure"
+        return "the filters leave no case" if self.filtered else "the folder holds no case"
+
+    @property
+    def ok(self) -> bool:
+        return not self.failures and not self.emptiness
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def __repr__(self) -> str:
+        return f"<SuiteReport: {'passed' if self.ok else 'failed'}, {dict(self.counts)}>"
+
+    def __str__(self) -> str:
+        return written(self, "text").rstrip()
 
 
 def written(report: SuiteReport, format: str) -> str:
@@ -70,6 +115,10 @@ def _conditions(report: SuiteReport) -> str:
     for claim in ("inner", "outer"):
         if gaps := [v.gap for v in report.verdicts.values() if v.claim == claim and v.outcome == "pass"]:
             lines.append(f"{len(gaps):,} passed as {claim} bounds, at most {max(gaps):.3g} from the true ones")
+    if gaps := [v.gap for v in report.verdicts.values() if v.claim == "samples" and v.outcome == "pass"]:
+        lines.append(f"{len(gaps):,} passed as draws, which would show an error of {max(gaps):.2g} in a probability")
+    if any(verdict.claim == "samples" for verdict in report.verdicts.values()):
+        lines.append(f"A right sampler fails at most 1 check in {1 / report.standard.false_alarm_rate:,.0f}")
     return "\n".join(lines)
 
 
@@ -122,6 +171,7 @@ def _document(report: SuiteReport) -> dict[str, Any]:
         "engine": report.engine,
         "tolerance": report.standard.tolerance._asdict(),
         "claim": report.standard.claim,
+        "false_alarm_rate": report.standard.false_alarm_rate,
         "omitted": report.standard.omit,
         "counts": {
             "passed": counts["pass"],

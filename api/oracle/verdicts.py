@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 import sys
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from gmpy2 import mpq
@@ -14,9 +14,11 @@ from exactprob.exact.decimals import decimal_text
 from exactprob.exact.rationals import to_rational
 from exactprob.oracle.cases import DIGITS, PROGRAM_PARTS, Case, Truth
 from exactprob.oracle.replies import CLAIMS, NoAnswer, checked_reply, ends, entries, label
+from exactprob.samples.limits import FALSE_ALARM_RATE, checked_rate
 from exactprob.support.errors import InputError, suggestion
+from exactprob.support.workers.serving import off_the_clock
 
-FAILURES = ("wrong", "nan", "missing", "malformed", "crash", "timeout")
+FAILURES = ("wrong", "nan", "missing", "malformed", "crash", "timeout", "too-few")
 ZERO, ONE = mpq(0), mpq(1)
 
 _LARGEST_FLOAT = mpq(sys.float_info.max)
@@ -45,6 +47,9 @@ class Standard:
     tolerance: Tolerance = DEFAULT_TOLERANCE
     claim: str | None = None
     omit: tuple[str, ...] = ()
+    # For draws. The rate is that of a whole check, so its cases share it.
+    false_alarm_rate: float = FALSE_ALARM_RATE
+    cases: int = field(default=1, repr=False)
 
     @classmethod
     def of(
@@ -55,6 +60,7 @@ class Standard:
         claim: str | None = None,
         omit: str | Iterable[str] = (),
         default: Tolerance = DEFAULT_TOLERANCE,
+        false_alarm_rate: float = FALSE_ALARM_RATE,
     ) -> Standard:
         """A user's options, checked. Any tolerance that is given replaces the whole default."""
         sizes = absolute, relative, ulps
@@ -65,7 +71,9 @@ class Standard:
         for word, words in [(claim or "tight", CLAIMS), *((part, PROGRAM_PARTS) for part in parts)]:
             if word not in words:
                 raise InputError(f"{word!r} is not one of {', '.join(words)}{suggestion(str(word), words)}")
-        return cls(default if all(size is None for size in sizes) else tolerance, claim, parts)
+        return cls(
+            default if all(size is None for size in sizes) else tolerance, claim, parts, checked_rate(false_alarm_rate)
+        )
 
 
 class Difference(NamedTuple):
@@ -97,7 +105,8 @@ class Verdict(NamedTuple):
     """`outcome` is "pass", "unsupported", "damaged" or one of FAILURES.
 
     `differences` holds those that fail, worst first, or the worst that passes. `gap` is the furthest that a bound
-    lies from the true one, which an inner or outer claim allows.
+    lies from the true one, which an inner or outer claim allows. For draws the claim is "samples", and `gap` is the
+    error in a probability that they could have hidden.
     """
 
     outcome: str
@@ -111,6 +120,8 @@ def judge(case: Case, reply: Any, standard: Standard) -> Verdict:
     truths = {place: truth for place, truth in case.truths().items() if place[0] not in standard.omit}
     try:
         reply = checked_reply(case, reply)
+        if reply.get("samples") is not None:
+            return _judge_samples(case, reply, standard)
         if not truths:
             raise NoAnswer("unsupported", "every quantity of this case is omitted")
         given = zip(truths, entries(case, reply, list(truths)), strict=True)
@@ -128,6 +139,18 @@ def judge(case: Case, reply: Any, standard: Standard) -> Verdict:
     if failed := tuple(difference for difference in differences if not difference.passes):
         return Verdict("wrong", str(failed[0]), failed, claim, _to_float(gap))
     return Verdict("pass", "", tuple(differences[:1]), claim, _to_float(gap))
+
+
+def _judge_samples(case: Case, reply: Mapping[str, object], standard: Standard) -> Verdict:
+    with off_the_clock():
+        from exactprob.oracle.sampled import judge_samples
+
+        results = judge_samples(case, reply, standard.false_alarm_rate / standard.cases)
+    for name, result in results.items():
+        if result.outcome != "pass":
+            return Verdict(result.outcome, f"{name}: {result.cause}", claim="samples")
+    weakest = min(results.values(), key=lambda result: result.effective_draws)
+    return Verdict("pass", f"the draws would show {weakest.smallest_bias}", claim="samples", gap=weakest.largest_error)
 
 
 def _differences(

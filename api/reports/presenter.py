@@ -27,6 +27,7 @@ _PICTURES = {
     "Posterior": "exactprob.plots.posteriors:draw_posterior",
     "QueryResult": "exactprob.plots.bounds:draw_query",
     "Bounds": "exactprob.plots.bounds:draw_bounds",
+    "SampleReport": "exactprob.plots.samples:draw_samples",
 }
 
 

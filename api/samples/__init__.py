@@ -1,0 +1,1 @@
+"""Judging a sampler's draws against a proved posterior."""

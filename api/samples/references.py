@@ -1,0 +1,105 @@
+"""The proved values with which the draws of one result are compared."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from typing import SupportsFloat, cast
+
+from exactprob.exact.rationals import to_rational
+from exactprob.exact.values import Enclosure
+from exactprob.programs.results.posterior import Posterior
+from exactprob.support.errors import ExactProbError, InputError
+from exactprob.support.progress import TimeLimitError
+
+LEVELS = ("0.01", "0.05", "0.25", "0.5", "0.75", "0.95", "0.99")
+
+# An enclosure serves as a number if it is narrower than this share of its size: no run of draws could tell.
+_WIDEST_ENCLOSURE = 1e-7
+
+
+@dataclass(frozen=True)
+class Reference:
+    """A moment is None if it is infinite or not known. `fourth` is central, and `cdf` holds P(X ≤ x) by x.
+
+    `masses` holds the listed values of a discrete result, and `is_possible` tells about any other.
+    """
+
+    mean: float | None = None
+    variance: float | None = None
+    fourth: float | None = None
+    cdf: Mapping[float, float] = field(default_factory=dict)
+    masses: Mapping[Hashable, float] = field(default_factory=dict)
+    is_possible: Callable[[Hashable], bool] = lambda value: True
+
+    @property
+    def is_numeric(self) -> bool:
+        return all(isinstance(value, SupportsFloat) for value in self.masses)
+
+
+def results_of(posterior: Posterior) -> dict[str, Posterior]:
+    if posterior.parameters:
+        raise InputError(f"draws need numbers for {', '.join(posterior.parameters)}; give them with settings=")
+    if len(posterior.variables) == 1:
+        return {posterior.variables[0]: posterior}
+    return {name: posterior.marginal(name) for name in posterior.variables}
+
+
+def reference_of(posterior: Posterior) -> Reference:
+    """For a posterior with one result."""
+    values = posterior.values
+    masses = {value: mass for value, own in values.masses.items() if (mass := _number(own, 1)) is not None}
+
+    def is_possible(value: Hashable) -> bool:
+        if not values.masses:
+            return True
+        if isinstance(value, float) and value.is_integer():
+            value = int(value)
+        elif isinstance(value, float):
+            # A float cannot name a fraction exactly.
+            return not all(isinstance(listed, int) for listed in values.masses) and _number(values.tail) != 0
+        try:
+            return _number(values.mass(cast(int, value))) != 0
+        except ExactProbError as error:
+            return not isinstance(error, InputError)
+
+    if not Reference(masses=masses).is_numeric:
+        return Reference(masses=masses, is_possible=is_possible)
+    mean = _known(lambda: values.moment(1))
+    variance = None if mean is None else _known(lambda: values.moment(2, central=True))
+    fourth = None if variance is None else _known(lambda: values.moment(4, central=True))
+    return Reference(mean, variance, fourth, _cdf(posterior), masses, is_possible)
+
+
+def _cdf(posterior: Posterior) -> dict[float, float]:
+    """At a little above each quantile, so that a point mass there is counted however its draws were rounded."""
+    values = posterior.values
+    quantiles = {_known(partial(values.quantile, level)) for level in LEVELS}
+    points = sorted(point for point in quantiles if point is not None)
+    if values.masses and all(isinstance(value, int) for value in values.masses):
+        found = {point: _known(partial(values.cdf, int(point)), 1) for point in points}
+    else:
+        gaps = [high - low for low, high in itertools.pairwise(points)] or [abs(x) or 1e-30 for x in points]
+        above = (x + max(gap / 1000, 4 * math.ulp(x)) for x, gap in zip(points, gaps + gaps[-1:], strict=False))
+        found = {point: _known(partial(values.cdf, to_rational(point)), 1) for point in above}
+    return {point: chance for point, chance in found.items() if chance is not None}
+
+
+def _known(compute: Callable[[], SupportsFloat | None], scale: float = 0) -> float | None:
+    try:
+        return _number(compute(), scale)
+    except TimeLimitError:
+        raise
+    except ExactProbError:
+        return None
+
+
+def _number(value: SupportsFloat | None, scale: float = 0) -> float | None:
+    if isinstance(value, Enclosure) and not (
+        value.bounded and value.upper - value.lower <= _WIDEST_ENCLOSURE * max(abs(value.upper), scale, 1e-6)
+    ):
+        return None
+    return number if value is not None and math.isfinite(number := float(value)) else None
