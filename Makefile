@@ -1,8 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --only-binary :all:
+# A strict editable install links the source into build/ as the one package that it is, which mypy and editors can follow.
+INSTALL := $(BIN)/python -m pip install --quiet --only-binary :all: --config-settings editable_mode=strict
+SOURCES := api credal exact notation programs support
 
-.PHONY: demo test lint types check-install
+.PHONY: demo test lint types check-install always
 
 demo: .venv/all.installed
 	$(BIN)/exactprob infer examples/thinning.sgcl --limit 12
@@ -15,10 +17,8 @@ lint: .venv/dev.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 
-# mypy needs the four folders laid out as the one package that they install as.
 types: .venv/dev.installed
-	@tree=$$(mktemp -d) && cp -R api $$tree/exactprob && cp -R support exact notation credal programs $$tree/exactprob && \
-	MYPYPATH=$$tree $(BIN)/mypy -p exactprob; status=$$?; rm -rf $$tree; exit $$status
+	$(BIN)/mypy
 
 check-install: .venv/dev.installed
 	$(BIN)/python tests/check_install.py
@@ -26,10 +26,14 @@ check-install: .venv/dev.installed
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
-.venv/all.installed: pyproject.toml | $(BIN)/python
+# The links are made again when a file is added or removed.
+.venv/sources: always | $(BIN)/python
+	@find $(SOURCES) -name '*.py' | sort > $@.new; cmp -s $@.new $@ && test -d build/__editable__* || cp $@.new $@
+
+.venv/all.installed: pyproject.toml .venv/sources
 	$(INSTALL) -e '.[all]'
 	touch $@
 
-.venv/dev.installed: pyproject.toml | $(BIN)/python
+.venv/dev.installed: pyproject.toml .venv/sources
 	$(INSTALL) -e '.[all,dev]'
 	touch $@ .venv/all.installed
