@@ -41,6 +41,10 @@ class DiscreteDistribution(Distribution):
     def mass(self, numbers: Arithmetic[Weight], value: int, *arguments: Number) -> Weight:
         """The probability of a value between the ends."""
 
+    def proportions(self, *arguments: Number) -> list[int] | None:
+        """Integers in proportion to all the masses between the ends, where that is quicker than asking for each."""
+        return None
+
     def generating_function(self, *arguments: Number) -> Function | None:
         """E[x^(X − least value)], if it has a formula. A law without a greatest value must have one."""
         return None

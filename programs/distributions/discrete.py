@@ -65,6 +65,15 @@ class Binomial(DiscreteDistribution):
     def mass(self, numbers: Arithmetic[Weight], value: int, n: int, p: Number) -> Weight:
         return choose(numbers, n, value) * numbers.power(p, value) * numbers.power(1 - p, n - value)
 
+    def proportions(self, n: int, p: Number) -> list[int] | None:
+        if not isinstance(p, mpq) or not 0 < p < 1:
+            return None
+        success, failure = int(p.numerator), int(p.denominator - p.numerator)
+        terms = [failure**n]
+        for k in range(n):
+            terms.append(terms[-1] * ((n - k) * success) // ((k + 1) * failure))
+        return terms
+
     def generating_function(self, n: int, p: Number) -> Function | None:
         return None if p == 1 else functions.Affine(mpq(1) - p, mpq(1) * p, n)
 
@@ -106,6 +115,9 @@ class UniformInt(DiscreteDistribution):
 
     def mass(self, numbers: Arithmetic[Weight], value: int, low: int, high: int) -> Weight:
         return numbers.convert(mpq(1, high - low + 1))
+
+    def proportions(self, low: int, high: int) -> list[int]:
+        return [1] * (high - low + 1)
 
     def generating_function(self, low: int, high: int) -> Function:
         return functions.Flat(high - low + 1)

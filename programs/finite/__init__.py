@@ -1,0 +1,1 @@
+"""Exact inference on NumPy columns, for programs whose values are finite."""

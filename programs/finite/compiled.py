@@ -1,0 +1,143 @@
+"""A finite program, compiled once and asked many questions."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from flint import arb, ctx
+from gmpy2 import mpq
+
+from exactprob.exact.closed.balls import bits_for
+from exactprob.exact.closed.forms import Form
+from exactprob.programs.core.operators import Constant
+from exactprob.programs.core.solutions import IMPOSSIBLE, NoRuleError, Options
+from exactprob.programs.core.statements import Program
+from exactprob.programs.finite.building import Builder
+from exactprob.programs.finite.columns import Column, grouped, keys_of
+from exactprob.programs.finite.dataflow import Flow, Operand, Wire, sliced
+from exactprob.programs.finite.forward import Runner
+from exactprob.programs.finite.solving import Solver
+from exactprob.programs.finite.tables import Table
+from exactprob.programs.finite.weights import Weight, as_ball
+from exactprob.support.errors import ImpossibleEvidenceError
+
+# Outside exact mode, integers become balls once they are longer than this, and than so many precisions.
+MOST_EXACT_BITS = 4096
+PRECISIONS_KEPT_EXACT = 4
+_GUARD_BITS = 64
+
+
+@dataclass(frozen=True)
+class Law:
+    """A posterior: distinct rows of values in increasing order, with positive weights that sum to `total`.
+
+    Balls have `bits` bits, and arithmetic on them needs that working precision.
+    """
+
+    columns: list[list[Constant]]
+    weights: list[int] | list[arb]
+    total: int | arb
+    evidence: mpq | arb
+    bits: int
+
+    @property
+    def is_exact(self) -> bool:
+        return not isinstance(self.total, arb) and not isinstance(self.evidence, arb)
+
+    def masses(self) -> dict[tuple[Constant, ...], mpq | arb]:
+        rows = zip(*self.columns, strict=True) if self.columns else [()]
+        total = self.total if isinstance(self.total, arb) else mpq(self.total)
+        with ctx.workprec(self.bits):
+            return {row: weight / total for row, weight in zip(rows, self.weights, strict=True)}
+
+
+class Compiled:
+    """Raises NoRuleError for what is not finite: at once, or from the first question that depends on it.
+
+    >>> from exactprob.programs.core.expressions import Sample, apply
+    >>> from exactprob.programs.core.statements import Assign
+    >>> from exactprob.programs.distributions.discrete import UniformInt
+    >>> die = Sample(UniformInt(), (1, 10**6))
+    >>> program = Program((Assign("less", apply("<", die, die)),), ("less",))
+    >>> Compiled(program, Options("exact", 15, None, None, None)).table(["less"]).masses()[1,]
+    mpq(999999,2000000)
+    """
+
+    def __init__(self, program: Program, options: Options) -> None:
+        if program.parameters:
+            raise NoRuleError("a free parameter is not a finite value")
+        self._builder = Builder()
+        self._builder.block(program.body)
+        self._bits = bits_for(options.digits) + _GUARD_BITS
+        self._exact = self._solver = Solver(Runner())
+        if options.mode != "exact":
+            self._solver = Solver(Runner(max(MOST_EXACT_BITS, PRECISIONS_KEPT_EXACT * self._bits)))
+
+    def table(self, names: Sequence[str]) -> Law:
+        """The joint law."""
+        flow = self._flow(names)
+        with ctx.workprec(self._bits):
+            table = self._solver.joint(flow)
+            return self._law(table, flow.outputs, _evidence([table]))
+
+    def marginals(self, names: Sequence[str]) -> list[Law]:
+        """Cost: at most three times that of the evidence, if the treewidth is small."""
+        flow = self._flow(names)
+        with ctx.workprec(self._bits):
+            tables, totals = self._solver.marginals(flow)
+            evidence = _evidence(totals)
+            return [
+                self._law(tables[own] if isinstance(own, Wire) else Table.unit(), [own], evidence)
+                for own in flow.outputs
+            ]
+
+    def most_probable(self, names: Sequence[str]) -> tuple[tuple[Constant, ...], mpq]:
+        """Values that are jointly the most probable, and their posterior mass. It is exact in every mode."""
+        flow, runner = self._flow(names), self._exact.runner
+        best = self._exact.best(flow)
+        evidence = _evidence([self._exact.joint(self._flow(()))])
+        values = tuple(_rational_or_text(runner.codes.values(runner.column(best, own)))[0] for own in flow.outputs)
+        return values, best.weights.total() / evidence
+
+    def _flow(self, names: Sequence[str]) -> Flow:
+        outputs = tuple(self._builder.values.get(name, 0) for name in names)
+        return Flow((), sliced(self._builder.instructions, outputs)[0], outputs)
+
+    def _law(self, table: Table, outputs: Sequence[Operand], evidence: Weight) -> Law:
+        runner = self._solver.runner
+        columns = [runner.column(table, output) for output in outputs]
+        order = keys_of(list(map(self._ranked, columns)), table.rows).data.argsort(kind="stable")
+        weights = table.weights.data.take(order).tolist()
+        if table.weights.are_balls:
+            weights = list(map(arb, weights))
+        elif not table.weights.are_small:
+            weights = list(map(int, weights))
+        values = [runner.codes.values(column.taken(order)) for column in columns]
+        return Law(values, weights, sum(weights), evidence, self._bits)
+
+    def _ranked(self, column: Column) -> Column:
+        """Entries that are in the order of the values."""
+        if not column.is_coded:
+            return column
+        places, count, (distinct,) = grouped([column], len(column.data))
+        values = _rational_or_text(self._solver.runner.codes.values(distinct))
+        order = sorted(range(count), key=lambda place: (isinstance(values[place], str), values[place]))
+        return Column.of(np.argsort(order)).taken(places)
+
+
+def _rational_or_text(values: list[Constant]) -> list[Constant]:
+    if Form in map(type, values):
+        raise NoRuleError("irrational results cannot be told apart by their form")
+    return values
+
+
+def _evidence(tables: Sequence[Table]) -> Weight:
+    if not all(table.rows for table in tables):
+        raise ImpossibleEvidenceError(IMPOSSIBLE)
+    totals = [table.weights.total() for table in tables]
+    return (
+        math.prod(map(as_ball, totals), start=arb(1)) if arb in map(type, totals) else math.prod(totals, start=mpq(1))
+    )

@@ -1,0 +1,207 @@
+"""Single-assignment dataflow: a flat list of instructions, each after those that make its inputs.
+
+There are no branches. A value from either of two arms is an `if`, and an instruction with weight has a selector,
+which is 0 in the rows that do not reach it.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from exactprob.programs.core.operators import Constant, Operator
+from exactprob.programs.distributions.base import DiscreteDistribution
+
+
+class Wire:
+    """A value that is assigned once. `name` is a variable of the program that holds it, for messages."""
+
+    __slots__ = ("is_truth", "name", "serial")
+    _serials = itertools.count()
+
+    def __init__(self, name: str = "", is_truth: bool = False) -> None:
+        self.name = name
+        self.is_truth = is_truth
+        self.serial = next(self._serials)
+
+
+Operand = Constant | Wire
+
+
+def wires(operands: Iterable[Operand]) -> tuple[Wire, ...]:
+    return tuple(dict.fromkeys([operand for operand in operands if type(operand) is Wire]))
+
+
+def blamed(culprits: Iterable[Wire]) -> str:
+    """Their names, for a message."""
+    names = list(dict.fromkeys(wire.name for wire in culprits if wire.name and not wire.name.startswith("#")))
+    listed = ", ".join(names[:12]) + (f" and {len(names) - 12} more" if names[12:] else "")
+    return listed or "the program's draws"
+
+
+class _Instruction:
+    __slots__ = ("inputs", "outputs")
+
+    def __init__(self, operands: Iterable[Operand], outputs: Iterable[Wire]) -> None:
+        self.inputs = wires(operands)
+        self.outputs = tuple(outputs)
+
+
+class Compute(_Instruction):
+    __slots__ = ("operands", "operator")
+
+    def __init__(self, output: Wire, operator: Operator, operands: tuple[Operand, ...]) -> None:
+        super().__init__(operands, (output,))
+        self.operator = operator
+        self.operands = operands
+
+
+class Filter(_Instruction):
+    """Keep the rows in which a truth is 1."""
+
+    __slots__ = ("condition",)
+
+    def __init__(self, condition: Operand) -> None:
+        super().__init__((condition,), ())
+        self.condition = condition
+
+
+class Option(NamedTuple):
+    """A distribution with its arguments, and in an observation, the value that it gave."""
+
+    distribution: DiscreteDistribution
+    arguments: tuple[Operand, ...]
+    observed: Operand = 0
+
+
+class Draw(_Instruction):
+    """Draw from option number `selector`, counted from 1. With no output, weigh by the mass of the observed value.
+
+    Where the selector is 0, or the arguments of a draw are out of their domain, the value is 0 and the weight is 1.
+    """
+
+    __slots__ = ("options", "selector")
+
+    def __init__(self, output: Wire | None, selector: Operand, options: Sequence[Option]) -> None:
+        operands = [selector, *(own for option in options for own in (*option.arguments, option.observed))]
+        super().__init__(operands, () if output is None else (output,))
+        self.selector = selector
+        self.options = tuple(options)
+
+
+class Flow(NamedTuple):
+    """Instructions with the wires that they are given, and the values that are wanted of them."""
+
+    inputs: tuple[Wire, ...]
+    instructions: Sequence[Instruction]
+    outputs: tuple[Operand, ...]
+
+
+class Carried(NamedTuple):
+    """A variable of a loop: on entry, at the start of a pass, at its end, and after the loop."""
+
+    initial: Operand
+    start: Wire
+    end: Operand
+    result: Wire
+
+
+class Tally(NamedTuple):
+    """A loop's output `total` is the sum of `step` over its passes. Runs in which it reaches `bound` are dropped."""
+
+    step: Operand
+    total: Wire
+    bound: int
+
+
+class Loop(_Instruction):
+    """Where the selector is 1, run the body until `repeats` is 0 after a pass. Elsewhere the results are 0.
+
+    A pass reads the variables of `state`, and those of `results` outlive the loop.
+    """
+
+    __slots__ = ("body", "repeats", "results", "selector", "state", "tally")
+
+    def __init__(
+        self,
+        selector: Operand,
+        body: Sequence[Instruction],
+        repeats: Operand,
+        state: Sequence[Carried],
+        results: Sequence[Carried],
+        tally: Tally | None = None,
+    ) -> None:
+        outputs = [*(own.result for own in results), *([tally.total] if tally else [])]
+        super().__init__([selector, *(own.initial for own in state)], outputs)
+        self.tally = tally
+        self.selector = selector
+        self.body = body
+        self.repeats = repeats
+        self.state = state
+        self.results = results
+
+
+class Rescale(_Instruction):
+    """Where the selector is 1, weigh by before(given) / after(given), or by 0 where the latter is 0.
+
+    `after` is the weight that a flow leaves. If `before` is None, it is 1 and the given values are that flow's inputs.
+    Otherwise both flows have no inputs, and their outputs are the selector and the given values.
+    """
+
+    __slots__ = ("after", "before", "given", "selector")
+
+    def __init__(self, selector: Operand, given: Sequence[Operand], before: Flow | None, after: Flow) -> None:
+        super().__init__((selector, *given), ())
+        self.selector = selector
+        self.given = given
+        self.before = before
+        self.after = after
+
+
+Instruction = Compute | Filter | Draw | Loop | Rescale
+
+
+def sliced(instructions: Sequence[Instruction], wanted: Iterable[Operand]) -> tuple[list[Instruction], set[Wire]]:
+    """The instructions that the wanted values or the total weight depend on, and all wires that they need."""
+    needed, kept = set(wires(wanted)), []
+    for instruction in reversed(instructions):
+        if isinstance(instruction, Loop):
+            instruction = _sliced_loop(instruction, needed)
+        elif instruction.outputs and instruction.outputs[0] not in needed:
+            continue
+        kept.append(instruction)
+        needed.update(instruction.inputs)
+    return kept[::-1], needed
+
+
+def _sliced_loop(loop: Loop, wanted: set[Wire]) -> Loop:
+    """A loop stays even if no result is wanted, since the runs that never leave it are lost."""
+    results = [own for own in loop.results if own.result in wanted]
+    state: list[Carried] = []
+    step = loop.tally.step if loop.tally else 0
+    while True:
+        body, needed = sliced(loop.body, [loop.repeats, step, *(own.end for own in (*state, *results))])
+        read = [own for own in loop.state if own.start in needed]
+        if len(read) == len(state):
+            return Loop(loop.selector, body, loop.repeats, state, results, loop.tally)
+        state = read
+
+
+def components(instructions: Sequence[Instruction], together: Sequence[Wire] = ()) -> list[list[Instruction]]:
+    """The parts that share no wire. Those that hold a wire of `together` count as one, which comes first."""
+    leaders: dict[Wire | Instruction | None, Wire | Instruction | None] = dict.fromkeys(together)
+
+    def leader(member: Wire | Instruction | None) -> Wire | Instruction | None:
+        while (above := leaders.setdefault(member, member)) is not member:
+            leaders[member] = leaders.setdefault(above, above)
+            member = leaders[member]
+        return member
+
+    for instruction in instructions:
+        for wire in (*instruction.inputs, *instruction.outputs):
+            leaders[leader(instruction)] = leader(wire)
+    parts: dict[Wire | Instruction | None, list[Instruction]] = {leader(None): []}
+    for instruction in instructions:
+        parts.setdefault(leader(instruction), []).append(instruction)
+    return list(parts.values())

@@ -1,0 +1,1 @@
+"""Loops with finitely many states."""
