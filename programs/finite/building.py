@@ -23,11 +23,13 @@ from exactprob.programs.finite.dataflow import (
     Operand,
     Option,
     Rescale,
+    Tally,
     Wire,
     components,
     sliced,
     wires,
 )
+from exactprob.programs.finite.loops.counters import POWERS
 from exactprob.programs.limits import MAX_INSTRUCTIONS
 from exactprob.support.progress import report
 
@@ -39,7 +41,9 @@ MOST_KNOWN_PASSES = 20_000
 class Builder:
     """`values` holds each variable's operand. A `path` is the truth that says whether a row reaches a statement."""
 
-    def __init__(self, values: Mapping[str, Operand] | None = None) -> None:
+    def __init__(self, values: Mapping[str, Operand] | None = None, powers: int = 1) -> None:
+        """`values` are given for an inner flow. `powers` bounds the variable POWERS, in a program that has it."""
+        self._powers = powers
         self.instructions: list[Instruction] = []
         self.values = dict(values or {})
         self._is_whole_program = values is None
@@ -93,7 +97,7 @@ class Builder:
 
     def compute(self, operator: Operator, *operands: Operand) -> Operand:
         if Wire not in map(type, operands):
-            return computed(operator, *operands)  # type: ignore[arg-type]
+            return computed(operator, *operands)
         if operator in ("and", "or"):
             operands = tuple(map(self.truth, operands))
         elif operator == "if":
@@ -206,7 +210,8 @@ class Builder:
         return len(options)
 
     def _while(self, loop: core.While, path: Operand) -> None:
-        guard, written = self.truth(self.operand(loop.guard, path)), core.targets(loop.body)
+        guard = self.truth(self.operand(loop.guard, path))
+        written = [name for name in core.targets(loop.body) if name != POWERS]
         known = None
         for _ in range(MOST_KNOWN_PASSES):
             before, known = known, [None if type(own := self.values.get(name, 0)) is Wire else own for name in written]
@@ -217,7 +222,7 @@ class Builder:
         if guard == 0:
             return
         starts = self._starts(core.reads((loop,)), written)
-        inner = Builder(self._inner_values(core.reads((loop,)), starts))
+        inner = Builder(self._inner_values(core.reads((loop,)), starts) | {POWERS: 0}, self._powers)
         inner.block(loop.body)
         repeats = inner.truth(inner.operand(loop.guard, 1))
         carried = {
@@ -225,7 +230,10 @@ class Builder:
             for name, start in starts.items()
         }
         selector, results = self.compute("and", path, guard), [carried[name] for name in written]
-        self.instructions.append(Loop(selector, inner.instructions, repeats, list(carried.values()), results))
+        tally = Tally(inner.values[POWERS], Wire(), self._powers) if inner.values[POWERS] else None
+        self.instructions.append(Loop(selector, inner.instructions, repeats, list(carried.values()), results, tally))
+        if tally:
+            self._assign(POWERS, self.compute("+", self.values.get(POWERS, 0), tally.total))
         for name, own in zip(written, results, strict=True):
             self._assign(name, self.compute("if", guard, own.result, own.initial))
 

@@ -106,18 +106,18 @@ class Codes:
 
 
 class Keys(NamedTuple):
-    """One integer in [0, count) for each row, in the rows' lexicographic order.
+    """One integer in [0, span) for each row, in the rows' lexicographic order.
 
     If `is_positional`, its digits are the columns less their lower bounds.
     """
 
     data: np.ndarray
-    count: int
+    span: int
     is_positional: bool
 
     @property
     def is_dense(self) -> bool:
-        return self.is_positional and self.count <= KEYS_PER_ROW * len(self.data) + SPARE_KEYS
+        return self.is_positional and self.span <= KEYS_PER_ROW * len(self.data) + SPARE_KEYS
 
 
 def keys_of(columns: Sequence[Column], rows: int) -> Keys:
@@ -167,10 +167,10 @@ def sorted_runs(keys: Keys) -> tuple[np.ndarray, np.ndarray]:
 
 
 class Groups(NamedTuple):
-    """The `count` distinct rows in lexicographic order, and for each row its place among them."""
+    """For each row its place among the distinct rows, their number, and those in lexicographic order."""
 
     places: np.ndarray
-    count: int
+    number: int
     distinct: list[Column]
 
 
@@ -182,10 +182,10 @@ def grouped(columns: Sequence[Column], rows: int) -> Groups:
     keys = keys_of(columns, rows)
     if keys.is_dense:
         index = keys.data.astype(np.intp, copy=False)
-        is_present = np.zeros(keys.count, bool)
+        is_present = np.zeros(keys.span, bool)
         is_present[index] = True
         present = is_present.nonzero()[0]
-        places = index if len(present) == keys.count else (is_present.cumsum() - 1).take(index)
+        places = index if len(present) == keys.span else (is_present.cumsum() - 1).take(index)
         return Groups(places, len(present), digits_of(present, columns))
     order, starts = sorted_runs(keys)
     places = np.empty(rows, np.intp)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,8 +18,9 @@ from exactprob.programs.core.solutions import IMPOSSIBLE, NoRuleError, Options
 from exactprob.programs.core.statements import Program
 from exactprob.programs.finite.building import Builder
 from exactprob.programs.finite.columns import Column, grouped, keys_of
-from exactprob.programs.finite.dataflow import Flow, Operand, Wire, sliced
+from exactprob.programs.finite.dataflow import Flow, Loop, Operand, Wire, sliced
 from exactprob.programs.finite.forward import Runner
+from exactprob.programs.finite.loops.counters import POWERS, counters, with_powers
 from exactprob.programs.finite.solving import Solver
 from exactprob.programs.finite.tables import Table
 from exactprob.programs.finite.weights import Weight, as_ball
@@ -28,6 +30,7 @@ from exactprob.support.errors import ImpossibleEvidenceError
 MOST_EXACT_BITS = 4096
 PRECISIONS_KEPT_EXACT = 4
 _GUARD_BITS = 64
+_USUAL_MOMENTS = 5
 
 
 @dataclass(frozen=True)
@@ -69,6 +72,8 @@ class Compiled:
     def __init__(self, program: Program, options: Options) -> None:
         if program.parameters:
             raise NoRuleError("a free parameter is not a finite value")
+        self._body = program.body
+        self._series: dict[tuple[str, mpq], tuple[list[mpq], bool]] = {}
         self._builder = Builder()
         self._builder.block(program.body)
         self._bits = bits_for(options.digits) + _GUARD_BITS
@@ -102,7 +107,44 @@ class Compiled:
         values = tuple(_rational_or_text(runner.codes.values(runner.column(best, own)))[0] for own in flow.outputs)
         return values, best.weights.total() / evidence
 
+    def grows(self, name: str) -> bool:
+        """Whether a result has no bound because it adds up a loop's counter. Only `series` then answers about it."""
+        if name not in self._counters:
+            return False
+        try:
+            return self._expansion(name, mpq(1), _USUAL_MOMENTS)[1]
+        except NoRuleError:
+            return False
+
+    def series(self, name: str, point: mpq, length: int) -> list[mpq]:
+        """The first Taylor coefficients of Σₖ P(name = k and the evidence)·xᵏ, at a point in [0, 1].
+
+        Cost: that of the program without its counters, and a linear solve in each loop for each coefficient.
+        """
+        return self._expansion(name, point, length)[0][:length]
+
+    @functools.cached_property
+    def _counters(self) -> set[str]:
+        has_loops = any(isinstance(instruction, Loop) for instruction in self._builder.instructions)
+        return counters(self._body) if has_loops else set()
+
+    def _expansion(self, name: str, point: mpq, length: int) -> tuple[list[mpq], bool]:
+        if not 0 <= point <= 1:
+            raise NoRuleError("a counter's generating function is only expanded between 0 and 1")
+        if len(self._series.get((name, point), ([], False))[0]) < length:
+            builder, runner = Builder(powers=length), Runner()
+            builder.block(with_powers(self._body, name, point, length))
+            powers = builder.values.get(POWERS, 0)
+            table = Solver(runner).joint(Flow((), sliced(builder.instructions, [powers])[0], (powers,)))
+            if table.weights.are_balls:
+                raise NoRuleError("a program with a counter has irrational weights")
+            found = dict(zip(runner.column(table, powers).data.tolist(), table.weights.numbers(), strict=True))
+            self._series[name, point] = [found.get(power, mpq(0)) for power in range(length)], runner.met_growing_cycle
+        return self._series[name, point]
+
     def _flow(self, names: Sequence[str]) -> Flow:
+        if growing := next(filter(self.grows, names), None):
+            raise NoRuleError(f"{growing} counts the passes of a loop, and has no greatest value")
         outputs = tuple(self._builder.values.get(name, 0) for name in names)
         return Flow((), sliced(self._builder.instructions, outputs)[0], outputs)
 

@@ -179,12 +179,13 @@ def _sliced_loop(loop: Loop, wanted: set[Wire]) -> Loop:
     """A loop stays even if no result is wanted, since the runs that never leave it are lost."""
     results = [own for own in loop.results if own.result in wanted]
     state: list[Carried] = []
-    step = loop.tally.step if loop.tally else 0
+    tally = loop.tally if loop.tally and loop.tally.total in wanted else None
+    step = tally.step if tally else 0
     while True:
         body, needed = sliced(loop.body, [loop.repeats, step, *(own.end for own in (*state, *results))])
         read = [own for own in loop.state if own.start in needed]
         if len(read) == len(state):
-            return Loop(loop.selector, body, loop.repeats, state, results, loop.tally)
+            return Loop(loop.selector, body, loop.repeats, state, results, tally)
         state = read
 
 

@@ -47,7 +47,8 @@ class Draws:
     def pairs(self, draw: Draw, table: Table, carried: Sequence[Wire]) -> Pairs:
         """Each row with each value that it can draw. Cost: O(rows), and one law for each distinct row of inputs."""
         places, count, distinct = grouped([table.columns[wire] for wire in draw.inputs], table.rows)
-        laws, size = [], 0
+        laws: list[_Masses] = []
+        size = 0
         for case in self._codes.rows(distinct, count):
             if not len(laws) % _CASES_BETWEEN_REPORTS:
                 report("listing masses", len(laws), count)
@@ -117,7 +118,7 @@ def _in_domain(distribution: DiscreteDistribution, arguments: Sequence[Constant]
 
 def _mass(distribution: DiscreteDistribution, arguments: Sequence[Number], value: int) -> Weight | None:
     """None if it is 0, which a ball could not show."""
-    mass = distribution.mass(EXACT, value, *arguments)
+    mass: Number = distribution.mass(EXACT, value, *arguments)
     if is_zero(mass):
         return None
     return ball_of(mass, ctx.prec) if isinstance(mass, Form) else mpq(mass)

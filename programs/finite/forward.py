@@ -59,6 +59,10 @@ class Runner:
         self._constants: dict[Constant, Column] = {}
         self._passes: dict[Loop, Passes] = {}
 
+    @property
+    def met_growing_cycle(self) -> bool:
+        return any(passes.has_growing_cycle for passes in self._passes.values())
+
     def column(self, table: Table, operand: Operand) -> Column:
         if isinstance(operand, Wire):
             return table.columns[operand]

@@ -71,7 +71,7 @@ def _cumulative(table: Table, wire: Wire, at: Column) -> tuple[np.ndarray | None
     """The weight of a sorted table below each value, up to it, and in all. None for balls, which must not cancel."""
     sums = np.concatenate([[0], table.weights.summable().data.cumsum()])
     values = table.columns[wire].data.astype(np.int64)
-    below, through = (sums.take(values.searchsorted(at.data, side)) for side in ("left", "right"))  # type: ignore[call-overload]
+    below, through = (sums.take(values.searchsorted(at.data, side)) for side in ("left", "right"))
     return None if table.weights.are_balls else below, through, sums[-1:]
 
 

@@ -46,7 +46,8 @@ class Solver:
 
     def marginals(self, flow: Flow) -> tuple[dict[Wire, Table], list[Table]]:
         """A table for each output, up to a factor, and tables whose total weights multiply to the evidence."""
-        marginals, totals = {}, []
+        marginals: dict[Wire, Table] = {}
+        totals = []
         for part in self._parts(flow):
             outputs = wires(part.outputs)
             found = self._solved(part, functools.partial(Elimination, runner=self.runner), sweeps=3)
@@ -64,7 +65,7 @@ class Solver:
         rows = []
         for part in self._parts(flow):
             outputs = wires(part.outputs)
-            found = self._solved(part, lambda factors, own=outputs: Elimination(factors, self.runner, maximised=own))
+            found = self._solved(part, functools.partial(Elimination, runner=self.runner, maximised=outputs))
             tables = [found.best(outputs)] if isinstance(found, Elimination) else found
             if any(table.weights.are_balls for table in tables):
                 raise NoRuleError("irrational masses cannot be ranked exactly")
@@ -73,7 +74,7 @@ class Solver:
 
     def _joint(self, flow: Flow) -> list[Table]:
         outputs = wires(flow.outputs)
-        found = self._solved(flow, lambda factors: Elimination(factors, self.runner, kept=outputs))
+        found = self._solved(flow, functools.partial(Elimination, runner=self.runner, kept=outputs))
         return [found.joint(outputs)] if isinstance(found, Elimination) else found
 
     def _parts(self, flow: Flow) -> list[Flow]:

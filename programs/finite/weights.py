@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import gmpy2
 import numpy as np
@@ -18,7 +18,7 @@ from gmpy2 import mpq, mpz
 from exactprob.exact.closed.balls import rational_ball
 from exactprob.programs.finite.columns import Keys, sorted_runs
 
-Weight = mpq | arb
+Weight: TypeAlias = mpq | arb
 
 PAST_INT64 = 2**63
 # Python's integers are quicker to make than GMP's, and slower to multiply once they are this long.
@@ -135,10 +135,10 @@ class Weights(NamedTuple):
     def counted(self, keys: Keys) -> tuple[np.ndarray, Weights]:
         """The keys that occur, and the sum of the small weights at each. Cost: O(rows + possible keys)."""
         if not self.are_equal:
-            sums = np.zeros(keys.count, np.int64)
+            sums = np.zeros(keys.span, np.int64)
             np.add.at(sums, keys.data, self.data)
-        elif keys.count <= _MOST_COMPARED_KEYS:
-            sums = np.array([np.count_nonzero(keys.data == key) for key in range(keys.count)], np.int64)
+        elif keys.span <= _MOST_COMPARED_KEYS:
+            sums = np.array([np.count_nonzero(keys.data == key) for key in range(keys.span)], np.int64)
         else:
             sums = np.bincount(keys.data).astype(np.int64, copy=False)
         present = sums.nonzero()[0]

@@ -47,8 +47,9 @@ def edge_table(sources: np.ndarray, targets: np.ndarray, powers: np.ndarray, wei
     return Table({SOURCE: Column.of(sources), TARGET: Column.of(targets), POWER: Column.of(powers)}, weights)
 
 
-def paths(chain: Chain, length: int) -> Table:
-    """Edges from each entry to each exit, both counted from 0, with the powers below `length`.
+def paths(chain: Chain, length: int) -> tuple[Table, bool]:
+    """Edges from each entry to each exit, both counted from 0, with the powers below `length`; and whether some edge
+    with a power of t lies inside a component.
 
     Cost: for each power, and for each entry or each exit, whichever are fewer: the edges that it reaches, and a
     `System` for each component.
@@ -62,7 +63,8 @@ def paths(chain: Chain, length: int) -> Table:
     found = [(start, *rest) for start in starts for rest in graph.ends(start, length)]
     one, other, powers = (np.array([row[place] for row in found], np.intp) for place in range(3))
     entries, exits = (other, one) if is_backward else (one, other)
-    return edge_table(entries - first_entry, exits - chain.states, powers, Weights.of([row[3] for row in found]))
+    weights = Weights.of([row[3] for row in found])
+    return edge_table(entries - first_entry, exits - chain.states, powers, weights), graph.has_growing_cycle
 
 
 class _Graph:
@@ -86,11 +88,13 @@ class _Graph:
         self.ranks = list(range(chain.states))
         self.members = self.ranks
         self.groups: dict[int, list[int]] = {}
-        inside = (powers == 0) & (sources < chain.states) & (targets < chain.states)
-        if (sources < targets if is_backward else sources > targets)[inside].any():
+        inside = (sources < chain.states) & (targets < chain.states)
+        if (sources < targets if is_backward else sources > targets)[inside & (powers == 0)].any():
             self._find_components()
         elif is_backward:
             self.ranks.reverse()
+        ranks, rising = np.array(self.ranks), inside & (powers > 0)
+        self.has_growing_cycle = bool((ranks[sources[rising]] == ranks[targets[rising]]).any())
         self._systems: dict[int, System | None] = {}
 
     def _find_components(self) -> None:

@@ -43,6 +43,7 @@ class Passes:
         self.loop, self.host = loop, host
         self.starts = [own.start for own in loop.state]
         self.greatest_constant = _greatest_constant(loop.body)
+        self.has_growing_cycle = False
         body = list(loop.body)
 
         def masked(then: Operand, otherwise: Operand) -> Operand:
@@ -123,9 +124,9 @@ def through_loop(passes: Passes, table: Table, carried: Sequence[Wire]) -> Table
     initial = [host.column(table, own.initial) for own in loop.state]
     states = grouped(initial, table.rows)
     contexts = grouped([table.columns[wire] for wire in carried], table.rows)
-    if states.count < contexts.count or table.weights.are_balls:
+    if states.number < contexts.number or table.weights.are_balls:
         columns = dict(zip(passes.starts, states.distinct, strict=True))
-        exits = _exits(passes, Table({SOURCE: Column.counting(states.count), **columns}, Weights.equal(states.count)))
+        exits = _exits(passes, Table({SOURCE: Column.counting(states.number), **columns}, Weights.equal(states.number)))
         entering = Table({**table.only(carried).columns, SOURCE: Column.of(states.places)}, table.weights)
         left = Pairs.joining(entering, exits).table()
     else:
@@ -167,11 +168,12 @@ def _through_chain(passes: Passes, table: Table, entry_size: int) -> Table:
     sources, powers = leaving.columns[SOURCE].data, leaving.columns[POWER].data
     parts = [
         united([steps, edge_table(sources, len(states) + exits.places, powers, leaving.weights)]).merged(),
-        edge_table(len(states) + exits.count + entries.places, entered, 0 * entered, table.weights).merged(),
+        edge_table(len(states) + exits.number + entries.places, entered, 0 * entered, table.weights).merged(),
     ]
-    found = paths(
-        Chain(len(states), exits.count, entries.count, *parts), tally.bound if (tally := passes.loop.tally) else 1
+    found, grows = paths(
+        Chain(len(states), exits.number, entries.number, *parts), tally.bound if (tally := passes.loop.tally) else 1
     )
+    passes.has_growing_cycle |= grows
     columns = {SOURCE: entries.distinct[0].taken(found.columns[SOURCE].data), POWER: found.columns[POWER]}
     results = (own.taken(found.columns[TARGET].data) for own in exits.distinct)
     return Table(columns | dict(zip(passes.results, results, strict=True)), found.weights)
@@ -246,10 +248,10 @@ def _reached(batch: np.ndarray, roots: int, sources: np.ndarray, targets: np.nda
     following = list(map(places.get, keys_of_rows(targets.astype(common).take(order, axis=0))))
     bounds = sources.take(order).searchsorted(np.arange(len(batch) + 1)).tolist()
     reached = list(range(roots))
-    seen = {None, *reached}
+    seen = set(reached)
     for row in reached:
         for target in following[bounds[row] : bounds[row + 1]]:
-            if target not in seen:
+            if target is not None and target not in seen:
                 seen.add(target)
                 reached.append(target)
     return reached
