@@ -114,22 +114,24 @@ def _short_fraction_in(ball: arb) -> mpq | None:
 
 @dataclass(frozen=True)
 class InfiniteValue(ExactValue):
-    """+∞, the value of a moment that diverges."""
+    """side·∞, the value of a moment that diverges."""
+
+    side: int = 1
 
     @property
     def number(self) -> Any:
         import sympy
 
-        return sympy.oo
+        return sympy.oo * self.side
 
     def decimal(self, digits: int = DEFAULT_DIGITS) -> str:
-        return "oo"
+        return self._text()
 
     def size(self) -> int:
-        return 2
+        return len(self._text())
 
     def _text(self) -> str:
-        return "oo"
+        return "oo" if self.side > 0 else "-oo"
 
 
 def exact_value(scalar: Scalar) -> Value:

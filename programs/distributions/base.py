@@ -15,6 +15,8 @@ Weight = TypeVar("Weight")
 Binder = Callable[[Expression], Expression]
 # A generating function as a sum of multiples of functions.
 Mixture = list[tuple[Number, Function]]
+# None stands for an infinite end.
+Ends = tuple[Number | None, ...]
 
 
 class Arithmetic(Protocol[Weight]):
@@ -28,6 +30,15 @@ class Arithmetic(Protocol[Weight]):
 
     def rising(self, start: Number, count: int) -> Weight:
         """start·(start + 1)⋯(start + count − 1)."""
+
+
+class RealArithmetic(Arithmetic[Weight], Protocol[Weight]):
+    """The numbers in which a density is written."""
+
+    def gamma(self, argument: Number) -> Weight: ...
+
+    def absolute(self, value: Number) -> Number:
+        """Of a value that keeps its sign between two neighbouring ends."""
 
 
 class DiscreteDistribution(Distribution):
@@ -51,6 +62,20 @@ class DiscreteDistribution(Distribution):
 
 
 class ContinuousDistribution(Distribution):
+    is_proper: ClassVar[bool] = True
+
+    def ends(self, *arguments: Number) -> Ends:
+        """The least value, any kinks of the density, and the greatest value. Equal ends make a point."""
+        return None, None
+
+    @abstractmethod
+    def density(self, numbers: RealArithmetic[Weight], x: Number, *arguments: Number) -> Weight:
+        """Between two neighbouring ends."""
+
+    def logarithm(self) -> ContinuousDistribution | None:
+        """The law of log X with the same arguments, if that is easier to integrate."""
+        return None
+
     def generating_function(self, *arguments: Number) -> Mixture | None:
         """E[exp(sX)], for a law that the generating-function rules cover."""
         return None

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from gmpy2 import mpq
 
+from exactprob.exact.closed.forms import power
+from exactprob.exact.closed.special import HALF, PI, log
 from exactprob.programs.core.expressions import Expression, Requirement, Sample, apply, difference
 from exactprob.programs.core.intervals import related
 from exactprob.programs.core.operators import Number
@@ -16,6 +18,12 @@ from exactprob.programs.distributions.base import (
     VectorDistribution,
     registered,
 )
+
+_NORMAL_HEIGHT = power(2 * PI, -HALF)
+
+
+def _score(x: Number, centre: Number, scale: Number) -> Number:
+    return (x - centre) * (mpq(1) / scale)
 
 
 @registered
@@ -41,6 +49,12 @@ class Uniform(ContinuousDistribution):
         ends = [(mpq(side) * end / (high - low), mpq(1) * end) for end, side in ((high, 1), (low, -1)) if end != 0]
         return [(share, functions.BetaLaw(mpq(1), mpq(1), end)) for share, end in ends]
 
+    def ends(self, low: Number, high: Number) -> Ends:
+        return low, high
+
+    def density(self, numbers: RealArithmetic[Weight], x: Number, low: Number, high: Number) -> Weight:
+        return numbers.power(high - low, -1)
+
 
 @registered
 class Beta(ContinuousDistribution):
@@ -54,6 +68,13 @@ class Beta(ContinuousDistribution):
 
     def generating_function(self, a: Number, b: Number) -> Mixture:
         return [(mpq(1), functions.BetaLaw(mpq(1) * a, mpq(1) * b))]
+
+    def ends(self, a: Number, b: Number) -> Ends:
+        return 0, 1
+
+    def density(self, numbers: RealArithmetic[Weight], x: Number, a: Number, b: Number) -> Weight:
+        scale = numbers.gamma(a + b) / (numbers.gamma(a) * numbers.gamma(b))
+        return scale * numbers.power(x, a - 1) * numbers.power(1 - x, b - 1)
 
 
 @registered
@@ -69,6 +90,12 @@ class Gamma(ContinuousDistribution):
     def generating_function(self, shape: Number, rate: Number) -> Mixture:
         return [(mpq(1), functions.Affine(mpq(1), mpq(-1) / rate, mpq(-1) * shape))]
 
+    def ends(self, shape: Number, rate: Number) -> Ends:
+        return 0, None
+
+    def density(self, numbers: RealArithmetic[Weight], x: Number, shape: Number, rate: Number) -> Weight:
+        return numbers.power(rate, shape) / numbers.gamma(shape) * numbers.power(x, shape - 1) * numbers.exp(-rate * x)
+
 
 @registered
 class Exponential(ContinuousDistribution):
@@ -83,6 +110,12 @@ class Exponential(ContinuousDistribution):
     def generating_function(self, rate: Number) -> Mixture:
         return Gamma().generating_function(1, rate)
 
+    def ends(self, rate: Number) -> Ends:
+        return 0, None
+
+    def density(self, numbers: RealArithmetic[Weight], x: Number, rate: Number) -> Weight:
+        return numbers.convert(rate) * numbers.exp(-rate * x)
+
 
 @registered
 class Normal(ContinuousDistribution):
@@ -93,6 +126,10 @@ class Normal(ContinuousDistribution):
 
     def support(self, mean: Support, sd: Support) -> Support:
         return Support.reals()
+
+    def density(self, numbers: RealArithmetic[Weight], x: Number, mean: Number, sd: Number) -> Weight:
+        score = _score(x, mean, sd)
+        return numbers.exp(score * score / -2) * numbers.power(sd, -1) * numbers.convert(_NORMAL_HEIGHT)
 
 
 @registered
@@ -105,6 +142,12 @@ class HalfNormal(ContinuousDistribution):
     def support(self, sd: Support) -> Support:
         return Support.reals(0)
 
+    def ends(self, sd: Number) -> Ends:
+        return 0, None
+
+    def density(self, numbers: RealArithmetic[Weight], x: Number, sd: Number) -> Weight:
+        return numbers.convert(2) * Normal().density(numbers, x, 0, sd)
+
 
 @registered
 class LogNormal(ContinuousDistribution):
@@ -115,6 +158,15 @@ class LogNormal(ContinuousDistribution):
 
     def support(self, mu: Support, sd: Support) -> Support:
         return Support.reals(0)
+
+    def logarithm(self) -> ContinuousDistribution:
+        return Normal()
+
+    def ends(self, mu: Number, sd: Number) -> Ends:
+        return 0, None
+
+    def density(self, numbers: RealArithmetic[Weight], x: Number, mu: Number, sd: Number) -> Weight:
+        return Normal().density(numbers, log(x), mu, sd) / numbers.convert(x) if x else numbers.convert(0)
 
 
 @registered
@@ -127,6 +179,12 @@ class Laplace(ContinuousDistribution):
     def support(self, mean: Support, scale: Support) -> Support:
         return Support.reals()
 
+    def ends(self, mean: Number, scale: Number) -> Ends:
+        return None, mean, None
+
+    def density(self, numbers: RealArithmetic[Weight], x: Number, mean: Number, scale: Number) -> Weight:
+        return numbers.exp(-_score(numbers.absolute(x - mean), 0, scale)) / numbers.convert(2 * scale)
+
 
 @registered
 class Cauchy(ContinuousDistribution):
@@ -137,6 +195,9 @@ class Cauchy(ContinuousDistribution):
 
     def support(self, centre: Support, scale: Support) -> Support:
         return Support.reals()
+
+    def density(self, numbers: RealArithmetic[Weight], x: Number, centre: Number, scale: Number) -> Weight:
+        return StudentT().density(numbers, x, 1, centre, scale)
 
 
 @registered
@@ -149,6 +210,12 @@ class HalfCauchy(ContinuousDistribution):
     def support(self, scale: Support) -> Support:
         return Support.reals(0)
 
+    def ends(self, scale: Number) -> Ends:
+        return 0, None
+
+    def density(self, numbers: RealArithmetic[Weight], x: Number, scale: Number) -> Weight:
+        return numbers.convert(2) * Cauchy().density(numbers, x, 0, scale)
+
 
 @registered
 class StudentT(ContinuousDistribution):
@@ -159,6 +226,11 @@ class StudentT(ContinuousDistribution):
 
     def support(self, df: Support, centre: Support, scale: Support) -> Support:
         return Support.reals()
+
+    def density(self, numbers: RealArithmetic[Weight], x: Number, df: Number, centre: Number, scale: Number) -> Weight:
+        score, half = _score(x, centre, scale), HALF * df
+        height = numbers.gamma(half + HALF) / numbers.gamma(half) * numbers.power(PI * df, -HALF)
+        return height * numbers.power(scale, -1) * numbers.power(1 + score * score / df, -half - HALF)
 
 
 @registered
@@ -171,10 +243,17 @@ class Pareto(ContinuousDistribution):
     def support(self, shape: Support, least: Support) -> Support:
         return Support.reals(max(0, least.low))
 
+    def ends(self, shape: Number, least: Number) -> Ends:
+        return least, None
+
+    def density(self, numbers: RealArithmetic[Weight], x: Number, shape: Number, least: Number) -> Weight:
+        return numbers.convert(shape) * numbers.power(least, shape) * numbers.power(x, -shape - 1)
+
 
 @registered
 class Flat(ContinuousDistribution):
     arguments = ()
+    is_proper = False
 
     def requirements(self) -> list[Requirement]:
         return []
@@ -182,16 +261,26 @@ class Flat(ContinuousDistribution):
     def support(self) -> Support:
         return Support.reals()
 
+    def density(self, numbers: RealArithmetic[Weight], x: Number) -> Weight:
+        return numbers.convert(1)
+
 
 @registered
 class HalfFlat(ContinuousDistribution):
     arguments = ()
+    is_proper = False
 
     def requirements(self) -> list[Requirement]:
         return []
 
     def support(self) -> Support:
         return Support.reals(0)
+
+    def ends(self) -> Ends:
+        return 0, None
+
+    def density(self, numbers: RealArithmetic[Weight], x: Number) -> Weight:
+        return numbers.convert(1)
 
 
 @registered

@@ -22,7 +22,7 @@ from exactprob.programs.distributions.functions import Function
 
 
 def choose(numbers: Arithmetic[Weight], count: int, taken: int) -> Weight:
-    fewer = min(taken, count - taken)
+    fewer = min(taken, count - taken) if isinstance(count - taken, int) and isinstance(taken, int) else taken
     return numbers.rising(count - fewer + 1, fewer) / numbers.rising(1, fewer)
 
 
@@ -114,7 +114,7 @@ class UniformInt(DiscreteDistribution):
         return low, high
 
     def mass(self, numbers: Arithmetic[Weight], value: int, low: int, high: int) -> Weight:
-        return numbers.convert(mpq(1, high - low + 1))
+        return numbers.convert(mpq(1) / (high - low + 1))
 
     def proportions(self, low: int, high: int) -> list[int]:
         return [1] * (high - low + 1)

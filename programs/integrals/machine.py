@@ -1,0 +1,220 @@
+"""Running a program on rows. A continuous draw is a symbol, with its density in the weight."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator
+from typing import assert_never
+
+from exactprob.exact.closed.forms import symbols_of
+from exactprob.exact.closed.ratios import Ratio
+from exactprob.programs.core.expressions import Expression, Sample, Variable, apply, is_operation
+from exactprob.programs.core.operators import Constant, plain
+from exactprob.programs.core.statements import (
+    NOWHERE,
+    Assign,
+    Branch,
+    Normalize,
+    Observe,
+    ObserveValue,
+    Program,
+    Repeat,
+    Require,
+    Span,
+    While,
+    statements,
+    targets,
+)
+from exactprob.programs.distributions.base import ContinuousDistribution, DiscreteDistribution
+from exactprob.programs.integrals.algebra import are_equal, is_random, is_real
+from exactprob.programs.integrals.draws import Draws
+from exactprob.programs.integrals.evaluation import Evaluation
+from exactprob.programs.integrals.normalizing import normalized, rescaled_by_slices
+from exactprob.programs.integrals.pinning import pinned
+from exactprob.programs.integrals.regions import Region, axis
+from exactprob.programs.integrals.rows import Row, Tidying
+from exactprob.programs.integrals.scheduling import Plan, Step, exposed, keeps_weight, planned
+from exactprob.programs.integrals.weights import Weight
+from exactprob.support.errors import ExactProbError, InputError, LimitError
+from exactprob.support.progress import report
+
+MOST_ROWS = 20_000
+MOST_PASSES = 200
+
+
+class Machine:
+    """`tie` is where a continuous value was observed to equal another, if anywhere."""
+
+    def __init__(self, program: Program) -> None:
+        ranges = {axis(own.name): own.range for own in program.parameters if own.range and own.range[0] < own.range[1]}
+        self.program = program
+        self.draws = Draws(Region(ranges))
+        self.evaluation = Evaluation(self.draws)
+        self.tidying = Tidying(self.draws.origins)
+        self.tie: Span | None = None
+        measured = (own.quantity for own in statements(program.body) if isinstance(own, ObserveValue))
+        # Each branch keeps its own density until it is measured, so that each has its own closed range.
+        self._measured = frozenset(own.name for own in measured if isinstance(own, Variable))
+
+    def run(self) -> list[Row]:
+        plan = planned(self.program.body, frozenset(self.program.returned))
+        return self._block(plan, [Row({}, Weight.start(self.draws.assumed))])
+
+    def _block(self, plan: Plan, rows: list[Row]) -> list[Row]:
+        for index, step in enumerate(plan):
+            if not rows:
+                break
+            report("running the program", index, len(plan))
+            self.draws.span = step.statement.span
+            try:
+                before, rows = rows, self._step(step, rows)
+                if step.dying or not _only_weighs(step, before, rows):
+                    rows = self.tidying.tidied(rows, step.dying, self._measured)
+                if len(rows) > MOST_ROWS:
+                    raise LimitError(self._too_many(rows))
+            except ExactProbError as error:
+                raise error.locate(step.statement.span.place) if step.statement.span.end else error from None
+        return rows
+
+    def _too_many(self, rows: list[Row]) -> str:
+        names = sorted({name for row in rows[:100] for name in row.values if not name.startswith("#")})
+        blamed = f" of {', '.join(names[:8])}" if names else ""
+        return f"beside continuous values there would be over {MOST_ROWS:,} cases{blamed}"
+
+    def _at(self, row: Row) -> Evaluation:
+        self.evaluation.values = row.values
+        return self.evaluation
+
+    def _step(self, step: Step, rows: list[Row]) -> list[Row]:
+        match statement := step.statement:
+            case Assign(target, value):
+                outcomes = ((row, *own) for row in rows for own in self._at(row).of(value, row.weight))
+                return [self._assigned(row, target, own, weight) for row, own, weight in outcomes]
+            case Observe(condition):
+                self.evaluation.has_met_a_tie = False
+                kept = [row.weighted(weight) for row in rows for weight in self._observed(condition, row)]
+                self.tie = self.tie or (statement.span if self.evaluation.has_met_a_tie else None)
+                return kept
+            case ObserveValue(quantity, value):
+                return [own for row in rows for own in self._measured_rows(quantity, value, row)]
+            case Branch(arms):
+                found = []
+                for (guard, _), plan in zip(arms, step.blocks, strict=False):
+                    taken, rows = self._parted(guard, rows)
+                    found += self._block(plan, taken)
+                return found + self._block(step.blocks[-1], rows)
+            case Repeat(count):
+                for _ in range(count):
+                    rows = self._pass(step, rows)
+                return rows
+            case While():
+                return self._loop(step, statement, rows)
+            case Normalize():
+                return self._normalized(statement, step.blocks[0], rows)
+            case Require():
+                return rows
+            case _:
+                assert_never(statement)
+
+    def _assigned(self, row: Row, target: str, value: Constant, weight: Weight) -> Row:
+        if isinstance(value, Ratio) and not target.startswith("#"):
+            self.draws.origins.update(
+                dict.fromkeys(weight.symbols.intersection(value.symbols) - row.weight.symbols, (target, NOWHERE))
+            )
+        return Row({**row.values, target: plain(value)}, weight, *row[2:])
+
+    def _parted(self, guard: Expression, rows: list[Row]) -> tuple[list[Row], list[Row]]:
+        """The rows in which a condition holds, and the others."""
+        parts: tuple[list[Row], list[Row]] = [], []
+        for row in rows:
+            for is_so, weight in self._at(row).truth(guard, row.weight):
+                parts[not is_so].append(row.weighted(weight))
+        return parts
+
+    def _observed(self, condition: Expression, row: Row) -> list[Weight]:
+        evaluation = self._at(row)
+        for draw, other in itertools.permutations(condition.operands) if is_operation(condition, "==") else ():
+            if isinstance(draw, Sample) and isinstance(draw.distribution, DiscreteDistribution):
+                given = evaluation.of_all((other, *draw.arguments), row.weight)
+                if all(isinstance(values[0], int) for values, _ in given):
+                    law = draw.distribution
+                    return [own for (k, *rest), part in given for own in self.draws.observed(law, k, rest, part)]
+        return [weight for is_so, weight in evaluation.truth(condition, row.weight) if is_so]
+
+    def _measured_rows(self, quantity: Expression, value: Expression, row: Row) -> Iterator[Row]:
+        evaluation = self._at(row)
+        if not isinstance(quantity, Sample) or not isinstance(law := quantity.distribution, ContinuousDistribution):
+            for (measured, reading), weight in evaluation.of_all((quantity, value), row.weight):
+                yield from self._equated(measured, reading, row.weighted(weight))
+            return
+        for (reading, *arguments), weight in evaluation.of_all((value, *quantity.arguments), row.weight):
+            if are_equal((ends := law.ends(*arguments))[0], ends[-1]):
+                yield from self._equated(ends[0], reading, row.weighted(weight))
+            elif not isinstance(reading, str):
+                for own in self.draws.observed(law, reading, arguments, weight):
+                    yield Row(row.values, own, row.densities + 1, *row[3:])
+
+    def _equated(self, measured: Constant, reading: Constant, row: Row) -> Iterator[Row]:
+        for is_equal, weight in self.evaluation.applied("==", (measured, reading), row.weight):
+            if is_equal:
+                yield row.weighted(weight)
+            elif not isinstance(measured, str) and not isinstance(reading, str):
+                if any(map(is_real, symbols_of(gap := measured - reading))):
+                    found = pinned(row._replace(weight=weight, densities=row.densities + 1), gap, self.tidying.outer)
+                    if found is None:
+                        raise InputError(
+                            "this value has no finite density that can be found at the measurement; "
+                            "make it affine in one continuous draw of the same scope"
+                        )
+                    yield from found
+
+    def _pass(self, step: Step, rows: list[Row]) -> list[Row]:
+        rows = self._block(step.blocks[0], rows)
+        return self.tidying.tidied(rows, step.dying_each_pass, self._measured)
+
+    def _loop(self, step: Step, loop: While, rows: list[Row]) -> list[Row]:
+        going, left = self._parted(loop.guard, rows)
+        again = (*loop.body, Observe(apply("not", loop.guard), span=loop.span))
+        read, written = exposed(again)
+        if read.isdisjoint(targets(loop.body)) and written.issuperset(targets(loop.body)):
+            if all(map(keeps_weight, loop.body)):
+                # Each pass starts afresh, so the last is one pass given that the loop ends there.
+                plan = planned(again, written - step.dying)
+                return left + self._normalized(Normalize(tuple(read), again), plan, going)
+        for _ in range(MOST_PASSES):
+            if not going:
+                return left
+            going, ending = self._parted(loop.guard, self._pass(step, going))
+            left = self.tidying.tidied([*left, *ending], step.dying, self._measured)
+        raise LimitError(
+            f"a loop with continuous values may go on after {MOST_PASSES} passes; "
+            "bound its passes, or let each pass draw anew all that the loop changes"
+        )
+
+    def _normalized(self, statement: Normalize, plan: Plan, rows: list[Row]) -> list[Row]:
+        read = exposed(statement.body)[0] - set(statement.given)
+        if any(
+            row.values.get(name, 0) != rows[0].values.get(name, 0) or is_random(row.values.get(name))
+            for name in read
+            for row in rows
+        ):
+            return rescaled_by_slices(statement.given, rows, lambda part: self._block(plan, part))
+        found, outer = [], self.tidying.outer
+        for row in rows:
+            self.tidying.outer = outer | row.weight.symbols
+            try:
+                found += normalized(row, self._block(plan, [row]))
+            finally:
+                self.tidying.outer = outer
+        return found
+
+
+def _only_weighs(step: Step, before: list[Row], after: list[Row]) -> bool:
+    """Whether an observation left each row as tidy as it was."""
+    return (
+        not step.blocks
+        and len(before) == len(after)
+        and all(
+            a.values is b.values and a.weight.symbols is b.weight.symbols for a, b in zip(before, after, strict=True)
+        )
+    )

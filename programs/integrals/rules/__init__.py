@@ -1,0 +1,1 @@
+"""The closed forms of the integral of one term in one symbol."""
