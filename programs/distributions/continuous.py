@@ -11,9 +11,12 @@ from exactprob.programs.core.intervals import related
 from exactprob.programs.core.operators import Number
 from exactprob.programs.core.supports import Support
 from exactprob.programs.distributions import base, functions
-from exactprob.programs.distributions.base import (
+from exactprob.programs.distributions.base import Ends, RealArithmetic, Weight, (
     Binder,
     ContinuousDistribution,
+    Ends,
+    RealArithmetic,
+    Weight,
     Mixture,
     VectorDistribution,
     registered,

@@ -158,15 +158,16 @@ class Machine:
         for is_equal, weight in self.evaluation.applied("==", (measured, reading), row.weight):
             if is_equal:
                 yield row.weighted(weight)
-            elif not isinstance(measured, str) and not isinstance(reading, str):
-                if any(map(is_real, symbols_of(gap := measured - reading))):
-                    found = pinned(row._replace(weight=weight, densities=row.densities + 1), gap, self.tidying.outer)
-                    if found is None:
-                        raise InputError(
-                            "this value has no finite density that can be found at the measurement; "
-                            "make it affine in one continuous draw of the same scope"
-                        )
-                    yield from found
+            elif str not in (type(measured), type(reading)) and any(
+                map(is_real, symbols_of(gap := measured - reading))
+            ):
+                found = pinned(row._replace(weight=weight, densities=row.densities + 1), gap, self.tidying.outer)
+                if found is None:
+                    raise InputError(
+                        "this value has no finite density that can be found at the measurement; "
+                        "make it affine in one continuous draw of the same scope"
+                    )
+                yield from found
 
     def _pass(self, step: Step, rows: list[Row]) -> list[Row]:
         rows = self._block(step.blocks[0], rows)
@@ -176,11 +177,11 @@ class Machine:
         going, left = self._parted(loop.guard, rows)
         again = (*loop.body, Observe(apply("not", loop.guard), span=loop.span))
         read, written = exposed(again)
-        if read.isdisjoint(targets(loop.body)) and written.issuperset(targets(loop.body)):
-            if all(map(keeps_weight, loop.body)):
-                # Each pass starts afresh, so the last is one pass given that the loop ends there.
-                plan = planned(again, written - step.dying)
-                return left + self._normalized(Normalize(tuple(read), again), plan, going)
+        changed = targets(loop.body)
+        if read.isdisjoint(changed) and written.issuperset(changed) and all(map(keeps_weight, loop.body)):
+            # Each pass starts afresh, so the last is one pass given that the loop ends there.
+            plan = planned(again, written - step.dying)
+            return left + self._normalized(Normalize(tuple(read), again), plan, going)
         for _ in range(MOST_PASSES):
             if not going:
                 return left

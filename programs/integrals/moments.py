@@ -81,9 +81,9 @@ class Moments:
         for part in self.measure.parts:
             values, region = _factors(part, powers), part.weight.region
             ends = (end for name in random_among(symbols_in(own for own, _ in values)) for end in region.ends(name))
-            if all(is_polynomial(own) or not is_random(own) for own, _ in values):
-                if not any(isinstance(end, float) for end in ends):
-                    continue
+            has_no_pole = all(is_polynomial(own) or not is_random(own) for own, _ in values)
+            if has_no_pole and not any(isinstance(end, float) for end in ends):
+                continue
             if sign_in(math.prod((own for own, count in values if count % 2), start=ONE), region) not in (0, 1):
                 return False
         return True
@@ -94,9 +94,9 @@ class Moments:
             return total if self.valuing.converge([self.evidence, total])[1] else Missing.ABOVE
         order = sum(count for _, count in powers)
         evens = [self._total(((slot, order + order % 2),)) for slot, _ in powers]
-        if not any(own.is_infinite for own in evens):
-            if all(self.valuing.converge([self.evidence, total := self._total(powers), *evens])):
-                return total
+        may_converge = not any(own.is_infinite for own in evens)
+        if may_converge and all(self.valuing.converge([self.evidence, total := self._total(powers), *evens])):
+            return total
         above, below = self._total(powers, 1), self._total(powers, -1)
         is_finite_above, is_finite_below = self.valuing.converge([above, below])
         if not (is_finite_above and is_finite_below):

@@ -98,7 +98,7 @@ class Tidying:
         return self.outer | row.frozen | curved
 
     def _with_fewer_symbols(self, row: Row) -> Row | None:
-        """Where affine values hold more symbols than there are values, make them the symbols, and integrate the rest."""
+        """Where affine values hold more symbols than they number, make them the symbols, and integrate the rest."""
         sums = [own for own in row.values.values() if isinstance(own, Ratio) and own.symbols[1:] and is_affine(own)]
         if not sums:
             return row

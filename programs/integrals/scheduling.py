@@ -89,10 +89,10 @@ def keeps_weight(statement: Statement) -> bool:
     for own in statements((statement,)):
         if not isinstance(own, (Assign, Branch, Repeat)):
             return False
-        for node in (node for part in expressions(own) if has_draws(part) for node in nodes(part)):
-            if isinstance(node, Sample) and isinstance(node.distribution, ContinuousDistribution):
-                if not node.distribution.is_proper:
-                    return False
+        draws = (node for part in expressions(own) if has_draws(part) for node in nodes(part))
+        laws = (node.distribution for node in draws if isinstance(node, Sample))
+        if any(isinstance(law, ContinuousDistribution) and not law.is_proper for law in laws):
+            return False
     return True
 
 

@@ -113,9 +113,9 @@ class IntegralSolution:
 
         if self._only_value(self._slots[0]) is not None or not isinstance(lower := self._raw(2), list):
             return None
-        if not any(own.integrals for own in (self._evidence, *lower)):
-            if is_zero(lower[1].closed * self._evidence.closed - lower[0].closed * lower[0].closed):
-                return None
+        is_closed = not any(own.integrals for own in (self._evidence, *lower))
+        if is_closed and is_zero(lower[1].closed * self._evidence.closed - lower[0].closed * lower[0].closed):
+            return None
         totals = self._raw(order)
         return self._valuing.quotients(totals, self._evidence, ratio) if isinstance(totals, list) else totals
 

@@ -68,9 +68,9 @@ def _is_odd_half(count: Scalar) -> bool:
 def _check_convergence(shape: Shape) -> None:
     for line in filter(None, map(shape.line_at, (shape.low, shape.high))):
         # A logarithm may be 0 at a limit, and so make up for a pole there.
-        if shape.function and shape.sign(line.power + 1) <= 0:
-            if is_zero(replaced(shape.function.operands[0], shape.symbol, line.root) - 1):
-                raise NoClosedFormError
+        is_pole = shape.sign(line.power + 1) <= 0
+        if is_pole and shape.function and is_zero(replaced(shape.function.operands[0], shape.symbol, line.root) - 1):
+            raise NoClosedFormError
         shape.require_positive(line.power + 1)
     if shape.low is None or shape.high is None:
         degree = sum((len(shape.entries(base)) - 1) * count for base, count in shape.factors)

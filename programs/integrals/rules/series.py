@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 
 from exactprob.exact.closed import forms
@@ -81,5 +82,5 @@ def _in_falling_powers(shape: Shape) -> list[Scalar]:
     values, weights = [horner(entries, k + ZERO) for k in range(len(entries))], []
     for j in range(len(entries)):
         weights.append(values[0] / math.factorial(j))
-        values = [b - a for a, b in zip(values, values[1:], strict=False)]
+        values = [b - a for a, b in itertools.pairwise(values)]
     return weights
