@@ -11,8 +11,9 @@ import tempfile
 import unittest
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from exactprob.exact.rationals import RationalLike
 from exactprob.oracle.cases import Case, read_case, write_case
 from exactprob.oracle.checking import check_suite
 from exactprob.oracle.generating import draw_case, generate_suite
@@ -81,11 +82,11 @@ def _some(suite: Suite, only: Tags, skip: Tags, place: Place | None) -> list[Cas
 
 def assert_matches(
     case: Case,
-    reply: Any,
+    reply: object,
     *,
-    absolute: Any = None,
-    relative: Any = None,
-    ulps: Any = None,
+    absolute: RationalLike | None = None,
+    relative: RationalLike | None = None,
+    ulps: RationalLike | None = None,
     claim: str | None = None,
     omit: Tags = (),
 ) -> None:
@@ -127,7 +128,7 @@ def assert_samples_match(
     return report
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
     if name not in _STRATEGIES:
         raise AttributeError(f"module 'exactprob.testing' has no attribute {name!r}")
     require("hypothesis", "testing")

@@ -6,13 +6,16 @@ import numbers
 import re
 from collections.abc import Sequence
 from decimal import Decimal
-from typing import Any
+from typing import TypeAlias
 
 from flint import fmpq, fmpz
 from gmpy2 import mpq, mpz
 
 from exactprob.support.errors import InputError
 from exactprob.support.limits import MAX_DECIMAL_EXPONENT, MAX_LITERAL_CHARACTERS
+
+# A number as users may give it.
+RationalLike: TypeAlias = int | float | str | numbers.Rational | Decimal | mpq
 
 SUM_TOLERANCE = mpq(1, 1000)
 
@@ -51,7 +54,7 @@ def _parse_decimal(text: str, whole_text: str) -> mpq:
     return -value if sign == "-" else value
 
 
-def to_rational(number: Any) -> mpq:
+def to_rational(number: object) -> mpq:
     """A user's number as a rational. A float means the decimal that it prints as, so 0.1 is 1/10."""
     if isinstance(number, mpq):
         return number
@@ -66,7 +69,7 @@ def to_rational(number: Any) -> mpq:
     raise TypeError(f"expected a rational number or its text, got {type(number).__name__}: {number!r:.60}")
 
 
-def to_fmpq(number: Any) -> fmpq:
+def to_fmpq(number: mpq | int) -> fmpq:
     return fmpq(int(number.numerator), int(number.denominator))
 
 

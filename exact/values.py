@@ -5,13 +5,16 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 import gmpy2
 from gmpy2 import mpq
 
 from exactprob.exact.decimals import DEFAULT_DIGITS, Rounding, decimal_text, proved_decimal
-from exactprob.exact.rationals import to_rational
+from exactprob.exact.rationals import RationalLike, to_rational
+
+if TYPE_CHECKING:
+    from sympy import Expr
 
 Mode = Literal["exact", "certified", "float"]
 MODES: tuple[Mode, ...] = ("exact", "certified", "float")
@@ -27,7 +30,7 @@ class Value(ABC):
 
     @property
     @abstractmethod
-    def number(self) -> Any:
+    def number(self) -> mpq | Expr | Enclosure | float:
         """What users compute with: an mpq, a SymPy expression, an Enclosure or a float."""
 
     @abstractmethod
@@ -91,8 +94,8 @@ class Enclosure(Value):
     """A value proved to lie in [lower, upper]. The ends are rationals, or ±math.inf where there is no bound."""
 
     status = "enclosed"
-    lower: Any
-    upper: Any
+    lower: mpq
+    upper: mpq
 
     @property
     def number(self) -> Enclosure:
@@ -108,7 +111,7 @@ class Enclosure(Value):
     def enclosure(self, digits: int = DEFAULT_DIGITS) -> tuple[str, str]:
         return _end_text(self.lower, digits + 3, "down"), _end_text(self.upper, digits + 3, "up")
 
-    def __contains__(self, number: Any) -> bool:
+    def __contains__(self, number: RationalLike | Expr) -> bool:
         if number in (math.inf, -math.inf):
             return number in (self.lower, self.upper)
         if getattr(number, "is_Rational", True):
@@ -124,7 +127,7 @@ class Enclosure(Value):
         return "Enclosure({}, {})".format(*self.enclosure())
 
 
-def _end_text(end: Any, digits: int, rounding: Rounding) -> str:
+def _end_text(end: mpq | float, digits: int, rounding: Rounding) -> str:
     return decimal_text(end, digits, rounding) if isinstance(end, mpq) else ("oo" if end > 0 else "-oo")
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from gmpy2 import mpq, mpz
 
@@ -16,11 +16,16 @@ from exactprob.notation.grammar import END, Call, Chain, Fault, Name, Reader, Tr
 from exactprob.support.errors import InputError
 from exactprob.support.limits import MAX_EXPRESSION_BITS
 
+if TYPE_CHECKING:
+    from sympy import Expr
+
+    from exactprob.notation.sympy_calls import Argument
+
 _RELATIONS = {"<": "Lt", "<=": "Le", ">": "Gt", ">=": "Ge"}
 _BITS_A_CHARACTER = 256
 
 
-def read_value(value: Mapping[str, Any] | str | None) -> Any:
+def read_value(value: Mapping[str, object] | str | None) -> mpq | Expr | Enclosure | float | None:
     """The number in a JSON value, or in its `exact` text of any length.
 
     An exact value gives an mpq if it is rational, and else a SymPy expression. An enclosed value gives an Enclosure,
@@ -47,11 +52,11 @@ def read_value(value: Mapping[str, Any] | str | None) -> Any:
     raise InputError("this is not a value: it needs 'status', and 'exact', 'enclosure' or 'decimal' to match")
 
 
-def _read_end(text: str) -> Any:
+def _read_end(text: str) -> mpq | Expr:
     return {"oo": math.inf, "-oo": -math.inf}.get(text) or parse_rational(text)
 
 
-def _read_form(text: str) -> Any:
+def _read_form(text: str) -> mpq | Expr:
     try:
         reader = _FormReader(text)
         tree = reader.expression()
@@ -105,7 +110,7 @@ class _Builder:
     def __init__(self, spare_bits: int) -> None:
         self.spare_bits = spare_bits
 
-    def number(self, tree: Tree, at: int) -> Any:
+    def number(self, tree: Tree, at: int) -> mpq | Expr:
         value = self.anything(tree)
         if not isinstance(value, mpq) and not hasattr(value, "as_coeff_Mul"):
             raise Fault("expected a number here", at)
@@ -113,7 +118,7 @@ class _Builder:
             raise Fault("this value is undefined", at)
         return value
 
-    def anything(self, tree: Tree) -> Any:
+    def anything(self, tree: Tree) -> Argument:
         if isinstance(tree, RATIONAL_TYPES):
             return mpq(tree)
         if isinstance(tree, Chain):
@@ -130,7 +135,7 @@ class _Builder:
             raise Fault(f"{shown(tree.function)} is not a function that exact answers use", tree.at)
         return sympy_calls.called(tree.function, [self.anything(argument) for argument in tree.arguments], tree.at)
 
-    def _chain(self, chain: Chain) -> Any:
+    def _chain(self, chain: Chain) -> mpq | Expr:
         kind, _, start = chain.steps[0]
         operands = [self.number(chain.first, start)]
         for symbol, operand, at in chain.steps:
@@ -147,10 +152,10 @@ class _Builder:
         others = [operand for operand in operands if not isinstance(operand, mpq)]
         return sympy_calls.joined(kind, rational, others)
 
-    def _inverse(self, value: Any, at: int) -> Any:
+    def _inverse(self, value: mpq | Expr, at: int) -> mpq | Expr:
         return 1 / value if isinstance(value, mpq) and value else self._power(value, mpq(-1), at)
 
-    def _power(self, base: Any, exponent: Any, at: int) -> Any:
+    def _power(self, base: mpq | Expr, exponent: mpq | Expr, at: int) -> mpq | Expr:
         if isinstance(exponent, mpq) and exponent < 0 and base == 0:
             raise Fault("this divides by zero", at)
         if isinstance(base, mpq) and isinstance(exponent, mpq) and exponent.denominator == 1:
@@ -161,7 +166,7 @@ class _Builder:
         self._spend(sympy_calls.power_bits(base, exponent), at)
         return sympy_calls.raised(base, exponent, at)
 
-    def _spend(self, cost: Any, at: int) -> None:
+    def _spend(self, cost: int, at: int) -> None:
         self.spare_bits -= cost
         if self.spare_bits < 0:
             raise too_large(at)

@@ -8,7 +8,7 @@ from typing import Any
 
 from gmpy2 import mpq
 
-from exactprob.exact.closed.ratios import RATIONAL_TYPES, Ratio
+from exactprob.exact.closed.ratios import RATIONAL_TYPES, Coefficient, Ratio
 from exactprob.notation.grammar import END, Call, Chain, Fault, Name, Reader, Tree, shown
 from exactprob.support.errors import LimitError, suggestion
 from exactprob.support.limits import MAX_EXPRESSION_BITS, MAX_EXPRESSION_DEGREE, MAX_EXPRESSION_TERMS
@@ -16,7 +16,7 @@ from exactprob.support.limits import MAX_EXPRESSION_BITS, MAX_EXPRESSION_DEGREE,
 _OPERATIONS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv, "**": operator.pow}
 
 
-def parse_expression(text: str, names: Mapping[str, Any]) -> Any:
+def parse_expression(text: str, names: Mapping[str, Coefficient]) -> Coefficient:
     """The value of numbers and `names` joined by + - * / and whole powers: an mpq, or a Ratio of parameters.
 
     >>> from exactprob.exact.closed.ratios import parameter
@@ -26,7 +26,7 @@ def parse_expression(text: str, names: Mapping[str, Any]) -> Any:
     mpq(3,4)
     """
 
-    def leaf(tree: Name | Call) -> Any:
+    def leaf(tree: Name | Call) -> Coefficient:
         if isinstance(tree, Call):
             raise Fault(f"{shown(tree.function)} is used as a function, but only + - * / and ** are allowed", tree.at)
         if tree.text not in names:
@@ -77,7 +77,7 @@ def combine(left: Any, symbol: str, right: Any, at: int) -> Any:
         raise Fault(error.cause, at, LimitError) from None
 
 
-def bits(value: Any) -> int:
+def bits(value: object) -> int:
     """The length of a rational, or of the longest coefficient of a Ratio."""
     if isinstance(value, RATIONAL_TYPES):
         return max(value.numerator.bit_length(), value.denominator.bit_length())
@@ -94,7 +94,7 @@ def _degree(value: Ratio) -> int:
     return max(value.numerator.total_degree(), value.denominator.total_degree())
 
 
-def _check_power(base: Any, exponent: int, at: int) -> None:
+def _check_power(base: object, exponent: int, at: int) -> None:
     if isinstance(base, Ratio) and _degree(base) * exponent > MAX_EXPRESSION_DEGREE:
         raise Fault(f"this power's degree would be over the limit of {MAX_EXPRESSION_DEGREE:,}", at, LimitError)
     # A power of a sum has about as many such coefficients as its exponent; those of short sums stay short.

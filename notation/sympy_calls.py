@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import TypeAlias
 
 import sympy
 from gmpy2 import mpq
@@ -11,6 +11,9 @@ from gmpy2 import mpq
 from exactprob.exact.closed.symbolic import ExpressionFold, to_sympy
 from exactprob.notation.grammar import Fault
 from exactprob.support.errors import LimitError
+
+Argument: TypeAlias = mpq | sympy.Basic | str | tuple["Argument", ...]
+Builder: TypeAlias = Callable[..., sympy.Basic]
 
 _CONSTANTS = {name: getattr(sympy, name) for name in ("E", "I", "pi", "EulerGamma", "oo")}
 _CONSTANTS |= {"True": sympy.true, "False": sympy.false}
@@ -21,11 +24,11 @@ _LARGEST_FACTORIAL = 10_000
 _NOTATION = ExpressionFold()
 
 
-def named(name: str) -> Any:
+def named(name: str) -> sympy.Basic:
     return _CONSTANTS[name] if name in _CONSTANTS else sympy.Symbol(name)
 
 
-def _converted(value: Any) -> Any:
+def _converted(value: Argument) -> sympy.Basic:
     if isinstance(value, tuple):
         return tuple(map(_converted, value))
     return to_sympy(value) if isinstance(value, mpq) else value
@@ -36,7 +39,7 @@ def joined(operator: str, rational: mpq, others: list[sympy.Expr]) -> sympy.Expr
     return (_NOTATION.sum if operator in "+-" else _NOTATION.product)([to_sympy(rational), *others])
 
 
-def raised(base: Any, exponent: Any, at: int) -> sympy.Expr:
+def raised(base: mpq | sympy.Expr, exponent: mpq | sympy.Expr, at: int) -> sympy.Expr:
     if base is sympy.E:
         return called("exp", [exponent], at)
     if isinstance(exponent, mpq):
@@ -46,7 +49,7 @@ def raised(base: Any, exponent: Any, at: int) -> sympy.Expr:
     return sympy.Pow(_converted(base), exponent, evaluate=exponent.is_Rational)
 
 
-def power_bits(base: Any, exponent: Any) -> int:
+def power_bits(base: mpq | sympy.Expr, exponent: mpq | sympy.Expr) -> int:
     """A bound on the length of the rationals that SymPy multiplies out when it takes this power."""
     largest = max((abs(r.p) // r.q + 1 for r in _converted(exponent).atoms(sympy.Rational)), default=1)
     radicands = (factor.as_base_exp()[0] for factor in sympy.Mul.make_args(_converted(base)))
@@ -72,11 +75,11 @@ def _root(polynomial: sympy.Expr, index: sympy.Expr) -> sympy.Expr:
     return sympy.CRootOf(polynomial, index)
 
 
-def _as_written(function: Any) -> Callable[..., Any]:
+def _as_written(function: Builder) -> Builder:
     return lambda *arguments: function(*arguments, evaluate=False)
 
 
-def _evaluated_if_small(function: Any) -> Callable[..., Any]:
+def _evaluated_if_small(function: Builder) -> Builder:
     """SymPy would multiply out the factorial of any integer."""
 
     def call(*arguments: sympy.Expr) -> sympy.Expr:
@@ -89,7 +92,7 @@ def _evaluated_if_small(function: Any) -> Callable[..., Any]:
 
 
 # Each function, and the kinds of its arguments: Number, Condition, Text, Group of numbers, Piece. * repeats.
-FUNCTIONS: dict[str, tuple[Callable[..., Any], str]] = {
+FUNCTIONS: dict[str, tuple[Builder, str]] = {
     "exp": (_exp, "N"),
     "sqrt": (lambda base: _NOTATION.power(base, mpq(1, 2)), "N"),
     "Symbol": (sympy.Symbol, "T"),
@@ -108,14 +111,14 @@ FUNCTIONS: dict[str, tuple[Callable[..., Any], str]] = {
 }
 
 
-def _kind(value: Any) -> str:
+def _kind(value: Argument) -> str:
     if isinstance(value, tuple):
         kinds = "".join(map(_kind, value))
         return "P" if kinds == "NC" else "G" if set(kinds) <= {"N"} else "?"
     return "T" if isinstance(value, str) else "N" if isinstance(value, sympy.Expr) else "C"
 
 
-def called(name: str, arguments: list[Any], at: int) -> Any:
+def called(name: str, arguments: list[Argument], at: int) -> sympy.Basic:
     """Kinds are checked first, because SymPy would evaluate a text that stood in place of a number."""
     function, signature = FUNCTIONS[name]
     converted = _converted(tuple(arguments))

@@ -7,13 +7,16 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Protocol
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 class Presenter(Protocol):
-    def written(self, subject: Any, format: str, **options: Any) -> str: ...
+    def written(self, subject: object, format: str, **options: object) -> str: ...
 
-    def plot(self, subject: Any, file: str | os.PathLike[str] | None, **options: Any) -> Any: ...
+    def plot(self, subject: object, file: str | os.PathLike[str] | None, **options: object) -> Figure: ...
 
 
 _load_presenter: Callable[[], Presenter]
@@ -30,7 +33,7 @@ class Drawable:
 
     __slots__ = ()
 
-    def plot(self, file: str | os.PathLike[str] | None = None, **options: Any) -> Any:
+    def plot(self, file: str | os.PathLike[str] | None = None, **options: object) -> Figure:
         """Draw this and return the Matplotlib figure. `file` saves it; `ax=` draws on axes of your own."""
         return _load_presenter().plot(self, file, **options)
 
@@ -43,16 +46,16 @@ class Presentable(Drawable):
 
     __slots__ = ()
 
-    def to_text(self, **options: Any) -> str:
+    def to_text(self, **options: object) -> str:
         return _load_presenter().written(self, "text", **options)
 
-    def to_json(self, **options: Any) -> str:
+    def to_json(self, **options: object) -> str:
         return _load_presenter().written(self, "json", **options)
 
-    def to_csv(self, **options: Any) -> str:
+    def to_csv(self, **options: object) -> str:
         return _load_presenter().written(self, "csv", **options)
 
-    def to_latex(self, **options: Any) -> str:
+    def to_latex(self, **options: object) -> str:
         return _load_presenter().written(self, "latex", **options)
 
     def __str__(self) -> str:

@@ -15,7 +15,8 @@ from exactprob.reports.tables import FORMATS
 from exactprob.support.errors import InputError, require, suggestion
 from exactprob.support.limits import MAX_DIGITS, MAX_JOBS
 
-Decorator = Callable[[Any], Any]
+Command = Callable[..., None]
+Decorator = Callable[[Command], Command]
 
 
 class OneOf(click.Choice):
@@ -24,7 +25,7 @@ class OneOf(click.Choice):
     def __init__(self, words: Sequence[str]) -> None:
         super().__init__(words, case_sensitive=False)
 
-    def get_invalid_choice_message(self, value: Any, ctx: click.Context | None) -> str:
+    def get_invalid_choice_message(self, value: object, ctx: click.Context | None) -> str:
         return f"{value!r} is not one of {', '.join(self.choices)}{suggestion(str(value), self.choices)}"
 
 
@@ -33,7 +34,7 @@ class Amount(click.ParamType):
 
     name = "number"
 
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+    def convert(self, value: float, param: click.Parameter | None, ctx: click.Context | None) -> float:
         amount = click.FLOAT.convert(value, param, ctx)
         if not 0 <= amount < math.inf:
             self.fail(f"{value} is not a finite number of at least 0", param, ctx)
@@ -45,7 +46,7 @@ class PictureFile(click.ParamType):
 
     name = "file"
 
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> str:
         from exactprob.plots.files import picture_kind
 
         picture_kind(value)
@@ -139,7 +140,7 @@ scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Run the 
 def result_options(seconds: float) -> Decorator:
     """The options of both `infer` and `query`, with this default time limit."""
 
-    def decorate(command: Any) -> Any:
+    def decorate(command: Command) -> Command:
         shown = mode_option(), compare_option, digits_option, format_option, full_option, plot_option, span_option
         for option in reversed((*shown, limit_options(seconds))):
             command = option(command)

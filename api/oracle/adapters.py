@@ -6,7 +6,6 @@ import os
 import re
 import shutil
 from functools import partial
-from typing import Any
 
 from gmpy2 import mpq
 
@@ -18,7 +17,7 @@ from exactprob.support.workers.serving import off_the_clock
 
 ADAPTERS = ("self-float", "pgmpy", "pyagrum", "pyagrum-l2u", "genfer")
 
-Reply = dict[str, Any]
+Reply = dict[str, object]
 
 # pyAgrum reads BIF in float32, and then moves each end of an interval to a fraction within about 1e-6 of it.
 _L2U_TOLERANCE = Tolerance(absolute=mpq(1, 10**4))

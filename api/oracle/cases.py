@@ -107,7 +107,7 @@ class Case:
         content = json.dumps([self._content(), lines], sort_keys=True)
         return hashlib.sha256(content.encode()).hexdigest()
 
-    def _content(self) -> dict[str, Any]:
+    def _content(self) -> dict[str, object]:
         return {
             "format": FORMAT,
             "id": self.id,
@@ -119,7 +119,7 @@ class Case:
             "expected": self.expected,
         }
 
-    def document(self) -> dict[str, Any]:
+    def document(self) -> dict[str, object]:
         return {**self._content(), "checksum": self.checksum}
 
     def truths(self) -> dict[tuple[str, ...], Truth]:
@@ -139,13 +139,13 @@ class Case:
         return replace(self, id=f"{stem}-{self.checksum[:6]}", folder=None)
 
 
-def value_entry(value: Value) -> dict[str, Any]:
+def value_entry(value: Value) -> dict[str, object]:
     """An exact value as a case holds it."""
     exact = value.text(MAX_EXACT_CHARACTERS)
     return {"exact": exact, "decimal": value.decimal(DIGITS), "enclosure": None, "status": "exact"}
 
 
-def _truth(lower: Mapping[str, Any], upper: Mapping[str, Any]) -> Truth:
+def _truth(lower: Mapping[str, str], upper: Mapping[str, str]) -> Truth:
     try:
         return Truth(parse_rational(lower["exact"] or ""), parse_rational(upper["exact"] or ""), mpq(0))
     except InputError:

@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
+from exactprob.exact.rationals import RationalLike
 from exactprob.oracle.adapters import adapter
 from exactprob.oracle.cases import Case, write_case
 from exactprob.oracle.engines import Batch, Engine, Function, Results, Trial, command_engine, command_words
@@ -28,14 +28,14 @@ from exactprob.support.workers.pool import worker_pool
 
 def check_suite(
     folder: PathLike,
-    against: str | Callable[[Case], Any] | None = None,
+    against: str | Callable[[Case], object] | None = None,
     *,
     command: str | None = None,
     batch: str | None = None,
     results: PathLike | None = None,
-    absolute: Any = None,
-    relative: Any = None,
-    ulps: Any = None,
+    absolute: RationalLike | None = None,
+    relative: RationalLike | None = None,
+    ulps: RationalLike | None = None,
     claim: str | None = None,
     omit: str | Iterable[str] = (),
     false_alarm_rate: float = FALSE_ALARM_RATE,
@@ -82,7 +82,13 @@ def check_suite(
     return report
 
 
-def _engine(against: Any, command: str | None, batch: str | None, results: PathLike | None, is_here: bool) -> Engine:
+def _engine(
+    against: str | Callable[[Case], object] | None,
+    command: str | None,
+    batch: str | None,
+    results: PathLike | None,
+    is_here: bool,
+) -> Engine:
     if sum(source is not None for source in (against, command, batch, results)) != 1:
         raise InputError("give exactly one of --against, --command, --batch and --results")
     if command is not None:
@@ -93,7 +99,7 @@ def _engine(against: Any, command: str | None, batch: str | None, results: PathL
         return Results(os.fspath(results), frozenset(file_names(results)))
     if callable(against):
         return Function(getattr(against, "__name__", type(against).__name__), against)
-    return adapter(against, is_here)
+    return adapter(str(against), is_here)
 
 
 def _shrink_some(

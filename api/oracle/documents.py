@@ -5,12 +5,11 @@ from __future__ import annotations
 import json
 from collections import Counter
 from collections.abc import Callable
-from typing import Any
 
 from exactprob.support.errors import InputError, Place
 
 
-def parse_json(text: str, file: str | None = None, *, number: Callable[[str], Any] | None = None) -> Any:
+def parse_json(text: str, file: str | None = None, *, number: Callable[[str], object] | None = None) -> object:
     """A document in which no key is repeated. `number` is given the text of each number, NaN included."""
     try:
         return json.loads(text, object_pairs_hook=_unique, parse_float=number, parse_int=number, parse_constant=number)
@@ -22,7 +21,7 @@ def parse_json(text: str, file: str | None = None, *, number: Callable[[str], An
         raise InputError(str(error), Place(file)) from None
 
 
-def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _unique(pairs: list[tuple[str, object]]) -> dict[str, object]:
     members = dict(pairs)
     if len(members) < len(pairs):
         [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
@@ -30,6 +29,6 @@ def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return members
 
 
-def format_of(document: Any) -> str:
+def format_of(document: object) -> str:
     """The format that a document says it has, with its version; empty if it does not say."""
     return str(document.get("format", "")) if isinstance(document, dict) else ""

@@ -14,7 +14,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import IO, cast
 
 from exactprob.oracle.cases import Case, on_disk
 from exactprob.oracle.limits import MAX_REPLY_BYTES
@@ -56,7 +56,7 @@ class Function(Engine):
     """`answer(case)` is called in a worker, with the case's files on disk, and returns the reply."""
 
     name: str
-    answer: Callable[[Case], Any]
+    answer: Callable[[Case], object]
     tolerance: Tolerance = DEFAULT_TOLERANCE
 
     def verdicts(self, cases: Sequence[Case], trial: Trial) -> Iterator[Verdict]:
@@ -65,7 +65,7 @@ class Function(Engine):
             yield _lost(result) if isinstance(result, Lost) else result
 
 
-def _attempt(answer: Callable[[Case], Any], standard: Standard, case: Case) -> Verdict:
+def _attempt(answer: Callable[[Case], object], standard: Standard, case: Case) -> Verdict:
     with on_disk(case) as present:
         try:
             reply = answer(present)
@@ -99,7 +99,7 @@ def command_engine(line: str, is_here: bool) -> Engine:
     return Function(line, partial(_ask_command, command_words(line, is_here)))
 
 
-def _ask_command(words: Sequence[str], case: Case) -> Any:
+def _ask_command(words: Sequence[str], case: Case) -> object:
     arguments = [_filled(word, case) for word in words]
     return parse_reply(output_of(arguments if arguments != list(words) else [*words, str(case.path)]))
 
@@ -213,7 +213,7 @@ def _request(case: Case) -> bytes:
     return json.dumps(question | paths, default=os.fspath).encode() + b"\n"
 
 
-def _addressed(line: str) -> tuple[str, Any]:
+def _addressed(line: str) -> tuple[str, object]:
     try:
         reply = parse_reply(line)
     except NoAnswer:
@@ -237,7 +237,7 @@ class Results(Engine):
             except NoAnswer as lack:
                 yield Verdict(lack.outcome, lack.message)
 
-    def _reply(self, case: Case) -> Any:
+    def _reply(self, case: Case) -> object:
         path = Path(self.name, case.path.name)
         if path.name not in self.file_names:
             raise NoAnswer("missing", f"there is no file {path}")

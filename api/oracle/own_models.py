@@ -7,7 +7,6 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from exactprob.credal.formats.files import read_network
 from exactprob.credal.formats.numbers import DecimalWriter
@@ -32,8 +31,8 @@ def add_cases(
     upper: PathLike | None = None,
     parent_order: str = "crema",
     limit: int | None = None,
-    settings: Mapping[str, Any] | None = None,
-    data: Mapping[str, Any] | None = None,
+    settings: Mapping[str, object] | None = None,
+    data: Mapping[str, object] | None = None,
 ) -> list[Case]:
     """Solve a program (a .sgcl file) or a network, and write it to a folder as cases, one for each target.
 

@@ -104,6 +104,6 @@ def _sting(rng: random.Random, aim: str, program: Program) -> str:
     return ""
 
 
-def float_reply(case: Case) -> dict[str, Any]:
+def float_reply(case: Case) -> dict[str, object]:
     values = infer(case.model, mode="float", raw=True, limit=case.query["limit"], time_limit=0).values
     return {"evidence": values.evidence, "mean": values.mean, "variance": values.variance, "masses": values.masses}

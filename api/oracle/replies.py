@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from gmpy2 import mpq
 
@@ -31,7 +30,7 @@ class NoAnswer(Exception):
         self.outcome, self.message = outcome, message
 
 
-def parse_reply(text: str) -> Any:
+def parse_reply(text: str) -> object:
     """Numbers stay text, so that each is later read exactly as it was written."""
     if not text.strip():
         raise NoAnswer("missing", "the reply is empty")
@@ -41,7 +40,7 @@ def parse_reply(text: str) -> Any:
         raise NoAnswer("malformed", f"{error}; it begins {text.strip()[:60]!r}") from None
 
 
-def checked_reply(case: Case, reply: Any) -> Mapping[str, Any]:
+def checked_reply(case: Case, reply: object) -> Mapping[str, object]:
     """A reply that offers an answer to this case."""
     if reply is None:
         raise NoAnswer("missing", "there is no reply")
@@ -67,9 +66,9 @@ def label(place: Sequence[str]) -> str:
     return f"P({place[1]})" if len(place) > 1 else place[0]
 
 
-def entries(case: Case, reply: Mapping[str, Any], places: Sequence[tuple[str, ...]]) -> list[Any]:
+def entries(case: Case, reply: Mapping[str, object], places: Sequence[tuple[str, ...]]) -> list[object]:
     """What the reply gives at each place of `Case.truths`."""
-    tables: dict[str, Mapping[str, Any]] = {}
+    tables: dict[str, Mapping[str, object]] = {}
     if case.kind != "programs":
         tables["states"] = _state_table(case.query["states"], reply)
     elif any(part == "masses" for part, *_ in places):
@@ -77,13 +76,13 @@ def entries(case: Case, reply: Mapping[str, Any], places: Sequence[tuple[str, ..
     return [_member(tables.get(place[0], reply), place[-1], label(place)) for place in places]
 
 
-def _member(members: Mapping[str, Any], key: str, name: str) -> Any:
+def _member(members: Mapping[str, object], key: str, name: str) -> object:
     if members.get(key) is None:
         raise NoAnswer("missing", f"the reply gives no {name}")
     return members[key]
 
 
-def _state_table(states: Sequence[str], reply: Mapping[str, Any]) -> Mapping[str, Any]:
+def _state_table(states: Sequence[str], reply: Mapping[str, object]) -> Mapping[str, object]:
     given = [key for key in ("probabilities", "bounds") if reply.get(key) is not None]
     if not given:
         raise NoAnswer("missing", 'the reply has neither "probabilities" nor "bounds"')
@@ -95,7 +94,7 @@ def _state_table(states: Sequence[str], reply: Mapping[str, Any]) -> Mapping[str
     return table
 
 
-def _table(given: Any, name: str, keys: Sequence[str] | None) -> Mapping[str, Any]:
+def _table(given: object, name: str, keys: Sequence[str] | None) -> Mapping[str, object]:
     """Entries by name, from an object or from a list in the order of `keys`, which are 0, 1, … if None."""
     given = _plain(given)
     if isinstance(given, Mapping) and len(table := {str(key): entry for key, entry in given.items()}) == len(given):
@@ -107,17 +106,17 @@ def _table(given: Any, name: str, keys: Sequence[str] | None) -> Mapping[str, An
     return dict(zip(keys or map(str, range(len(given))), given, strict=False))
 
 
-def _plain(given: Any) -> Any:
+def _plain(given: object) -> object:
     """A pandas Series as a dict, which keeps its labels, and a NumPy array or scalar as lists of floats."""
     if hasattr(given, "to_dict"):
         return given.to_dict()
     return given.tolist() if hasattr(given, "tolist") else given
 
 
-def ends(entry: Any, name: str) -> tuple[mpq, mpq]:
+def ends(entry: object, name: str) -> tuple[mpq, mpq]:
     """The lower and upper end of an entry. A single number is both."""
     entry = _plain(entry)
-    if hasattr(entry, "lower_value"):
+    if hasattr(entry, "lower_value") and hasattr(entry, "lower") and hasattr(entry, "upper"):
         entry = entry.lower, entry.upper
     elif isinstance(entry, Mapping) and not entry.keys().isdisjoint(("lower", "upper")):
         entry = _member(entry, "lower", f"lower {name}"), _member(entry, "upper", f"upper {name}")
@@ -128,7 +127,7 @@ def ends(entry: Any, name: str) -> tuple[mpq, mpq]:
     return _number(entry[0], name), _number(entry[1], name)
 
 
-def _number(entry: Any, name: str) -> mpq:
+def _number(entry: object, name: str) -> mpq:
     if isinstance(entry, FloatValue):
         entry = entry.number
     elif isinstance(entry, Value):
@@ -136,7 +135,7 @@ def _number(entry: Any, name: str) -> mpq:
     if isinstance(entry, Mapping) and "decimal" in entry:
         is_fraction = re.fullmatch(r"-?[0-9]+(/[0-9]+)?", str(entry.get("exact")))
         entry = entry["exact" if is_fraction else "decimal"]
-    if getattr(entry, "is_number", False) and not entry.is_Rational:
+    if getattr(entry, "is_number", False) and hasattr(entry, "evalf") and not getattr(entry, "is_Rational", False):
         entry = str(entry.evalf(2 * DIGITS))
     if isinstance(entry, float) and not math.isfinite(entry):
         entry = str(entry)

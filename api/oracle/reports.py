@@ -6,7 +6,6 @@ import os
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 from xml.etree import ElementTree
 
 from exactprob.oracle.shrinking import Shrunk
@@ -157,11 +156,11 @@ def _shrunk_text(small: Shrunk, shows_model: bool) -> str:
     return "\n".join([*lines, f"  {small.case.question}: {small.verdict.message}"])
 
 
-def _verdict_document(verdict: Verdict) -> dict[str, Any]:
+def _verdict_document(verdict: Verdict) -> dict[str, object]:
     return {**verdict._asdict(), "differences": [difference._asdict() for difference in verdict.differences]}
 
 
-def _document(report: SuiteReport) -> dict[str, Any]:
+def _document(report: SuiteReport) -> dict[str, object]:
     counts = report.counts
     return {
         "format": FORMAT,

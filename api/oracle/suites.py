@@ -55,7 +55,7 @@ class Plan:
 def read_plan(path: Path) -> Plan:
     document = parse_json(read_text(path), str(path))
     try:
-        if format_of(document) == PLAN_FORMAT:
+        if isinstance(document, dict) and format_of(document) == PLAN_FORMAT:
             del document["format"]
             return Plan(**document)
     except (TypeError, InputError):

@@ -6,12 +6,12 @@ import math
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from gmpy2 import mpq
 
 from exactprob.exact.decimals import decimal_text
-from exactprob.exact.rationals import to_rational
+from exactprob.exact.rationals import RationalLike, to_rational
 from exactprob.oracle.cases import DIGITS, PROGRAM_PARTS, Case, Truth
 from exactprob.oracle.replies import CLAIMS, NoAnswer, checked_reply, ends, entries, label
 from exactprob.samples.limits import FALSE_ALARM_RATE, checked_rate
@@ -54,9 +54,9 @@ class Standard:
     @classmethod
     def of(
         cls,
-        absolute: Any = None,
-        relative: Any = None,
-        ulps: Any = None,
+        absolute: RationalLike | None = None,
+        relative: RationalLike | None = None,
+        ulps: RationalLike | None = None,
         claim: str | None = None,
         omit: str | Iterable[str] = (),
         default: Tolerance = DEFAULT_TOLERANCE,
@@ -116,7 +116,7 @@ class Verdict(NamedTuple):
     gap: float = 0
 
 
-def judge(case: Case, reply: Any, standard: Standard) -> Verdict:
+def judge(case: Case, reply: object, standard: Standard) -> Verdict:
     truths = {place: truth for place, truth in case.truths().items() if place[0] not in standard.omit}
     try:
         reply = checked_reply(case, reply)
@@ -128,7 +128,7 @@ def judge(case: Case, reply: Any, standard: Standard) -> Verdict:
         answers = {place: ends(entry, label(place)) for place, entry in given}
     except NoAnswer as lack:
         return Verdict(lack.outcome, lack.message)
-    claim = standard.claim or reply.get("claim", "tight")
+    claim = standard.claim or str(reply.get("claim", "tight"))
     differences: list[Difference] = []
     gap = ZERO
     for place, truth in truths.items():
@@ -196,9 +196,9 @@ def _difference(quantity: str, got: mpq, least: mpq, most: mpq, doubt: mpq, tole
     return Difference(quantity, relation, expected, given, absolute, relative, in_ulps, multiple, excess <= 1)
 
 
-def _ratio(error: mpq, allowed: mpq) -> Any:
+def _ratio(error: mpq, allowed: mpq) -> mpq | float:
     return error / allowed if allowed else math.inf if error else ZERO
 
 
-def _to_float(size: Any) -> float:
+def _to_float(size: mpq | float) -> float:
     return math.inf if size == math.inf else float(min(size, _LARGEST_FLOAT))

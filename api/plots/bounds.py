@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 from gmpy2 import mpq
+from matplotlib.axes import Axes
 
 from exactprob.credal.inference.results import Bounds, QueryResult
 from exactprob.exact.values import Enclosure
@@ -23,19 +23,23 @@ _KINDS = {
 }
 
 
-def draw_query(result: QueryResult, ax: Any = None, *, span: Span | None = None) -> Any:
+def draw_query(result: QueryResult, ax: Axes | None = None, *, span: Span | None = None) -> Axes:
     entries = [(name, state, bounds) for name, states in result.bounds.items() for state, bounds in states.items()]
     return _draw(result, entries, ax, span, "probability")
 
 
-def draw_bounds(bounds: Bounds, ax: Any = None, *, span: Span | None = None) -> Any:
+def draw_bounds(bounds: Bounds, ax: Axes | None = None, *, span: Span | None = None) -> Axes:
     quantity = "probability" if bounds.quantity.startswith("P") else "expectation"
     return _draw(bounds, [("", bounds.quantity, bounds)], ax, span, quantity)
 
 
 def _draw(
-    answer: QueryResult | Bounds, entries: list[tuple[str, str, Bounds]], ax: Any, span: Span | None, quantity: str
-) -> Any:
+    answer: QueryResult | Bounds,
+    entries: list[tuple[str, str, Bounds]],
+    ax: Axes | None,
+    span: Span | None,
+    quantity: str,
+) -> Axes:
     curves = [
         Curve(f"{name} = {state}" if name else state, bounds.lower_value, bounds.upper_value)
         for name, state, bounds in entries

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from gmpy2 import mpq
+from matplotlib.axes import Axes
 
-from exactprob.exact.rationals import to_rational
+from exactprob.exact.rationals import RationalLike, to_rational
 from exactprob.exact.values import Value
 from exactprob.plots.canvas import label, new_axes
 from exactprob.plots.sampling import sampled, symbols_in
 from exactprob.support.errors import InputError
 
-Span = tuple[Any, Any]
+Span = tuple[RationalLike, RationalLike]
 
 MOST_CURVES = 10
 POINTS = 121
@@ -39,8 +40,8 @@ def steps(span: Span, count: int = POINTS) -> list[mpq]:
 
 
 def draw_curves(
-    curves: Sequence[Curve], ranges: Mapping[str, Span | None], span: Span | None, quantity: str, ax: Any = None
-) -> Any:
+    curves: Sequence[Curve], ranges: Mapping[str, Span | None], span: Span | None, quantity: str, ax: Axes | None = None
+) -> Axes:
     """The parameter runs over `span`, or over its declared range, or from 0 to 1."""
     shown = curves[:MOST_CURVES]
     names = parameters_of(curves)

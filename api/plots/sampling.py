@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 from gmpy2 import mpq
 
 from exactprob.exact.closed.balls import ball_of
-from exactprob.exact.closed.forms import symbols_of
+from exactprob.exact.closed.forms import Scalar, symbols_of
 from exactprob.exact.closed.values import ClosedValue
 from exactprob.exact.values import Value
 from exactprob.support.progress import report
+
+if TYPE_CHECKING:
+    from sympy import Expr
 
 _PRECISIONS = (64, 256, 1024, 4096)
 _GOOD_BITS = 20
@@ -37,7 +40,7 @@ def sampled(value: Value, name: str, points: Sequence[mpq]) -> list[float]:
     return heights
 
 
-def _form_at(form: Any, name: str, point: mpq) -> float:
+def _form_at(form: Scalar, name: str, point: mpq) -> float:
     for bits in _PRECISIONS:
         ball = ball_of(form, bits, {name: ball_of(point, bits)})
         if ball.is_finite() and (ball.rel_accuracy_bits() > _GOOD_BITS or abs(ball) < 1e-300):
@@ -45,7 +48,7 @@ def _form_at(form: Any, name: str, point: mpq) -> float:
     return math.nan
 
 
-def _expression_at(expression: Any, point: mpq) -> float:
+def _expression_at(expression: Expr, point: mpq) -> float:
     from exactprob.exact.closed.symbolic import to_sympy
 
     try:

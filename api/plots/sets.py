@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from statistics import fmean
-from typing import Any
+
+from matplotlib.axes import Axes
 
 from exactprob.credal.sets import CredalSet
 from exactprob.plots.canvas import BLUE, INK, PALE_BLUE, label, new_axes
@@ -16,7 +17,7 @@ _TOP = math.sqrt(3) / 2
 _GRID_LINES = 10
 
 
-def draw_set(credal_set: CredalSet, ax: Any = None, *, states: Sequence[str] | None = None) -> Any:
+def draw_set(credal_set: CredalSet, ax: Axes | None = None, *, states: Sequence[str] | None = None) -> Axes:
     names = [str(name) for name in (range(credal_set.size) if states is None else states)]
     if len(names) != credal_set.size:
         raise InputError(f"the set has {credal_set.size} states, and `states` has {len(names)} names")
@@ -34,7 +35,7 @@ def _point(distribution: Sequence[float]) -> tuple[float, float]:
     return distribution[1] + distribution[2] / 2, distribution[2] * _TOP
 
 
-def _draw_triangle(vertices: list[list[float]], names: list[str], ax: Any) -> Any:
+def _draw_triangle(vertices: list[list[float]], names: list[str], ax: Axes) -> Axes:
     for step in range(1, _GRID_LINES):
         share = step / _GRID_LINES
         ends = (share, 1 - share, 0), (share, 0, 1 - share)

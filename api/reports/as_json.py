@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import math
 from collections.abc import Mapping
-from typing import Any
 
 from gmpy2 import mpq, mpz
 
@@ -27,9 +26,9 @@ def write(report: Report, style: Style) -> str:
     return _encoded(document, style, "") + "\n"
 
 
-def value_document(value: Value, style: Style) -> dict[str, Any]:
+def value_document(value: Value, style: Style) -> dict[str, object]:
     exact = value.text(style.longest)
-    document: dict[str, Any] = {
+    document: dict[str, object] = {
         "exact": exact,
         "decimal": value.decimal(style.digits),
         "enclosure": value.enclosure(style.digits),
@@ -40,7 +39,7 @@ def value_document(value: Value, style: Style) -> dict[str, Any]:
     return document
 
 
-def _encoded(item: Any, style: Style, indent: str) -> str:
+def _encoded(item: object, style: Style, indent: str) -> str:
     """Indented JSON that keeps each value, and each list of scalars, on one line."""
     inner = indent + "  "
     if isinstance(item, Value):

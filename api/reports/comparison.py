@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import gmpy2
+from gmpy2 import mpq
 
-from exactprob.exact.values import Enclosure, RationalValue, Value
+from exactprob.exact.values import Enclosure, FloatValue, RationalValue, Value
 
 # Enough to measure an error of half a unit in a float's last place to two digits, with room to spare.
 REFERENCE_DIGITS = 30
@@ -23,16 +24,16 @@ class Compared:
     def relative_error(self) -> float | None:
         """|float − true| / |true|, to two digits. None if the reference is not known well enough to tell."""
         ends = _ends(self.reference)
-        if ends is None or self.approximation.status != "float":
+        if ends is None or not isinstance(self.approximation, FloatValue):
             return None
-        approximation = self.approximation.number
+        approximation = self.approximation.approximation
         if gmpy2.is_nan(approximation) or (ends[0] != ends[1] and ends[0] <= approximation <= ends[1]):
             return None
         low, high = (_relative_error(approximation, end) for end in ends)
         return float(f"{low:.2g}") if math.isclose(low, high, rel_tol=0.01) else None
 
 
-def _ends(value: Value) -> tuple[Any, Any] | None:
+def _ends(value: Value) -> tuple[mpq, mpq] | None:
     if isinstance(value, Enclosure):
         return (value.lower, value.upper) if value.bounded else None
     if isinstance(value, RationalValue):
@@ -41,7 +42,7 @@ def _ends(value: Value) -> tuple[Any, Any] | None:
     return None if decimal is None else (gmpy2.mpfr(decimal.replace("oo", "inf"), 4 * REFERENCE_DIGITS),) * 2
 
 
-def _relative_error(approximation: Any, true: Any) -> float:
+def _relative_error(approximation: float, true: mpq) -> float:
     if approximation == true:
         return 0.0
     if not true or gmpy2.is_infinite(true) or gmpy2.is_infinite(approximation):

@@ -31,13 +31,13 @@ _PICTURES = {
 }
 
 
-def _maker(makers: dict[str, str], subject: Any) -> Callable[..., Any]:
+def _maker(makers: dict[str, str], subject: object) -> Callable[..., Any]:
     return pkgutil.resolve_name(
         next(makers[kind.__name__] for kind in type(subject).__mro__ if kind.__name__ in makers)
     )
 
 
-def written(subject: Any, format: str, *, digits: int | None = None, full: bool = False, **options: Any) -> str:
+def written(subject: object, format: str, *, digits: int | None = None, full: bool = False, **options: object) -> str:
     digits = getattr(subject, "digits", DEFAULT_DIGITS) if digits is None else checked_digits(digits)
     if not isinstance(full, bool):
         raise TypeError(f"full must be True or False, not {full!r:.60}")
@@ -50,7 +50,7 @@ def written(subject: Any, format: str, *, digits: int | None = None, full: bool 
     return text + _inline_picture(subject) if format == "html" else text
 
 
-def _inline_picture(subject: Any) -> str:
+def _inline_picture(subject: object) -> str:
     try:
         figure = plot(subject, None)
     except ExactProbError:
@@ -60,7 +60,7 @@ def _inline_picture(subject: Any) -> str:
     return f'<img src="data:image/png;base64,{data}" width="{figure.get_figwidth() * 90:.0f}" alt="">\n'
 
 
-def plot(subject: Any, file: PathLike | None, *, title: str | None = None, **options: Any) -> Any:
+def plot(subject: object, file: PathLike | None, *, title: str | None = None, **options: object) -> Any:
     require("matplotlib", "plot")
     from exactprob.plots.canvas import save, set_title
 

@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 from gmpy2 import mpq
 
 from exactprob.credal.extensions import StrongExtension
 from exactprob.credal.network import Network
 from exactprob.credal.transforms.dts import controlled_vertices
+from exactprob.exact.closed.ratios import Coefficient
 from exactprob.reports.tables import Report, Table
 
 FORMAT = "exactprob-vertices/1"
 
 
-def _cell(entry: Any) -> mpq | str:
+def _cell(entry: Coefficient) -> mpq | str:
     return entry if isinstance(entry, mpq) else str(entry)
 
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import TYPE_CHECKING
 
-from flint import arb, arb_poly, fmpq_mat, fmpq_poly, fmpz_poly
+from flint import arb, arb_poly, fmpq_mat, fmpq_mpoly, fmpq_poly, fmpz_poly
 from gmpy2 import mpq, mpz
 
 from exactprob.exact.closed.balls import ball_decimal, bits_for, precisions, rational_ball
@@ -22,6 +22,9 @@ from exactprob.exact.rationals import to_mpq
 from exactprob.exact.values import ExactValue, Value
 from exactprob.support.progress import report
 
+if TYPE_CHECKING:
+    from sympy import Expr
+
 # Lowest power first.
 Coefficients = tuple[int, ...]
 
@@ -32,7 +35,7 @@ def _coefficients(polynomial: fmpz_poly) -> Coefficients:
     return tuple(map(int, polynomial.coeffs()))
 
 
-def univariate(polynomial: Any) -> fmpq_poly:
+def univariate(polynomial: fmpq_mpoly) -> fmpq_poly:
     """A FLINT multivariate polynomial that has one generator."""
     terms = polynomial.to_dict()
     return fmpq_poly([terms.get((degree,), 0) for degree in range(polynomial.total_degree() + 1)])
@@ -106,7 +109,7 @@ class Algebraic(ExactValue):
         return exact_value(self.radical) if is_cheap and self.radical is not None else self
 
     @property
-    def number(self) -> Any:
+    def number(self) -> mpq | Expr:
         if self.radical is not None:
             return exact_value(self.radical).number
         import sympy
@@ -134,7 +137,7 @@ class Algebraic(ExactValue):
         terms = {(degree,): coefficient for degree, coefficient in enumerate(self.root.polynomial)}
         return f"CRootOf({form_text(Ratio(('x',), ring(1).from_dict(terms), ring(1).constant(1)))}, {self.root.index})"
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[type[Algebraic], tuple[object, ...]]:
         return Algebraic, (self.polynomial, self.index, self.top, self.bottom)
 
 

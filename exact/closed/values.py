@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING
 
 from flint import arb
 from gmpy2 import mpq
@@ -19,6 +19,9 @@ from exactprob.exact.decimals import DEFAULT_DIGITS, decimal_text
 from exactprob.exact.values import ExactValue, RationalValue, Value
 from exactprob.support.errors import LimitError
 from exactprob.support.limits import MAX_WRITTEN_CHARACTERS
+
+if TYPE_CHECKING:
+    from sympy import Expr
 
 _LONGEST_TIDIED = 6_000
 _LARGEST_SUSPECTED_DENOMINATOR = 2**28
@@ -41,7 +44,7 @@ class ClosedValue(ExactValue):
         return form
 
     @cached_property
-    def number(self) -> Any:
+    def number(self) -> mpq | Expr:
         if not isinstance(form := _opened(self.form), Form | Ratio):
             return form
         from exactprob.exact.closed.symbolic import to_sympy
@@ -68,7 +71,7 @@ class ClosedValue(ExactValue):
             raise LimitError(f"an exact form is over the limit of {MAX_WRITTEN_CHARACTERS:,} characters written out")
         return form_text(_opened(self.form))
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, Scalar]:
         return {"_form": self._form}
 
     def __eq__(self, other: object) -> bool:
@@ -119,7 +122,7 @@ class InfiniteValue(ExactValue):
     side: int = 1
 
     @property
-    def number(self) -> Any:
+    def number(self) -> mpq | Expr:
         import sympy
 
         return sympy.oo * self.side

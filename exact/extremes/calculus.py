@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from gmpy2 import mpq
 
@@ -16,7 +16,7 @@ from exactprob.exact.closed.forms import Base, Exp, Form, Scalar, from_terms, te
 from exactprob.exact.closed.nodes import Call, Fold
 from exactprob.exact.closed.normal import UndecidedError, is_zero, simplified
 from exactprob.exact.closed.printing import form_size
-from exactprob.exact.closed.ratios import Ratio, fraction_in, parameter, polynomials_of, quotient
+from exactprob.exact.closed.ratios import Coefficient, Ratio, fraction_in, parameter, polynomials_of, quotient
 from exactprob.exact.closed.special import Function
 from exactprob.exact.extremes.intervals import factors_of
 from exactprob.exact.extremes.multilinear import is_multilinear
@@ -27,6 +27,8 @@ from exactprob.support.progress import report
 # One parameter and its value there, which may depend on the others.
 Face = tuple[str, Scalar]
 
+_Pair = tuple[Scalar, Scalar]
+
 _HIGHEST_ORDER_OF_A_ZERO = 200
 _HIGHEST_UNFOLDED_ROOT = 4
 _LONGEST_UNFOLDED = 50_000
@@ -36,7 +38,7 @@ class NoDerivativeError(ArithmeticError):
     """The derivative is no closed form."""
 
 
-class _Derivative(Fold):
+class _Derivative(Fold[_Pair]):
     """Its images are pairs of a value and its derivative."""
 
     def __init__(self, name: str, logarithms: dict[str, Scalar]) -> None:
@@ -48,7 +50,7 @@ class _Derivative(Fold):
         self.logarithms[symbol] = argument
         return parameter(symbol)
 
-    def coefficient(self, value: Any) -> tuple[Scalar, Scalar]:
+    def coefficient(self, value: Coefficient) -> _Pair:
         if not isinstance(value, Ratio):
             return value, mpq(0)
         slope = value.derivative(self.name)
@@ -57,32 +59,32 @@ class _Derivative(Fold):
             slope += value.derivative(symbol) * inner / argument
         return value, slope
 
-    def sum(self, terms: Sequence[Any]) -> tuple[Scalar, Scalar]:
+    def sum(self, terms: Sequence[_Pair]) -> _Pair:
         return forms.total(value for value, _ in terms), forms.total(slope for _, slope in terms)
 
-    def product(self, factors: Sequence[Any]) -> tuple[Scalar, Scalar]:
+    def product(self, factors: Sequence[_Pair]) -> _Pair:
         return functools.reduce(lambda f, g: (f[0] * g[0], f[0] * g[1] + f[1] * g[0]), factors)
 
-    def exp(self, argument: Any) -> tuple[Scalar, Scalar]:
+    def exp(self, argument: _Pair) -> _Pair:
         value = forms.exp(argument[0])
         return value, value * argument[1]
 
-    def power(self, base: Any, exponent: Any) -> tuple[Scalar, Scalar]:
+    def power(self, base: _Pair, exponent: Coefficient) -> _Pair:
         value, growth = forms.power(base[0], exponent), self.coefficient(exponent)[1]
         lower = value * forms.power(base[0], -1) if isinstance(exponent, Ratio) else forms.power(base[0], exponent - 1)
         return value, lower * exponent * base[1] + (value * growth * self._logarithm(base[0]) if growth else 0)
 
-    def polylog(self, order: int, argument: Any) -> tuple[Scalar, Scalar]:
+    def polylog(self, order: int, argument: _Pair) -> _Pair:
         z, slope = argument
         return hypergeometric.polylog(order, z), hypergeometric.polylog(order + 1, z) * slope / z
 
-    def kummer(self, a: Any, b: Any, argument: Any) -> tuple[Scalar, Scalar]:
+    def kummer(self, a: _Pair, b: _Pair, argument: _Pair) -> _Pair:
         if a[1] or b[1]:
             raise NoDerivativeError
         z, slope = argument
         return hypergeometric.kummer(a[0], b[0], z), hypergeometric.kummer(a[0] + 1, b[0] + 1, z) * slope * a[0] / b[0]
 
-    def call(self, function: Call, arguments: Sequence[tuple[Scalar, Scalar]]) -> tuple[Scalar, Scalar]:
+    def call(self, function: Call, arguments: Sequence[_Pair]) -> _Pair:
         assert isinstance(function, Function)
         values, slope = [value for value, _ in arguments], arguments[-1][1] if arguments else mpq(0)
         return function.at(*values), slope and function.derivative(*values) * slope
@@ -108,14 +110,14 @@ class _Unfolding(Substitution):
         super().__init__({})
         self.face = face
 
-    def coefficient(self, value: Any) -> Scalar:
+    def coefficient(self, value: Coefficient) -> Scalar:
         return value
 
     def exp(self, argument: Scalar) -> Scalar:
         start = substitute(argument, dict([self.face]))
         return forms.exp(start) * self.kummer(mpq(1), mpq(1), argument - start)
 
-    def power(self, base: Scalar, exponent: Any) -> Scalar:
+    def power(self, base: Scalar, exponent: Coefficient) -> Scalar:
         """For a root s with sᵈ = B, s = s₀ + (B − B₀)/(sᵈ⁻¹ + … + s₀ᵈ⁻¹); and 1/D = 1/D₀ − (D − D₀)/(D₀·D)."""
         value, start = forms.power(base, exponent), substitute(base, dict([self.face]))
         if isinstance(exponent, Ratio) or exponent.denominator > _HIGHEST_UNFOLDED_ROOT or start in (base, 0):
@@ -139,7 +141,7 @@ class _Unfolding(Substitution):
 class Factored(NamedTuple):
     """ratio·unit·core: a rational function, an exponential, and the rest."""
 
-    ratio: Any
+    ratio: Coefficient
     unit: Scalar
     core: Scalar
 
@@ -168,13 +170,13 @@ def factored(value: Scalar, faces: Sequence[Face] = ()) -> Factored:
     return Factored(ratio, unit, core)
 
 
-def _degree(coefficient: Any) -> int:
+def _degree(coefficient: Coefficient) -> int:
     if not isinstance(coefficient, Ratio):
         return 0
     return int(coefficient.numerator.total_degree() - coefficient.denominator.total_degree())
 
 
-def _content(value: Scalar) -> tuple[Any, Scalar]:
+def _content(value: Scalar) -> tuple[Coefficient, Scalar]:
     """A rational function, and a form whose coefficients are polynomials without a common factor."""
     coefficients = list(terms_of(value).values())
     if len(coefficients) <= 1:
@@ -189,7 +191,7 @@ def _content(value: Scalar) -> tuple[Any, Scalar]:
     return content, value / content
 
 
-def sums_in(core: Scalar) -> list[tuple[Scalar, Any]]:
+def sums_in(core: Scalar) -> list[tuple[Scalar, Coefficient]]:
     """Factors and their exponents, taking a closed form as a polynomial in its atoms. Short sums enclose far better."""
     if len(terms_of(core)) <= 2 or len(terms := terms_of(simplified(1 / core))) > 1:
         return [(core, 1)]
@@ -198,7 +200,7 @@ def sums_in(core: Scalar) -> list[tuple[Scalar, Any]]:
     return [(1 / from_terms({monomial - sums: coefficient}), 1), *((atom.operands[0], -count) for atom, count in sums)]
 
 
-def solved(polynomial: Any) -> Face | None:
+def solved(polynomial: Coefficient) -> Face | None:
     """Where a polynomial is 0, if it has degree 1 in some parameter."""
     for name in forms.symbols_of(polynomial):
         if len(coefficients := fraction_in(polynomial, name)[0]) == 2:
@@ -206,7 +208,7 @@ def solved(polynomial: Any) -> Face | None:
     return None
 
 
-def has_no_zero_inside(polynomial: Any, box: Box) -> bool:
+def has_no_zero_inside(polynomial: Coefficient, box: Box) -> bool:
     """Whether it is proved that each zero of a polynomial lies in a face of the box that is made of zeros."""
     return all(_is_zero_only_on_faces(factor, box) for factor in vanishing_factors(polynomial, box))
 
@@ -224,10 +226,10 @@ class _SquaresRooted(Substitution):
         self.box = box
         self.kinks: list[Face] = []
 
-    def coefficient(self, value: Any) -> Scalar:
+    def coefficient(self, value: Coefficient) -> Scalar:
         return value
 
-    def power(self, base: Scalar, exponent: Any) -> Scalar:
+    def power(self, base: Scalar, exponent: Coefficient) -> Scalar:
         if not isinstance(base, Ratio) or isinstance(exponent, Ratio) or exponent.denominator != 2:
             return forms.power(base, exponent)
         roots = []
@@ -246,5 +248,5 @@ def without_rooted_squares(value: Scalar, box: Box) -> tuple[Scalar, list[Face]]
     return fold(value), fold.kinks
 
 
-def numerator_and_denominator(value: Any) -> tuple[Any, Any]:
+def numerator_and_denominator(value: Coefficient) -> tuple[Coefficient, Coefficient]:
     return polynomials_of(value) if isinstance(value, Ratio) else (value, mpq(1))

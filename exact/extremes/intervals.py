@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 import itertools
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
 
 from flint import arb, fmpq
 from gmpy2 import mpq
@@ -13,7 +12,7 @@ from gmpy2 import mpq
 from exactprob.exact.closed.balls import BallFold, ball_ends, rational_ball
 from exactprob.exact.closed.forms import Scalar
 from exactprob.exact.closed.nodes import Call, Fold
-from exactprob.exact.closed.ratios import Ratio
+from exactprob.exact.closed.ratios import Coefficient, Ratio
 from exactprob.exact.closed.special import Function
 from exactprob.exact.extremes.optimum import Box
 from exactprob.exact.precision import working_precision
@@ -29,7 +28,7 @@ class UnboundedError(ArithmeticError):
 
 
 @functools.lru_cache(maxsize=4096)
-def factors_of(value: Any) -> tuple[mpq, list[tuple[Ratio, int]]]:
+def factors_of(value: Coefficient) -> tuple[mpq, list[tuple[Ratio, int]]]:
     return value.factors() if isinstance(value, Ratio) else (mpq(value), [])
 
 
@@ -49,7 +48,7 @@ def centre_of(box: Box) -> Box:
     return {name: ((low + high) / 2,) * 2 for name, (low, high) in box.items()}
 
 
-class IntervalFold(Fold):
+class IntervalFold(Fold[Interval]):
     """`logarithms` gives the arguments of the symbols that stand for logarithms."""
 
     def __init__(self, box: Box, logarithms: Mapping[str, Scalar], bits: int) -> None:
@@ -89,7 +88,7 @@ class IntervalFold(Fold):
             self._polynomials[polynomial] = to_mpq(value - spread), to_mpq(value + spread)
         return self._polynomials[polynomial]
 
-    def coefficient(self, value: Any) -> Interval:
+    def coefficient(self, value: Coefficient) -> Interval:
         if not isinstance(value, Ratio):
             return mpq(value), mpq(value)
         constant, factors = factors_of(value)
@@ -110,7 +109,7 @@ class IntervalFold(Fold):
             self._exponentials[argument] = self._at_ends(arb.exp, argument)
         return self._exponentials[argument]
 
-    def power(self, base: Interval, exponent: Any) -> Interval:
+    def power(self, base: Interval, exponent: Coefficient) -> Interval:
         if exponent == 1:
             return base
         if isinstance(exponent, Ratio) or exponent.denominator != 1:

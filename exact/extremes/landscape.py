@@ -6,7 +6,6 @@ import math
 from collections import deque
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any
 
 from gmpy2 import mpq
 
@@ -16,7 +15,7 @@ from exactprob.exact.closed.hypergeometric import Kummer
 from exactprob.exact.closed.nodes import nodes_in
 from exactprob.exact.closed.normal import UndecidedError, fraction, is_zero, simplified
 from exactprob.exact.closed.printing import form_size
-from exactprob.exact.closed.ratios import Ratio
+from exactprob.exact.closed.ratios import Coefficient, Ratio
 from exactprob.exact.extremes import calculus
 from exactprob.exact.extremes.calculus import Face, Factored, NoDerivativeError, factored
 from exactprob.exact.extremes.intervals import Interval, IntervalFold, UnboundedError, factors_of, magnitude, times
@@ -40,7 +39,7 @@ class Landscape:
         self.logarithms: dict[str, Scalar] = {}
         self._top, self._bottom = _as_fraction(function)
         self._derivatives: dict[tuple[Scalar, str], Scalar] = {}
-        self._factors: dict[Scalar, list[tuple[Scalar, Any]]] = {}
+        self._factors: dict[Scalar, list[tuple[Scalar, Coefficient]]] = {}
         self._slopes: dict[str, Factored | None] = {}
         top, bottom = factored(self._top, self.faces), factored(self._bottom, self.faces)
         self.ratio, self.unit = top.ratio / bottom.ratio, top.unit / bottom.unit
@@ -69,7 +68,7 @@ class Landscape:
                 self._slopes[name] = None
         return self._slopes[name]
 
-    def limit(self, point: Point) -> Any:
+    def limit(self, point: Point) -> Scalar | None:
         """The function on a face or at a point: a scalar, math.inf, or None where it is 0/0."""
         try:
             if not is_zero(bottom := substitute(self._bottom, point)):
@@ -112,7 +111,7 @@ class Landscape:
         depth = max(1, 4 - len(self.box))
         return fold.product([fold.power(self._enclosed(own, fold, depth), count) for own, count in self._factors[core]])
 
-    def size(self, fold: IntervalFold) -> tuple[mpq, Any]:
+    def size(self, fold: IntervalFold) -> tuple[mpq, mpq]:
         """Bounds on the function. The upper one is math.inf if a denominator may be 0."""
         try:
             top, bottom = (magnitude(fold(part)) for part in self._ratio_parts)
@@ -123,7 +122,7 @@ class Landscape:
         return above[0] / below[1] if below[1] else mpq(0), above[1] / below[0] if below[0] else math.inf
 
     @cached_property
-    def _ratio_parts(self) -> tuple[Any, Any]:
+    def _ratio_parts(self) -> tuple[Coefficient, Coefficient]:
         return calculus.numerator_and_denominator(self.ratio)
 
     def steepness(self, name: str, fold: IntervalFold) -> Interval | None:

@@ -66,7 +66,7 @@ class _Corners:
         self._probes = [
             [ends[bit ^ flip] for ends, bit in zip(ranges, half, strict=True)] for half in halves for flip in (0, 1)
         ]
-        self._signs: dict[Any, list[tuple[fmpq_mpoly, int | None]]] = {}
+        self._signs: dict[object, list[tuple[fmpq_mpoly, int | None]]] = {}
 
     def filled(self, corner: _Corner) -> list[fmpq]:
         return [corner.get(index, (low + high) / 2) for index, (low, high) in enumerate(self.ranges)]

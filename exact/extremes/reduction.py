@@ -7,11 +7,10 @@ import itertools
 import math
 import time
 from collections.abc import Iterator
-from typing import Any
 
 from gmpy2 import mpq
 
-from exactprob.exact.closed.forms import Form, symbols_of
+from exactprob.exact.closed.forms import Form, Scalar, symbols_of
 from exactprob.exact.closed.normal import simplified
 from exactprob.exact.closed.ratios import Ratio
 from exactprob.exact.extremes import univariate
@@ -26,7 +25,7 @@ SEARCH_SECONDS = 3.0
 _MOST_PARAMETERS_FOR_CORNERS = 5
 
 # A function, its box, and the parameters that were fixed on the way to it.
-_Problem = tuple[Any, Box, Point]
+_Problem = tuple[Scalar, Box, Point]
 
 
 class Optimiser:
@@ -43,11 +42,11 @@ class Optimiser:
     (mpq(4,9), {'p': mpq(1,3)})
     """
 
-    def __init__(self, digits: int, ceiling: Any = math.inf, seconds: float = SEARCH_SECONDS) -> None:
+    def __init__(self, digits: int, ceiling: mpq | float = math.inf, seconds: float = SEARCH_SECONDS) -> None:
         self.digits, self.ceiling, self.seconds = digits, ceiling, seconds
-        self._landscapes: dict[Any, Landscape] = {}
+        self._landscapes: dict[Scalar, Landscape] = {}
 
-    def optimum(self, function: Any, box: Box, sense: Sense) -> Optimum:
+    def optimum(self, function: Scalar, box: Box, sense: Sense) -> Optimum:
         """No range may be a single point. `function` is a scalar or math.inf."""
         deadline = time.process_time() + min(self.seconds, seconds_left() / 4)
         pending: list[_Problem] = [(function, box, {})]
@@ -86,7 +85,7 @@ class Optimiser:
         best = best_of(found, sense, self.digits)
         return dataclasses.replace(best, is_complete=is_complete)
 
-    def _landscape(self, function: Any, box: Box) -> Landscape:
+    def _landscape(self, function: Scalar, box: Box) -> Landscape:
         key = function, *box.items()
         if key not in self._landscapes:
             self._landscapes[key] = Landscape(function, box)
@@ -100,7 +99,7 @@ class Optimiser:
         )
 
 
-def _exact(function: Any, box: Box, sense: Sense) -> list[Optimum]:
+def _exact(function: Scalar, box: Box, sense: Sense) -> list[Optimum]:
     if not symbols_of(function):
         return [Optimum.at(function, {})]
     if not isinstance(function, Ratio):

@@ -6,7 +6,6 @@ import heapq
 import itertools
 import math
 import time
-from typing import Any
 
 from gmpy2 import mpq
 
@@ -30,15 +29,15 @@ class Search:
     deadline (in `time.process_time`) has passed.
     """
 
-    def __init__(self, landscape: Landscape, sense: Sense, digits: int, ceiling: Any) -> None:
+    def __init__(self, landscape: Landscape, sense: Sense, digits: int, ceiling: mpq) -> None:
         self.landscape, self.sense, self.digits, self.ceiling = landscape, sense, digits, ceiling
         self.bits = 2 * bits_for(digits)
         self.tolerance = mpq(1, 10 ** (digits + _SPARE_DIGITS))
         # A value that f is known to match or beat, and where it does.
-        self.record: Any = math.inf if sense == LEAST else mpq(0)
+        self.record: mpq = math.inf if sense == LEAST else mpq(0)
         self.leader: Point = _middle(landscape.box)
-        self._boxes: list[tuple[Any, int, Box, tuple[str, mpq]]] = []
-        self._points: dict[tuple[Any, ...], Any] = {}
+        self._boxes: list[tuple[mpq, int, Box, tuple[str, mpq]]] = []
+        self._points: dict[tuple[mpq, ...], mpq] = {}
         self._serials = itertools.count()
 
     def run(self, deadline: float) -> Optimum:
@@ -60,16 +59,16 @@ class Search:
         regions = tuple(region for _, region in boxes + points)
         return Optimum(Enclosure(self._short(low, 0), self._short(high, 1)), self.leader, regions)
 
-    def _short(self, end: Any, side: int) -> Any:
+    def _short(self, end: mpq, side: int) -> mpq:
         if end == math.inf:
             return self.ceiling
         return min(ball_ends(ball_of(end, 2 * bits_for(self.digits)))[side], self.ceiling)
 
-    def _suffices(self, floor: Any) -> bool:
+    def _suffices(self, floor: mpq) -> bool:
         is_bounded = floor > -math.inf and self.record < math.inf
         return bool(is_bounded and self.record - floor <= abs(self.record) * self.tolerance)
 
-    def _signed(self, size: tuple[Any, Any]) -> tuple[Any, Any]:
+    def _signed(self, size: tuple[mpq, mpq]) -> tuple[mpq, mpq]:
         low, high = size[0], min(size[1], self.ceiling)
         return (low, high) if self.sense == LEAST else (-high, -low)
 

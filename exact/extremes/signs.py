@@ -5,12 +5,11 @@ from __future__ import annotations
 import math
 from collections import deque
 from collections.abc import Mapping
-from typing import Any
 
 from flint import fmpq, fmpq_mpoly
 from gmpy2 import mpq
 
-from exactprob.exact.closed.ratios import Ratio
+from exactprob.exact.closed.ratios import Coefficient, Ratio
 from exactprob.exact.rationals import to_fmpq
 from exactprob.support import progress
 
@@ -21,7 +20,7 @@ _COEFFICIENT_BUDGET = 100_000
 _MOST_BOXES = 400
 
 
-def sign_over(value: Any, ranges: Ranges) -> int | None:
+def sign_over(value: Coefficient, ranges: Ranges) -> int | None:
     """1 if `value` is never negative where it is defined, else −1 if it is never positive, else 0.
 
     None says that neither was proved or refuted with reasonable effort.
@@ -47,7 +46,7 @@ def sign_over(value: Any, ranges: Ranges) -> int | None:
     return math.prod(known, start=-1 if constant < 0 else 1) if len(known) == len(signs) else None
 
 
-def vanishing_factors(value: Any, ranges: Ranges) -> frozenset[Ratio]:
+def vanishing_factors(value: Coefficient, ranges: Ranges) -> frozenset[Ratio]:
     """The factors of the numerator, less those that are proved to have no zero in the box."""
     if not isinstance(value, Ratio):
         return frozenset()

@@ -6,22 +6,25 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from gmpy2 import mpq
 
-from exactprob.exact.closed.ratios import Ratio
+from exactprob.exact.closed.ratios import Coefficient, Ratio
 from exactprob.exact.extremes.signs import Ranges, sign_over
 from exactprob.exact.values import ExactValue, Value
 from exactprob.support import progress
 
 _PROBE_FRACTIONS = (mpq(499, 1009), mpq(1, 1013), mpq(1018, 1019))
 
+if TYPE_CHECKING:
+    from sympy import Expr
+
 
 class Candidate(NamedTuple):
     """A value that takes part only where none of its guards is 0."""
 
-    value: Any
+    value: Coefficient
     guards: frozenset[Ratio] = frozenset()
 
 
@@ -31,7 +34,7 @@ def undominated(candidates: Sequence[Candidate], ranges: Ranges, greatest: bool)
     points = _probe_points(candidates, ranges)
     probed = [([_at(sign * each.value, point) for point in points], each) for each in dict.fromkeys(candidates)]
     probed.sort(key=lambda entry: (entry[0], len(entry[1].guards)))
-    kept: list[tuple[list[Any], Candidate]] = []
+    kept: list[tuple[list[mpq], Candidate]] = []
     for done, (values, candidate) in enumerate(probed):
         progress.report("comparing expressions", done, len(probed))
         if not any(
@@ -57,7 +60,7 @@ def _probe_points(candidates: Sequence[Candidate], ranges: Ranges) -> list[dict[
     ] or [{}]
 
 
-def _at(value: Any, point: dict[str, mpq]) -> Any:
+def _at(value: Coefficient, point: dict[str, mpq]) -> Coefficient:
     try:
         return value.substitute(point) if isinstance(value, Ratio) else value
     except ZeroDivisionError:
@@ -76,7 +79,7 @@ class ExtremumValue(ExactValue):
     aside: mpq
 
     @cached_property
-    def number(self) -> Any:
+    def number(self) -> Expr:
         import sympy
 
         from exactprob.exact.closed.symbolic import to_sympy
@@ -104,5 +107,5 @@ class ExtremumValue(ExactValue):
         ]
         return f"{'Max' if self.greatest else 'Min'}({', '.join(map(str, terms))})"
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return ExtremumValue, (self.greatest, self.cases, self.aside)
