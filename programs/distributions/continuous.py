@@ -11,14 +11,14 @@ from exactprob.programs.core.intervals import related
 from exactprob.programs.core.operators import Number
 from exactprob.programs.core.supports import Support
 from exactprob.programs.distributions import base, functions
-from exactprob.programs.distributions.base import Ends, RealArithmetic, Weight, (
+from exactprob.programs.distributions.base import (
     Binder,
     ContinuousDistribution,
     Ends,
-    RealArithmetic,
-    Weight,
     Mixture,
+    RealArithmetic,
     VectorDistribution,
+    Weight,
     registered,
 )
 
