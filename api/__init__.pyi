@@ -1,3 +1,12 @@
+from exactprob.credal.analyses.classification import Classification as Classification
+from exactprob.credal.analyses.classification import classify as classify
+from exactprob.credal.analyses.decisions import Decision as Decision
+from exactprob.credal.analyses.decisions import decide as decide
+from exactprob.credal.analyses.explanations import Explanation as Explanation
+from exactprob.credal.analyses.explanations import most_probable as most_probable
+from exactprob.credal.analyses.robustness import Robustness as Robustness
+from exactprob.credal.analyses.robustness import robustness as robustness
+from exactprob.credal.analyses.sensitivity import sensitivity as sensitivity
 from exactprob.credal.certificates.certificate import Certificate as Certificate
 from exactprob.credal.certificates.checker import NotProvedError as NotProvedError
 from exactprob.credal.checks.shrinking import shrink_network as shrink_network
@@ -15,6 +24,9 @@ from exactprob.credal.generators import random_network as random_network
 from exactprob.credal.generators import random_sets as random_sets
 from exactprob.credal.imprecision import contaminate as contaminate
 from exactprob.credal.imprecision import widen as widen
+from exactprob.credal.inference.evidence import MISSING as MISSING
+from exactprob.credal.inference.evidence import Likelihood as Likelihood
+from exactprob.credal.inference.gambles import Sum as Sum
 from exactprob.credal.inference.query import expectation as expectation
 from exactprob.credal.inference.query import probability as probability
 from exactprob.credal.inference.query import query as query
@@ -24,6 +36,7 @@ from exactprob.credal.inference.results import Witness as Witness
 from exactprob.credal.learning import imprecise_dirichlet as imprecise_dirichlet
 from exactprob.credal.network import Network as Network
 from exactprob.credal.nodes import Node as Node
+from exactprob.credal.noisy_or import noisy_or as noisy_or
 from exactprob.credal.peers import from_pgmpy as from_pgmpy
 from exactprob.credal.peers import from_pyagrum as from_pyagrum
 from exactprob.credal.peers import to_pgmpy as to_pgmpy

@@ -93,7 +93,7 @@ def _with_rows(network: Network, changes: Mapping[str, Callable[[CredalSet], Cre
         rows = []
         for row in network[name].rows:
             rows.append(new := change(row))
-            entries += new.size * len(new.vertices)
+            entries += new.entry_count
             check_table_entries(entries, at_least=True)
         changed[name] = Variable.like(network[name], rows)
     return Network(changed.values(), parameters=ranges, notes=network.notes)

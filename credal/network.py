@@ -150,13 +150,18 @@ class Network(Mapping[str, Node], Drawable):
         return all(node.is_separate for node in self.nodes)
 
     @cached_property
+    def is_listed(self) -> bool:
+        return all(node.is_listed for node in self.nodes)
+
+    @cached_property
     def is_binary(self) -> bool:
         return all(node.size == 2 for node in self.nodes)
 
     @cached_property
     def is_float(self) -> bool:
         """Whether the entries are floats, as after a transformation in float mode."""
-        return any(isinstance(entry, float) for node in self.nodes for entry in next(node.distributions()))
+        firsts = (node.tables[0][0] if node.tables else node.rows[0].any_vertex() for node in self.nodes)
+        return any(isinstance(entry, float) for distribution in firsts for entry in distribution)
 
     def choice_count(self) -> int:
         """The number of ways to choose a vertex for every row, or a whole table."""

@@ -4,20 +4,24 @@ from __future__ import annotations
 
 import numbers
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeAlias, TypeVar
 
-from exactprob.credal.sets import CredalSet, Distribution
+from exactprob.credal.sets import CredalSet, Distribution, UnlistedSet
+from exactprob.notation.containers import scalar
 from exactprob.support.errors import InputError, suggestion
 
 Table = tuple[Distribution, ...]
+# A state as a user names it.
+State: TypeAlias = str | int | float
+Item = TypeVar("Item")
 
 _STATES_SHOWN = 8
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-def to_name(name: Any, what: str) -> str:
+def to_name(name: object, what: str) -> str:
     """The name of a variable or state. An integer stands for its digits, as in UAI files."""
     if isinstance(name, str):
         if not name.isascii() and _SURROGATE.search(name):
@@ -64,12 +68,17 @@ class Node:
 
     @property
     def is_precise(self) -> bool:
-        return len(self.tables) <= 1 and all(len(row.vertices) == 1 for row in self.rows)
+        return len(self.tables) <= 1 and all(row.is_precise for row in self.rows)
+
+    @property
+    def is_listed(self) -> bool:
+        """Whether every row is held by its vertices."""
+        return not any(isinstance(row, UnlistedSet) for row in self.rows)
 
     @property
     def entry_count(self) -> int:
         """How many numbers the node holds."""
-        return self.size * (sum(len(row.vertices) for row in self.rows) + len(self.tables) * self.row_count)
+        return sum(row.entry_count for row in self.rows) + self.size * len(self.tables) * self.row_count
 
     def distributions(self) -> Iterator[Distribution]:
         """Every vertex of every row, or every row of every table."""
@@ -86,16 +95,35 @@ class Node:
             return [Choice(tuple(range(self.row_count)), self.tables)]
         return [Choice((index,), tuple((vertex,) for vertex in row.vertices)) for index, row in enumerate(self.rows)]
 
-    def state_index(self, state: str | int) -> int:
+    def state_index(self, state: object) -> int:
         """The position of a state, given by name."""
         return find_state(self.name, self.states, state)
 
 
-def find_state(variable: str, states: Sequence[str], state: str | int) -> int:
-    name = to_name(state, "a state")
-    try:
-        return states.index(name)
-    except ValueError:
-        shown = ", ".join(map(repr, states[:_STATES_SHOWN])) + (", …" if len(states) > _STATES_SHOWN else "")
-        hint = suggestion(name, states) or f"; its states are {shown}"
-        raise InputError(f"variable {variable!r} has no state {name[:80]!r}{hint}") from None
+def find_state(variable: str, states: Sequence[str], state: object) -> int:
+    """A number or a truth value stands for the state that spells it: 1.0 for "1", or True for "TRUE"."""
+    if type(state) is str and state in states:
+        return states.index(state)
+    from exactprob.notation.tables import equal_state, state_name
+
+    state = scalar(state)
+    is_spelt = isinstance(state, numbers.Number) or (state is not None and state_name(state) in states)
+    name = state_name(state) if is_spelt else to_name(state, "a state")
+    if (position := states.index(name) if name in states else equal_state(name, states)) is not None:
+        return position
+    shown = ", ".join(map(repr, states[:_STATES_SHOWN])) + (", …" if len(states) > _STATES_SHOWN else "")
+    hint = suggestion(name, states) or f"; its states are {shown}"
+    raise InputError(f"variable {variable!r} has no state {name[:80]!r}{hint}")
+
+
+def by_state(variable: str, states: Sequence[str], labelled: Iterable[tuple[object, Item]], what: str) -> list[Item]:
+    """The item of each state, in order. Each state needs exactly one; `what` names an item in an error."""
+    by_position: dict[int, Item] = {}
+    for state, item in labelled:
+        if (position := find_state(variable, states, state)) in by_position:
+            raise InputError(f"the state {states[position]!r} is given twice")
+        by_position[position] = item
+    for position, state in enumerate(states):
+        if position not in by_position:
+            raise InputError(f"the state {state!r} has no {what}")
+    return [by_position[position] for position in range(len(states))]

@@ -9,11 +9,13 @@ from typing import Any
 
 from gmpy2 import mpq
 
+from exactprob.credal.constraints import interval_vertices
 from exactprob.credal.limits import MAX_PARAMETERS, check_size
-from exactprob.credal.parametric import parametric_set
-from exactprob.credal.sets import CredalSet, Distribution, checked_points, interval_vertices, listed
+from exactprob.credal.sets import CredalSet, Distribution, checked_points, listed
 from exactprob.exact.closed.ratios import Ratio, parameter
 from exactprob.exact.extremes.signs import Ranges, sign_over
+from exactprob.exact.extremes.undominated import Candidate, undominated
+from exactprob.exact.geometry.polytopes import extreme_points
 from exactprob.exact.rationals import SUM_TOLERANCE, brief, rescale_distribution, to_rational
 from exactprob.notation.expressions import parse_expression
 from exactprob.support.errors import InputError, suggestion
@@ -56,6 +58,18 @@ def substituted(distribution: Distribution, values: Mapping[str, mpq]) -> Distri
         return tuple(entry.substitute(values) if isinstance(entry, Ratio) else entry for entry in distribution)
     except ZeroDivisionError:
         raise InputError(f"an entry of {list(distribution)!r:.200} divides by zero at these values") from None
+
+
+def parametric_set(points: Iterable[Distribution], ranges: Ranges, rescaled: bool = False) -> CredalSet:
+    """The hull of distributions with parameters. Two-state points that are never extreme are dropped."""
+    distinct = list(dict.fromkeys(points))
+    if not any(isinstance(entry, Ratio) for point in distinct for entry in point):
+        return CredalSet.trusted(extreme_points(distinct), rescaled)
+    if len(distinct[0]) == 2 and len(distinct) > 2:
+        candidates = [Candidate(point[0]) for point in distinct]
+        ends = {kept.value for greatest in (False, True) for kept in undominated(candidates, ranges, greatest)}
+        distinct = [point for point in distinct if point[0] in ends]
+    return CredalSet.trusted(distinct, rescaled, dict(ranges))
 
 
 class ParametricSets:

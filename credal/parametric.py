@@ -1,44 +1,29 @@
-"""Credal sets and posterior bounds whose entries are expressions in parameters."""
+"""The least or greatest of some probabilities that are expressions in parameters."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Iterable
-from typing import Any
 
 from gmpy2 import mpq
 
-from exactprob.credal.sets import CredalSet, Distribution
 from exactprob.exact.closed.ratios import Ratio
 from exactprob.exact.closed.values import exact_value
 from exactprob.exact.extremes.signs import Ranges, vanishing_factors
 from exactprob.exact.extremes.undominated import Candidate, ExtremumValue, undominated
-from exactprob.exact.geometry.polytopes import extreme_points
 from exactprob.exact.values import Value
 from exactprob.support import progress
 from exactprob.support.errors import ImpossibleEvidenceError
 
 
-def can_vanish(value: Any, ranges: Ranges) -> bool:
+def can_vanish(value: mpq | Ratio, ranges: Ranges) -> bool:
     """False if `value` is proved never to be 0."""
     return not value or bool(vanishing_factors(value, ranges))
 
 
-def parametric_set(points: Iterable[Distribution], ranges: Ranges, rescaled: bool = False) -> CredalSet:
-    """The hull of distributions with parameters. Two-state points that are never extreme are dropped."""
-    distinct = list(dict.fromkeys(points))
-    if not any(isinstance(entry, Ratio) for point in distinct for entry in point):
-        return CredalSet.trusted(extreme_points(distinct), rescaled)
-    if len(distinct[0]) == 2 and len(distinct) > 2:
-        candidates = [Candidate(point[0]) for point in distinct]
-        ends = {kept.value for greatest in (False, True) for kept in undominated(candidates, ranges, greatest)}
-        distinct = [point for point in distinct if point[0] in ends]
-    return CredalSet.trusted(distinct, rescaled, dict(ranges))
-
-
-def extreme_value(pairs: Iterable[tuple[Any, Any]], ranges: Ranges, greatest: bool = False) -> Value:
+def extreme_value(pairs: Iterable[tuple[mpq | Ratio, mpq | Ratio]], ranges: Ranges, greatest: bool = False) -> Value:
     """The extreme probability numerator/evidence, at each parameter value, of the pairs whose evidence is not 0."""
-    guards: dict[Any, frozenset[Ratio]] = {}
+    guards: dict[mpq | Ratio, frozenset[Ratio]] = {}
     candidates = []
     for numerator, evidence in dict.fromkeys(pairs):
         progress.report("comparing expressions")

@@ -1,37 +1,50 @@
-"""Credal sets: polytopes of distributions, held by their vertices."""
+"""Credal sets: polytopes of distributions, held by their vertices or, if those are many, by their constraints."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import accumulate, islice
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from gmpy2 import mpq
 
-from exactprob.credal.limits import MAX_SET_VERTICES, MAX_STATES, MAX_TABLE_ENTRIES, check_size, check_table_entries
+from exactprob.credal.constraints import Inequalities, Intervals
+from exactprob.credal.limits import MAX_STATES, check_size, check_table_entries
 from exactprob.exact.extremes.signs import Ranges
 from exactprob.exact.geometry import polytopes
+from exactprob.exact.geometry.simplex import dot
 from exactprob.exact.rationals import SUM_TOLERANCE, brief, rescale_distribution, to_rational
+from exactprob.notation.containers import entries
 from exactprob.support import progress
 from exactprob.support.errors import InputError, LimitError
 from exactprob.support.presentation import Drawable
 
+if TYPE_CHECKING:
+    from exactprob.exact.closed.ratios import Ratio
+
+# A probability: a rational, a float after a transformation in float mode, or an expression in parameters.
+Entry: TypeAlias = "mpq | float | Ratio"
 Distribution = tuple[Any, ...]
 
 ZERO, ONE = mpq(0), mpq(1)
 
+_MOST_LISTED_AT_ONCE = 256
+_MOST_ENTRIES_AT_ONCE = 100_000
+_EMPTY = "no distribution satisfies the inequalities"
 
-def listed(items: Any, what: str) -> list[Any]:
+
+def listed(items: object, what: str) -> list[Any]:
     """A user's sequence as a list. Text, mappings and sets are refused, since their order means something else."""
     if type(items) is list or type(items) is tuple:
         return list(items)
     if isinstance(items, str | bytes | Mapping | set | frozenset) or not isinstance(items, Iterable):
         raise TypeError(f"{what} must be a list, got {type(items).__name__}: {items!r:.60}")
-    return list(items)
+    # Iterating a data frame would give its labels.
+    return entries(items) or []
 
 
 def checked_points(
-    vertices: Iterable[Iterable[Any]], check: Callable[[list[Any], str], tuple[Distribution, bool]]
+    vertices: Iterable[Iterable[object]], check: Callable[[list[object], str], tuple[Distribution, bool]]
 ) -> tuple[list[Distribution], bool]:
     """Distributions of one length, each passed through `check`, and whether that rescaled any."""
     given = listed(vertices, "the vertices")
@@ -44,11 +57,11 @@ def checked_points(
     return list(points), any(rescaled)
 
 
-def _rational_distribution(weights: list[Any], what: str) -> tuple[Distribution, bool]:
+def _rational_distribution(weights: list[object], what: str) -> tuple[Distribution, bool]:
     return rescale_distribution([weight if type(weight) is mpq else _number(weight) for weight in weights], what)
 
 
-def _number(given: Any) -> mpq:
+def _number(given: object) -> mpq:
     if names := getattr(given, "symbols", None) or getattr(given, "free_symbols", None):
         raise InputError(
             f"{min(map(str, names))!r} is not a declared parameter; "
@@ -72,7 +85,7 @@ class CredalSet(Drawable):
     _rescaled: bool
     _ranges: Ranges | None
 
-    def __init__(self, vertices: Iterable[Iterable[Any]]) -> None:
+    def __init__(self, vertices: Iterable[Iterable[object]]) -> None:
         """The convex hull of some distributions. Those that are not extreme are dropped."""
         points, self._rescaled = checked_points(vertices, _rational_distribution)
         self._vertices = tuple(points if len(points) == 1 else polytopes.extreme_points(points))
@@ -91,12 +104,12 @@ class CredalSet(Drawable):
         return self
 
     @classmethod
-    def from_vertices(cls, vertices: Iterable[Iterable[Any]]) -> CredalSet:
+    def from_vertices(cls, vertices: Iterable[Iterable[object]]) -> CredalSet:
         """The convex hull of some distributions."""
         return cls(vertices)
 
     @classmethod
-    def precise(cls, distribution: Iterable[Any]) -> CredalSet:
+    def precise(cls, distribution: Iterable[object]) -> CredalSet:
         """The set of one distribution."""
         point, rescaled = _rational_distribution(listed(distribution, "the distribution"), "the distribution")
         return cls.trusted((point,), rescaled)
@@ -114,7 +127,7 @@ class CredalSet(Drawable):
         return cls.trusted((ZERO,) * state + (ONE,) + (ZERO,) * (size - state - 1) for state in chosen)
 
     @classmethod
-    def from_intervals(cls, lower: Iterable[Any], upper: Iterable[Any]) -> CredalSet:
+    def from_intervals(cls, lower: Iterable[object], upper: Iterable[object]) -> CredalSet:
         """All distributions between a lower and an upper probability for each state.
 
         Bounds that leave no distribution by at most 1/1000 are rescaled into the one that they nearly allow.
@@ -132,10 +145,10 @@ class CredalSet(Drawable):
             if excess >= 0:
                 point, rescaled = rescale_distribution(ends, f"no distribution fits: the list of {name} bounds")
                 return cls.trusted([point], rescaled)
-        return cls.trusted(sorted(interval_vertices(low, high)))
+        return _constrained(Intervals.tightened(low, high))
 
     @classmethod
-    def from_counts(cls, counts: Iterable[Any], strength: Any = 2) -> CredalSet:
+    def from_counts(cls, counts: Iterable[object], strength: object = 2) -> CredalSet:
         """The imprecise Dirichlet model (Walley 1996): `strength` more observations may fall on any states."""
         seen, hidden = [to_rational(count) for count in listed(counts, "the counts")], to_rational(strength)
         if not seen or min(seen) < 0 or hidden < 0 or not sum(seen) + hidden:
@@ -144,7 +157,7 @@ class CredalSet(Drawable):
         return cls.from_intervals([count / total for count in seen], [(count + hidden) / total for count in seen])
 
     @classmethod
-    def from_inequalities(cls, coefficients: Iterable[Iterable[Any]], bounds: Iterable[Any]) -> CredalSet:
+    def from_inequalities(cls, coefficients: Iterable[Iterable[object]], bounds: Iterable[object]) -> CredalSet:
         """All distributions p with `coefficients`·p ≤ `bounds`, row by row. An equality is two opposite rows."""
         rows = [
             tuple(map(to_rational, listed(row, "a row of coefficients")))
@@ -153,13 +166,7 @@ class CredalSet(Drawable):
         limits = [to_rational(bound) for bound in listed(bounds, "the bounds")]
         if not rows or not rows[0] or len(rows) != len(limits) or len({len(row) for row in rows}) > 1:
             raise InputError("give at least one inequality, each with one bound and one coefficient for each state")
-        size = len(rows[0])
-        # On distributions, a·p ≤ b says (b − a)·p ≥ 0: the vertices are the rays of a cone in the positive orthant.
-        cuts = [[bound - entry for entry in row] for row, bound in zip(rows, limits, strict=True)]
-        rays = polytopes.orthant_rays(cuts, size)
-        if not rays:
-            raise InputError("no distribution satisfies the inequalities")
-        return cls.trusted(sorted(tuple(mpq(entry, sum(ray)) for entry in ray) for ray in rays))
+        return _constrained(Inequalities(tuple(rows), tuple(limits)))
 
     @property
     def vertices(self) -> tuple[Distribution, ...]:
@@ -176,8 +183,16 @@ class CredalSet(Drawable):
         return len(self._vertices[0])
 
     @property
+    def entry_count(self) -> int:
+        """How many numbers the set holds."""
+        return len(self._vertices) * len(self._vertices[0])
+
+    @property
     def is_precise(self) -> bool:
         return len(self._vertices) == 1
+
+    def any_vertex(self) -> Distribution:
+        return self._vertices[0]
 
     @property
     def lower(self) -> Distribution:
@@ -220,62 +235,113 @@ class CredalSet(Drawable):
             return [(ZERO,) * self.size], [ZERO]
         return [(*cut.coefficients, ZERO) for cut in needed], [cut.bound for cut in needed]
 
-    def __contains__(self, distribution: Iterable[Any]) -> bool:
+    def __contains__(self, distribution: Iterable[object]) -> bool:
         point = tuple(map(to_rational, listed(distribution, "the distribution")))
         if len(point) != self.size:
             raise InputError(f"the distribution has {len(point)} probabilities, and the set has {self.size} states")
+        return self._holds(point)
+
+    def _holds(self, point: Distribution) -> bool:
         return polytopes.Hull(self._rational_vertices()).separate(point) is None
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, CredalSet):
             return NotImplemented
-        return self._vertices == other._vertices or set(self._vertices) == set(other._vertices)
+        return self._vertices == other.vertices or set(self._vertices) == set(other.vertices)
 
     def __hash__(self) -> int:
-        return hash(frozenset(self._vertices))
+        return hash(frozenset(self._vertices) if self._ranges else (self.lower, self.upper))
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return CredalSet.trusted, (self._vertices, self._rescaled, self._ranges)
 
     def __repr__(self) -> str:
         return f"CredalSet({[[str(entry) for entry in vertex] for vertex in self._vertices]})"
 
 
-def interval_vertices(low: Sequence[Any], high: Sequence[Any]) -> list[Distribution]:
-    """The vertices of the distributions between bounds that allow at least one."""
-    most = min(MAX_SET_VERTICES, MAX_TABLE_ENTRIES // len(low))
-    vertices = list(islice(_interval_vertices(low, high), most + 1))
-    if len(vertices) > most:
-        raise LimitError(f"these intervals have over {most:,} vertices, which is the limit for {len(low):,} states")
-    return vertices
+class UnlistedSet(CredalSet):
+    """A set with many vertices, held by its constraints. The vertices are listed only if something asks for them."""
+
+    __slots__ = ("_listed", "constraints")
+
+    def __init__(self, constraints: Intervals | Inequalities, listed: tuple[Distribution, ...] = ()) -> None:
+        self.constraints, self._rescaled, self._ranges = constraints, False, None
+        self._listed = listed
+
+    @property
+    def vertices(self) -> tuple[Distribution, ...]:
+        self._listed = self._listed or tuple(self.constraints.vertices())
+        return self._listed
+
+    @property
+    def size(self) -> int:
+        return self.constraints.size
+
+    @property
+    def entry_count(self) -> int:
+        return self.size * (2 if isinstance(self.constraints, Intervals) else len(self.constraints.rows))
+
+    @property
+    def is_precise(self) -> bool:
+        return False
+
+    @property
+    def is_rational(self) -> bool:
+        return True
+
+    def any_vertex(self) -> Distribution:
+        """The first, once they are listed."""
+        return self._listed[0] if self._listed else self.constraints.least([0] * self.size)
+
+    def _ends(self, greatest: bool) -> Distribution:
+        return self.constraints.upper if greatest else self.constraints.lower
+
+    def inequalities(self) -> tuple[list[tuple[mpq, ...]], list[mpq]]:
+        given = self.constraints.inequalities()
+        return list(given.rows), list(given.bounds)
+
+    def _holds(self, point: Distribution) -> bool:
+        return min(point) >= 0 and sum(point) == 1 and self.constraints.admits(point)
+
+    def _lies_in(self, other: UnlistedSet) -> bool:
+        least = self.constraints.least
+        return all(
+            dot(row, least([-a for a in row])) <= bound for row, bound in zip(*other.inequalities(), strict=True)
+        )
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, CredalSet):
+            return NotImplemented
+        if not isinstance(other, UnlistedSet):
+            return hash(self) == hash(other) and set(self.vertices) == set(other.vertices)
+        if self.constraints == other.constraints:
+            return True
+        return self.size == other.size and self._lies_in(other) and other._lies_in(self)
+
+    __hash__ = CredalSet.__hash__
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return UnlistedSet, (self.constraints, self._listed)
+
+    def __repr__(self) -> str:
+        kind = (
+            "intervals" if isinstance(self.constraints, Intervals) else f"{len(self.constraints.rows):,} inequalities"
+        )
+        return f"<CredalSet of {self.size:,} states, by {kind}>"
 
 
-def _interval_vertices(low: Sequence[Any], high: Sequence[Any]) -> Iterator[Distribution]:
-    """Each vertex once: some states are full, at most one takes the spare mass, and the rest stay low.
-
-    A branch is followed only if it holds a vertex, so the cost is O(states) steps for each.
-    """
-    # With the roomiest states first, the earliest state left low is the best able to take the spare mass.
-    loose = sorted((i for i in range(len(low)) if low[i] < high[i]), key=lambda i: low[i] - high[i])
-    rooms = [high[i] - low[i] for i in loose]
-    later = [*accumulate(reversed(rooms), initial=ZERO)][::-1]
-    pending: list[tuple[int, mpq, tuple[int, ...], mpq]] = [(0, 1 - sum(low, ZERO), (), ZERO)]
-    while pending:
-        position, spare, full, skipped = pending.pop()
-        if spare and position < len(loose):
-            room = rooms[position]
-            if room <= spare:
-                pending.append((position + 1, spare - room, (*full, loose[position]), skipped))
-            if spare < later[position + 1] + (skipped or room):
-                pending.append((position + 1, spare, full, skipped or room))
-            continue
-        progress.report("listing the vertices of intervals")
-        point = list(low)
-        for state in full:
-            point[state] = high[state]
-        if not spare:
-            yield tuple(point)
-            continue
-        for state in loose:
-            if point[state] + spare < high[state]:
-                yield (*point[:state], point[state] + spare, *point[state + 1 :])
+def _constrained(constraints: Intervals | Inequalities) -> CredalSet:
+    """A set that lists its vertices at once if that is quick."""
+    with suppress(LimitError):
+        vertices = constraints.vertices(min(_MOST_LISTED_AT_ONCE, _MOST_ENTRIES_AT_ONCE // constraints.size))
+        if not vertices:
+            raise InputError(_EMPTY)
+        return CredalSet.trusted(vertices)
+    progress.report("reading a credal set")
+    if isinstance(constraints, Inequalities) and constraints.is_empty:
+        raise InputError(_EMPTY)
+    states = range(constraints.size)
+    point = constraints.least(states)
+    if point == constraints.least(states[::-1]) and constraints.lower == constraints.upper:
+        return CredalSet.trusted([point])
+    return UnlistedSet(constraints)

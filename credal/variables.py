@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Protocol, TypeVar
 
 from exactprob.credal.limits import MAX_STATES, MAX_VARIABLES, check_size, check_table_entries
-from exactprob.credal.nodes import Node, Table, find_state, to_name
+from exactprob.credal.nodes import Node, Table, by_state, find_state, to_name
 from exactprob.credal.sets import CredalSet, listed
 from exactprob.exact.extremes.signs import Ranges
 from exactprob.notation.containers import entries, frame_columns, labelled_entries
@@ -28,8 +28,9 @@ class Variable:
     `states` is a list of names, or their number. A *row* is a CredalSet, a list of probabilities, a list of
     vertices, or a dict from each state to a probability or a (lower, upper) pair. `rows` is one row for a root.
     Otherwise it is a dict from the parents' states (a tuple, if there are several parents) to rows, or a list of
-    rows with the last parent changing fastest. A non-separately specified variable has `tables` instead: a list
-    of alternatives, each written like `rows`, with precise rows only.
+    rows with the last parent changing fastest, or a function that is called with the parents' states. A defaultdict
+    fills the rows that it lacks. A non-separately specified variable has `tables` instead: a list of alternatives,
+    each written like `rows`, with precise rows only.
     """
 
     __slots__ = ("name", "parents", "rows", "states", "tables")
@@ -222,12 +223,14 @@ class _TableReader:
         return tuple(row.vertices[0] for row in rows)
 
     def _rows(self, given: object) -> tuple[CredalSet, ...]:
-        if not self.parent_states:
+        if callable(given):
+            listing = list(itertools.starmap(given, itertools.product(*self.parent_states)))
+        elif not self.parent_states:
             listing = [given]
         elif frame_columns(given) is not None:
             listing = self._in_order(self._frame_rows(given))
         elif (labelled := labelled_entries(given)) is not None:
-            listing = self._in_order(labelled)
+            listing = self._in_order(labelled, getattr(given, "__missing__", None))
         else:
             listing = listed(given, f"the rows of {self.variable.name!r}")
             self._check_count(len(listing))
@@ -259,7 +262,9 @@ class _TableReader:
                 f"but its parents have {self.row_count:,} configurations"
             )
 
-    def _in_order(self, given: list[tuple[object, object]]) -> list[object]:
+    def _in_order(
+        self, given: list[tuple[object, object]], default: Callable[[object], object] | None = None
+    ) -> list[object]:
         name, parents = self.variable.name, self.variable.parents
         by_states = {}
         for key, row in given:
@@ -269,7 +274,12 @@ class _TableReader:
             if states in by_states:
                 raise InputError(f"variable {name!r} has two rows for {key!r}")
             by_states[states] = row
-        rows = [by_states.pop(states, None) for states in itertools.product(*self.parent_states)]
+        rows = [
+            by_states.pop(states, None)
+            if states in by_states or not default
+            else default(states[0] if len(states) == 1 else states)
+            for states in itertools.product(*self.parent_states)
+        ]
         for states in by_states:
             for parent, known, state in zip(parents, self.parent_states, states, strict=True):
                 find_state(parent, known, state)
@@ -310,16 +320,7 @@ class _TableReader:
             raise InputError(f"{error.cause}; a list of pairs gives vertices, and {form}") from None
 
     def _by_state(self, given: list[tuple[object, object]]) -> list[object]:
-        name, states = self.variable.name, self.variable.states
-        by_position = {}
-        for state, entry in given:
-            if (position := find_state(name, states, state)) in by_position:
-                raise InputError(f"the state {states[position]!r} is given twice")
-            by_position[position] = entry
-        for position, state in enumerate(states):
-            if position not in by_position:
-                raise InputError(f"the state {state!r} has no probability")
-        return [by_position[position] for position in range(len(states))]
+        return by_state(self.variable.name, self.variable.states, given, "probability")
 
     def _row_by_state(self, given: list[tuple[object, object]]) -> CredalSet:
         cells = self._by_state(given)

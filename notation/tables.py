@@ -67,7 +67,7 @@ class Table:
         """The column with this heading: as it is spelt, or else in any case."""
         found = heading_positions(self.headings, name)
         if found[1:]:
-            raise InputError(f"more than one column has the heading {name!r}", self._place())
+            raise InputError(f"more than one column has the heading {name!r}", self.place())
         return self.columns[found[0]] if found else None
 
     def column(self, name: str) -> Column:
@@ -77,7 +77,7 @@ class Table:
 
     def missing_column(self, name: str) -> InputError:
         hint = suggestion(name, self.headings) or f"; {listing(self.headings)}" * bool(self.columns)
-        return InputError(f"the data has no column {name!r}{hint}", self._place())
+        return InputError(f"the data has no column {name!r}{hint}", self.place())
 
     def columns_for(self, names: Iterable[str]) -> dict[str, Column]:
         """The column of each name that has one. A heading that spells one name does not also serve another."""
@@ -102,9 +102,9 @@ class Table:
 
     def error(self, record: int, column: Column, cause: str) -> InputError:
         """An error at a cell. `record` counts from 0, and the message from 1."""
-        return InputError(f"row {record + 1}, column {column.heading!r}: {cause}", self._place(record))
+        return InputError(f"row {record + 1}, column {column.heading!r}: {cause}", self.place(record))
 
-    def _place(self, record: int | None = None) -> Place | None:
+    def place(self, record: int | None = None) -> Place | None:
         return None if self.file is None else Place(self.file, None if record is None else self.lines[record])
 
 

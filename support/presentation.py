@@ -11,10 +11,13 @@ from typing import TYPE_CHECKING, Protocol
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+    from pandas import DataFrame
 
 
 class Presenter(Protocol):
     def written(self, subject: object, format: str, **options: object) -> str: ...
+
+    def frame(self, subject: object) -> DataFrame: ...
 
     def plot(self, subject: object, file: str | os.PathLike[str] | None, **options: object) -> Figure: ...
 
@@ -60,3 +63,13 @@ class Presentable(Drawable):
 
     def __str__(self) -> str:
         return self.to_text().rstrip()
+
+
+class Tabular(Presentable):
+    """A result that has rows."""
+
+    __slots__ = ()
+
+    def to_frame(self) -> DataFrame:
+        """The rows as a pandas DataFrame. Numbers stay exact; `.astype(float)` rounds a column."""
+        return _load_presenter().frame(self)

@@ -5,21 +5,22 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import click
+from gmpy2 import mpq
 
 from exactprob.cli import options
+from exactprob.cli.givens import Given, given_options, listed_states
 from exactprob.cli.running import Outcome, run, time_limit
-from exactprob.cli.sources import Source, observations, source_argument, spare_inputs
-from exactprob.credal.formats.evidence import read_evidence
+from exactprob.cli.sources import Source, source_argument, spare_inputs
 from exactprob.credal.inference.query import DEFAULT_TIME_LIMIT, expectation, probability, query
 from exactprob.credal.inference.results import CERTIFICATE_SECONDS, METHODS, Bounds, QueryResult
 from exactprob.credal.network import Network
 from exactprob.exact.rationals import parse_rational
 from exactprob.reports.bounds import bounds_document, query_document, report_of
 from exactprob.reports.comparison import compared
-from exactprob.reports.tables import Style, render
+from exactprob.reports.tables import Document, Style, render
 from exactprob.support.errors import ExactProbError, InputError
 from exactprob.support.workers.serving import stop_the_clock
 
@@ -34,9 +35,7 @@ class Request(NamedTuple):
     event: Sequence[str]
     expected: str | None
     values: Sequence[str]
-    evidence: Sequence[str]
-    evidence_file: str | None
-    case: int | None
+    given: Given
     method: str
     max_iterations: int | None
     mode: str
@@ -64,9 +63,7 @@ class Request(NamedTuple):
     metavar="STATE=NUMBER",
     help="What a state is worth to --expectation.  [default: its name]",
 )
-@options.evidence_option
-@click.option("--evidence-file", metavar="F", help="A file of observed states.")
-@click.option("--case", type=int, metavar="N", help="Which case of the evidence file to use.")
+@given_options()
 @click.option("--method", type=options.OneOf(METHODS), default="auto", show_default=True)
 @click.option("--max-iterations", type=click.IntRange(1), metavar="N", help="A cap for the methods that iterate.")
 @source_argument()
@@ -74,9 +71,9 @@ class Request(NamedTuple):
 @click.option("--witness-format", type=options.OneOf(WITNESS_FORMATS), default="json", show_default=True)
 @click.option("--certificate", metavar="FILE", help="Save a proof of the bounds, for `exactprob check`.")
 @options.result_options(DEFAULT_TIME_LIMIT)
-def command(format: str, digits: int, full: bool, **given: Any) -> None:
+def command(format: str, digits: int, full: bool, **arguments: object) -> None:
     """Lower and upper posterior probabilities in the credal or Bayesian network NET."""
-    request = Request(**given)
+    request = Request._make(map(arguments.get, Request._fields))
     _check(request)
     work = partial(_answer, request, Style(format, digits, full), time_limit())
     run(work, advice=_advice(request), watches_deadline=True)
@@ -87,14 +84,12 @@ def _check(request: Request) -> None:
         raise click.UsageError("--target, --event and --expectation ask different questions; give one of them")
     if request.values and request.expected is None:
         raise click.UsageError("--value needs --expectation")
-    if request.case is not None and request.evidence_file is None:
-        raise click.UsageError("--case needs --evidence-file")
     if request.witness is not None and request.method not in ("auto", "enumerate", "ls"):
         raise click.UsageError(f"method {request.method} finds no witnesses; use auto, enumerate or ls")
     if request.certificate is not None:
         if request.method not in ("auto", "enumerate") or (request.mode == "float" and not request.compare):
             raise click.UsageError("--certificate needs method auto or enumerate, and exact mode")
-        spare_inputs(request.certificate, (request.source.path, request.source.upper, request.evidence_file))
+        spare_inputs(request.certificate, (request.source.path, request.source.upper, request.given.evidence_file))
 
 
 def _advice(request: Request) -> str:
@@ -114,7 +109,8 @@ def _answer(request: Request, style: Style, seconds: float) -> Outcome:
     def solve(mode: str, share: float = 1) -> QueryResult | Bounds:
         # However long the reading took, the search gets a moment to find a bracket.
         left = max(seconds - (time.perf_counter() - started), min(seconds, 1)) if seconds else 0
-        return ask(method=request.method, mode=mode, time_limit=left * share, max_iterations=request.max_iterations)
+        limits = {"time_limit": left * share, "max_iterations": request.max_iterations}
+        return ask(method=request.method, mode=mode, digits=style.digits, **limits)
 
     floats, notes = None, []
     if request.compare:
@@ -131,35 +127,25 @@ def _answer(request: Request, style: Style, seconds: float) -> Outcome:
     return Outcome(render(report_of(document, style), style), document["notes"], failure=failure)
 
 
-def _document(answer: QueryResult | Bounds) -> dict[str, Any]:
+def _document(answer: QueryResult | Bounds) -> Document:
     return query_document(answer) if isinstance(answer, QueryResult) else bounds_document(answer)
 
 
 def _question(request: Request, network: Network) -> Callable[..., QueryResult | Bounds]:
-    evidence = _evidence(request, network)
+    evidence, do = request.given.findings(network), request.given.interventions(network)
     if request.event:
-        event: dict[str, list[str]] = {}
-        for item in request.event:
-            name, state = options.assignment(item, "X=STATE", "--event", network.__contains__)
-            event.setdefault(name, []).append(state)
-        return partial(probability, network, event, evidence)
+        return partial(
+            probability, network, listed_states(request.event, "X=STATE", "--event", network), evidence, do=do
+        )
     if request.expected is not None:
         is_state = network[request.expected].states.__contains__
         values = options.assigned(request.values, "STATE=NUMBER", "--value", is_state)
-        return partial(expectation, network, request.expected, values or _numbers(network, request.expected), evidence)
-    return partial(query, network, list(request.targets) or None, evidence)
+        function = values or _numbers(network, request.expected)
+        return partial(expectation, network, request.expected, function, evidence, do=do)
+    return partial(query, network, list(request.targets) or None, evidence, do=do)
 
 
-def _evidence(request: Request, network: Network) -> dict[str, str]:
-    filed = {} if request.evidence_file is None else read_evidence(request.evidence_file, network, request.case)
-    typed = observations(request.evidence, network.__contains__)
-    for name, state in typed.items():
-        if filed.get(name, state) != state:
-            raise InputError(f"{name!r} is {filed[name]!r} in the evidence file, and {state!r} in --evidence")
-    return filed | typed
-
-
-def _numbers(network: Network, variable: str) -> dict[str, Any]:
+def _numbers(network: Network, variable: str) -> dict[str, mpq]:
     states = network[variable].states
     try:
         return {state: parse_rational(state) for state in states}
@@ -168,7 +154,7 @@ def _numbers(network: Network, variable: str) -> dict[str, Any]:
 
 
 def _save_files(
-    request: Request, answer: QueryResult | Bounds, document: dict[str, Any], seconds: float
+    request: Request, answer: QueryResult | Bounds, document: Document, seconds: float
 ) -> ExactProbError | None:
     """Write the files asked for. A failure is handed back, so that the answer is still printed."""
     try:

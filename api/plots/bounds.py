@@ -8,7 +8,6 @@ from gmpy2 import mpq
 from matplotlib.axes import Axes
 
 from exactprob.credal.inference.results import Bounds, QueryResult
-from exactprob.exact.values import Enclosure
 from exactprob.plots.canvas import set_title
 from exactprob.plots.curves import Curve, Span, draw_curves, parameters_of
 from exactprob.plots.intervals import Interval, draw_intervals
@@ -47,16 +46,15 @@ def _draw(
     if parameters_of(curves):
         ax = draw_curves(curves, answer.parameters, span, quantity, ax)
     else:
-        ax = draw_intervals([_interval(*entry) for entry in entries], ax, quantity)
-    given = f" given {given_text(answer.evidence)}" if answer.evidence else ""
+        ax = draw_intervals([interval_of(*entry) for entry in entries], ax, quantity)
+    given = f" given {text}" if (text := given_text(answer.evidence, answer.interventions)) else ""
     set_title(ax, _KINDS[answer.guarantee] + given)
     return ax
 
 
-def _interval(name: str, state: str, bounds: Bounds) -> Interval:
-    bracketed = isinstance(bounds.lower_value, Enclosure) or isinstance(bounds.upper_value, Enclosure)
+def interval_of(name: str, state: str, bounds: Bounds) -> Interval:
     low, high = bounds.inner or (math.nan, math.nan)
-    inner = (float(low), float(high)) if bracketed else None
+    inner = (float(low), float(high)) if bounds.guarantee == "bracket" else None
     ends = (end if isinstance(end, mpq) else float(end) for end in (bounds.lower, bounds.upper))
     bar = Interval(name, state, next(ends), next(ends), inner)
     if bounds.guarantee == "inner":

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Mapping
 
+from exactprob.credal.inference.evidence import MISSING, Finding, Likelihood, finding_text
 from exactprob.credal.inference.results import Bounds, QueryResult
+from exactprob.exact.values import Enclosure, Value
+from exactprob.reports.comparison import Compared
 from exactprob.reports.tables import RESULT_FORMAT, Cell, Document, Report, Style, Table
 
 _GUARANTEES = {
@@ -37,11 +41,29 @@ def _document(answer: QueryResult | Bounds, content: Document) -> Document:
         "mode": answer.mode,
         "method": answer.method,
         "guarantee": answer.guarantee,
-        "given": dict(answer.evidence),
+        **situation_document(answer.evidence, answer.interventions),
         **content,
         "seconds": {"parse": 0.0, "infer": round(answer.seconds, 6)},
         "notes": list(answer.notes),
     }
+
+
+def situation_document(evidence: Mapping[str, Finding], interventions: Mapping[str, str]) -> Document:
+    """JSON gives a likelihood as the two ends of each state's weight, and a missing value as null."""
+    given = {
+        name: dict(finding.weights) if isinstance(finding, Likelihood) else None if finding is MISSING else finding
+        for name, finding in evidence.items()
+    }
+    return {"given": given} | ({"do": dict(interventions)} if interventions else {})
+
+
+def situation_text(document: Document) -> str:
+    """The sentence for what `situation_document` wrote."""
+    evidence = {
+        name: Likelihood(given) if isinstance(given, dict) else MISSING if given is None else given
+        for name, given in document["given"].items()
+    }
+    return f"Given {text}." if (text := given_text(evidence, document.get("do", {}))) else "No evidence."
 
 
 def query_report(result: QueryResult, style: Style) -> Report:
@@ -67,21 +89,27 @@ def report_of(document: Document, style: Style) -> Report:
     else:
         sides, heads = ["lower", "upper"], [*heads, "lower", "upper"]
         verdict = (_IN_FLOATS if document["mode"] == "float" else _GUARANTEES[document["guarantee"]]).format(what)
+    if document["guarantee"] == "tight" and any(_is_enclosed(ends["lower"]) for _, ends in entries):
+        verdict = f"These are the true {what} of a Bayesian network. Every digit shown is proved."
     rows: list[list[Cell]] = [[*names, *(ends[side] for side in sides)] for names, ends in entries]
     return Report([_heading(document) + "\n" + verdict, Table(heads, rows)], document)
+
+
+def _is_enclosed(cell: Value | Compared) -> bool:
+    return isinstance(cell.reference if isinstance(cell, Compared) else cell, Enclosure)
 
 
 def _is_point(ends: Document) -> bool:
     return bool(ends["lower"] == ends["upper"])
 
 
-def given_text(evidence: Mapping[str, str]) -> str:
-    return ", ".join(f"{name} = {state}" for name, state in evidence.items())
+def given_text(evidence: Mapping[str, Finding], interventions: Mapping[str, str]) -> str:
+    done = [f"do({finding_text(*pair)})" for pair in interventions.items()]
+    return ", ".join([*done, *itertools.starmap(finding_text, evidence.items())])
 
 
 def _heading(document: Document) -> str:
-    given = f"Given {given_text(document['given'])}." if document["given"] else "No evidence."
-    heading = f"{given} Method: {document['method']}. Guarantee: {document['guarantee']}."
+    heading = f"{situation_text(document)} Method: {document['method']}. Guarantee: {document['guarantee']}."
     if "iterations" not in document:
         return heading
     ending = "Converged" if document["converged"] else "Did not converge"

@@ -5,13 +5,17 @@ from __future__ import annotations
 import base64
 import pkgutil
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from exactprob.exact.decimals import DEFAULT_DIGITS, checked_digits
+from exactprob.exact.values import Value
 from exactprob.plots.files import picture_kind
-from exactprob.reports.tables import Style, render
+from exactprob.reports.tables import Report, Style, Table, render
 from exactprob.support.errors import ExactProbError, require
 from exactprob.support.files import PathLike
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 # By name, so that showing a posterior loads nothing about networks.
 _REPORTS = {
@@ -20,6 +24,10 @@ _REPORTS = {
     "Posterior": "exactprob.reports.posteriors:posterior_report",
     "QueryResult": "exactprob.reports.bounds:query_report",
     "Bounds": "exactprob.reports.bounds:bounds_report",
+    "Decision": "exactprob.reports.analyses:decision_report",
+    "Classification": "exactprob.reports.analyses:classification_report",
+    "Explanation": "exactprob.reports.analyses:explanation_report",
+    "Robustness": "exactprob.reports.analyses:robustness_report",
 }
 _PICTURES = {
     "Network": "exactprob.plots.graphs:draw_network",
@@ -28,6 +36,10 @@ _PICTURES = {
     "QueryResult": "exactprob.plots.bounds:draw_query",
     "Bounds": "exactprob.plots.bounds:draw_bounds",
     "SampleReport": "exactprob.plots.samples:draw_samples",
+    "Decision": "exactprob.plots.analyses:draw_decision",
+    "Classification": "exactprob.plots.analyses:draw_classification",
+    "Explanation": "exactprob.plots.analyses:draw_explanation",
+    "Robustness": "exactprob.plots.analyses:draw_robustness",
 }
 
 
@@ -35,6 +47,18 @@ def _maker(makers: dict[str, str], subject: object) -> Callable[..., Any]:
     return pkgutil.resolve_name(
         next(makers[kind.__name__] for kind in type(subject).__mro__ if kind.__name__ in makers)
     )
+
+
+def report_on(subject: object, style: Style) -> Report:
+    return _maker(_REPORTS, subject)(subject, style)
+
+
+def frame(subject: object) -> DataFrame:
+    """The table that CSV has, with the numbers that users compute with."""
+    pandas = require("pandas", "pandas")
+    (table,) = (part for part in report_on(subject, Style("csv")).parts if isinstance(part, Table))
+    rows = [[cell.number if isinstance(cell, Value) else cell for cell in row] for row in table.rows]
+    return pandas.DataFrame(rows, columns=table.columns)
 
 
 def written(subject: object, format: str, *, digits: int | None = None, full: bool = False, **options: object) -> str:

@@ -97,7 +97,7 @@ class Assembly:
             raise type(error)(f"{family.row_name(index)}: {error.cause}") from None
         if row.rescaled:
             self._rescaled.add(family.name)
-        self._entries += len(row.vertices) * row.size
+        self._entries += row.entry_count
         check_table_entries(self._entries, at_least=True)
         if not index % 256:
             progress.report("reading the network", len(self.families), len(self.states))

@@ -9,11 +9,12 @@ from functools import lru_cache
 from flint import fmpq_mpoly
 from gmpy2 import mpq
 
+from exactprob.credal.constraints import Intervals
 from exactprob.credal.formats.native import FORMAT
 from exactprob.credal.formats.numbers import exact_decimal
 from exactprob.credal.network import Network
 from exactprob.credal.nodes import Node
-from exactprob.credal.sets import Distribution
+from exactprob.credal.sets import CredalSet, Distribution, UnlistedSet
 from exactprob.exact.closed.ratios import Ratio
 from exactprob.exact.rationals import to_mpq
 from exactprob.support import progress
@@ -52,7 +53,17 @@ def _tables(network: Network, node: Node) -> list[list[Row]]:
     progress.report("writing the network")
     labels = list(network.configurations(node.name))
     tables = [list(map(_row, labels, zip(table))) for table in node.tables]
-    return tables or [list(map(_row, labels, (row.vertices for row in node.rows)))]
+    return tables or [list(map(_set_row, labels, node.rows))]
+
+
+def _set_row(given: Sequence[str], row: CredalSet) -> Row:
+    if not isinstance(row, UnlistedSet):
+        return _row(given, row.vertices)
+    written: Row = {"given": list(given)} if given else {}
+    if isinstance(row.constraints, Intervals):
+        return {**written, "lower": list(map(entry_text, row.lower)), "upper": list(map(entry_text, row.upper))}
+    coefficients = [list(map(entry_text, line)) for line in row.constraints.rows]
+    return {**written, "coefficients": coefficients, "bounds": list(map(entry_text, row.constraints.bounds))}
 
 
 def _row(given: Sequence[str], vertices: Sequence[Distribution]) -> Row:

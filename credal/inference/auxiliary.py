@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 import itertools
-import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Literal, NamedTuple
 
 from gmpy2 import mpq
 
-from exactprob.credal.inference.question import Question
+from exactprob.credal.inference.evidence import extended, indicator, state_indices, unused_name
+from exactprob.credal.inference.gambles import Function, Gamble, tabulated
+from exactprob.credal.inference.question import ancestors
 from exactprob.credal.inference.results import Extreme, Selection
-from exactprob.credal.limits import check_table_entries
 from exactprob.credal.network import Network
-from exactprob.credal.nodes import Node
-from exactprob.credal.sets import ONE, ZERO, CredalSet
-from exactprob.exact.rationals import to_rational
+from exactprob.credal.nodes import Node, State
+from exactprob.credal.sets import ONE, ZERO
 from exactprob.exact.values import Value
+from exactprob.notation.containers import labelled_entries
 from exactprob.support.errors import InputError
 
 
@@ -46,6 +46,7 @@ class Quantity(NamedTuple):
     offset: mpq = ZERO
     scale: mpq = ONE
     original_rows: tuple[_Rows, ...] = ()
+    kind: Literal["event", "function", "sum"] = "event"
 
     def bound(self, end: Extreme) -> Extreme:
         """The bound of the quantity, from that of the variable."""
@@ -57,37 +58,30 @@ class Quantity(NamedTuple):
         return Extreme(mapped_value(end.value, self.offset, self.scale))
 
 
-def one_or_several(names: Any) -> list[Any]:
-    return list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
-
-
-def for_event(network: Network, event: Mapping[str, str | Iterable[str]], observed: Mapping[str, int]) -> Quantity:
+def for_event(network: Network, event: Mapping[str, State | Iterable[State]], observed: Mapping[str, int]) -> Quantity:
     """A chain of conjunctions, one for each variable of the event, keeps the tables small however many there are."""
-    if not isinstance(event, Mapping):
+    if (labelled := labelled_entries(event)) is None:
         raise TypeError(f"the event must map variables to states, got {type(event).__name__}")
-    if not event:
+    if not labelled:
         raise InputError("the event names no variable")
-    conditions = []
-    for name, wanted in event.items():
-        node = network[name]
-        conditions.append((node, sorted({node.state_index(state) for state in one_or_several(wanted)})))
+    conditions = [(network[name], state_indices(network[name], wanted)) for name, wanted in labelled]
     position = {name: index for index, name in enumerate(network.order)}
     chain: list[Node] = []
     for node, states in sorted(conditions, key=lambda condition: position[condition[0].name]):
         holds = [mpq(state in states) for state in range(node.size)]
-        name = _unused_name(network, f"the event, part {len(chain) + 1}")
+        name = unused_name(network, f"the event, part {len(chain) + 1}")
         if chain:
-            chain.append(_indicator(name, (chain[-1].name, node.name), [ZERO] * node.size + holds))
+            chain.append(indicator(name, (chain[-1].name, node.name), [ZERO] * node.size + holds))
         else:
-            chain.append(_indicator(name, (node.name,), holds))
+            chain.append(indicator(name, (node.name,), holds))
     text = ", ".join(_condition_text(node, states) for node, states in conditions)
     # Outside the event, a variable that is no ancestor of the evidence sums to 1 whichever of its rows it uses.
     fixed = {node.name: states[0] for node, states in conditions if len(states) == 1}
-    ancestors = set(Question(network, (), observed).ancestors(()))
-    children = (node for node in network.nodes if node.name not in ancestors and fixed.keys() & node.parents)
+    above = set(ancestors(network, observed))
+    children = (node for node in network.nodes if node.name not in above and fixed.keys() & node.parents)
     cut = {node.name: _with_fixed_parents(network, node, fixed) for node in children}
-    extended = _extended(network, [*chain, *(node for node, _ in cut.values())])
-    return Quantity(f"P({text})", extended, chain[-1].name, original_rows=tuple(rows for _, rows in cut.values()))
+    changed = extended(network, [*chain, *(node for node, _ in cut.values())])
+    return Quantity(f"P({text})", changed, chain[-1].name, original_rows=tuple(rows for _, rows in cut.values()))
 
 
 def _with_fixed_parents(network: Network, node: Node, fixed: Mapping[str, int]) -> tuple[Node, _Rows]:
@@ -104,55 +98,36 @@ def _condition_text(node: Node, states: Sequence[int]) -> str:
     return f"{node.name} = {names}" if len(states) == 1 else f"{node.name} in {{{names}}}"
 
 
-def for_function(network: Network, names: Sequence[str], function: Mapping[Any, Any] | Callable[..., Any]) -> Quantity:
-    """The function, scaled into [0, 1], is the probability of the added variable given the function's arguments."""
-    if not names or len(set(names)) < len(names):
-        raise InputError("name at least one variable, and each only once")
-    nodes = [network[name] for name in names]
-    check_table_entries(2 * math.prod(node.size for node in nodes), "the function")
-    if isinstance(function, Mapping):
-        values = _tabulated(nodes, function)
-    elif callable(function):
-        values = [_number(function(*states)) for states in itertools.product(*(node.states for node in nodes))]
-    else:
-        raise TypeError(f"the function must be a mapping from states to numbers or a callable, got {function!r:.60}")
-    least = min(values)
-    scale = max(values) - least or ONE
-    added = _indicator(_unused_name(network, "the function"), tuple(names), [(v - least) / scale for v in values])
-    return Quantity(f"E[f({', '.join(names)})]", _extended(network, [added]), added.name, least, scale)
+def for_function(network: Network, names: Sequence[str], function: Function) -> Quantity:
+    return for_gamble(network, tabulated(network, names, function))
 
 
-def _tabulated(nodes: Sequence[Node], function: Mapping[Any, Any]) -> list[mpq]:
-    values = {}
-    for key, value in function.items():
-        states = key if isinstance(key, tuple) else (key,)
-        if len(states) != len(nodes):
-            raise InputError(f"the key {key!r:.60} should hold {len(nodes)} states, one for each variable")
-        values[tuple(node.states[node.state_index(s)] for node, s in zip(nodes, states, strict=True))] = _number(value)
-    if len(values) < len(function):
-        raise InputError("the function gives a state twice, once as a number and once as a string")
-    try:
-        return [values[states] for states in itertools.product(*(node.states for node in nodes))]
-    except KeyError as missing:
-        raise InputError(f"the function has no value for {', '.join(missing.args[0])}") from None
+def for_gamble(network: Network, gamble: Gamble) -> Quantity:
+    """The gamble, scaled into [0, 1], is the probability of the last added variable given the gamble's arguments.
 
-
-def _number(value: Any) -> mpq:
-    """A truth value counts as 0 or 1, so that a predicate gives the probability of its event."""
-    return mpq(value) if isinstance(value, bool) else to_rational(value)
-
-
-def _unused_name(network: Network, name: str) -> str:
-    while name in network:
-        name += "'"
-    return name
-
-
-def _indicator(name: str, parents: tuple[str, ...], chances: Sequence[mpq]) -> Node:
-    rows = {chance: CredalSet.trusted([(1 - chance, chance)]) for chance in set(chances)}
-    return Node(name, ("no", "yes"), parents, tuple(rows[chance] for chance in chances))
-
-
-def _extended(network: Network, nodes: Iterable[Node]) -> Network:
-    """The network with these nodes added, or in the place of those with their names."""
-    return Network.trusted([*network.nodes, *nodes], parameters=network.parameters)
+    For parts fₖ − min fₖ with ranges rₖ and Rₖ = r₁ + … + rₖ, variable Aₖ has P(Aₖ) = (Rₖ₋₁·Aₖ₋₁ + fₖ − min fₖ)/Rₖ,
+    so that the tables stay as small as the parts.
+    """
+    varying = [names for names, values in gamble.items() if min(values) < max(values)] or [next(iter(gamble), ())]
+    if len(varying) > 1:
+        position = {name: index for index, name in enumerate(network.order)}
+        varying.sort(key=lambda names: max(map(position.__getitem__, names)))
+    chain: list[Node] = []
+    scale = ZERO
+    for names in varying:
+        values = gamble.get(names, [ZERO])
+        least, before = min(values), scale
+        scale += max(values) - least or ONE
+        name = unused_name(network, f"the function, part {len(chain) + 1}" if chain else "the function")
+        chances = [(carried + value - least) / scale for carried in dict.fromkeys([ZERO, before]) for value in values]
+        chain.append(indicator(name, (chain[-1].name, *names) if chain else names, chances))
+    text = f"a sum of {len(gamble):,} parts" if len(gamble) > 1 else f"f({', '.join(varying[0])})"
+    offset = sum(map(min, gamble.values()), ZERO)
+    return Quantity(
+        f"E[{text}]",
+        extended(network, chain),
+        chain[-1].name,
+        offset,
+        scale,
+        kind="sum" if len(gamble) > 1 or not varying[0] else "function",
+    )

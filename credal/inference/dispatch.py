@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import accumulate
+
+from gmpy2 import mpq
 
 from exactprob.credal.inference.messages.methods import obstacle_to_2u, propagate
 from exactprob.credal.inference.question import Question
 from exactprob.credal.inference.results import Answer, Extreme, Method, Selection
+from exactprob.credal.limits import MAX_TABLE_ENTRIES
 from exactprob.exact.elimination.tree import TreewidthError
-from exactprob.support.errors import InputError
+from exactprob.support.errors import InputError, LimitError
+from exactprob.support.progress import seconds_left, time_limited
 
 
 def answer(question: Question, method: Method, max_iterations: int | None) -> Answer:
@@ -28,6 +34,17 @@ def answer(question: Question, method: Method, max_iterations: int | None) -> An
     return _propagated(question, method, max_iterations)
 
 
+def least_beside(question: Question, state: int, threshold: mpq) -> Extreme:
+    """The lower bound of a state of the only target. A search stops once it knows the bound's side of `threshold`."""
+    network = question.network
+    if network.is_precise or not network.is_listed or obstacle_to_2u(network) is None:
+        (pairs,) = _automatic(question).extremes.values()
+        return pairs[state][0]
+    from exactprob.credal.inference.search import solver
+
+    return solver.least_beside(question, state, threshold)
+
+
 def _automatic(question: Question) -> Answer:
     if question.network.is_precise:
         from exactprob.credal.inference.bayesian import bayesian_bounds
@@ -40,9 +57,45 @@ def _automatic(question: Question) -> Answer:
                 raise
     elif obstacle_to_2u(question.network) is None:
         return _with_witnesses(question, _propagated(question, "2u", None))
+    return _searched(question) if question.network.is_listed else _with_unlisted_sets(question)
+
+
+def _searched(question: Question) -> Answer:
     from exactprob.credal.inference.search.solver import searched_bounds
 
     return searched_bounds(question)
+
+
+def _with_unlisted_sets(question: Question) -> Answer:
+    from exactprob.credal.inference.induction import unlisted_nodes, with_observed_rows_listed
+
+    question, restored = with_observed_rows_listed(question)
+    found = _induced(question) if unlisted_nodes(question) else _searched(question)
+    extremes = {name: [(restored(a), restored(b)) for a, b in pairs] for name, pairs in found.extremes.items()}
+    return found._replace(extremes=extremes)
+
+
+def _induced(question: Question) -> Answer:
+    """Where induction alone does not meet the bounds, the search is stronger, if the vertices can be listed for it."""
+    from exactprob.credal.inference.induction import Induction, unlisted_nodes
+
+    def can_be_listed() -> bool:
+        with suppress(LimitError), time_limited(max(seconds_left() / 4, 0)):
+            sizes = (len(row.vertices) * row.size for node in unlisted_nodes(question) for row in node.rows)
+            return all(total <= MAX_TABLE_ENTRIES for total in accumulate(sizes))
+        return False
+
+    try:
+        induction = Induction(question)
+    except LimitError:
+        if can_be_listed():
+            return _searched(question)
+        raise
+    if not induction.is_tight:
+        if can_be_listed():
+            return _searched(question)
+        induction.narrow()
+    return induction.answer()
 
 
 def _with_parameters(question: Question, method: Method) -> Answer:

@@ -4,15 +4,28 @@ from __future__ import annotations
 
 import numbers
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TypedDict, Unpack
 
-from exactprob.credal.certificates.certifier import Certifier, Kind
+from exactprob.credal.certificates.certifier import Certifier
 from exactprob.credal.inference import auxiliary, dispatch
+from exactprob.credal.inference.evidence import Evidence, Intervention, Situation, finding_text
+from exactprob.credal.inference.gambles import Function, Names, Sum, checked_names, tabulated
 from exactprob.credal.inference.question import Question
-from exactprob.credal.inference.results import METHODS, Bounds, Extreme, Method, QueryResult, StateBounds, Witness
-from exactprob.credal.network import Network, checked_network
+from exactprob.credal.inference.results import (
+    METHODS,
+    Answer,
+    Bounds,
+    Extreme,
+    Method,
+    Provenance,
+    QueryResult,
+    StateBounds,
+    Witness,
+)
+from exactprob.credal.network import Network
+from exactprob.credal.nodes import State
 from exactprob.exact.decimals import DEFAULT_DIGITS, checked_digits
 from exactprob.exact.values import MODES, Enclosure, FloatValue, Mode, RationalValue, Value
 from exactprob.support.arguments import check_time_limit, check_word, natural
@@ -21,15 +34,23 @@ from exactprob.support.progress import time_limited
 
 DEFAULT_TIME_LIMIT = 60
 
-Evidence = Mapping[str, str] | None
 Pair = tuple[Extreme, Extreme]
+
+
+class Keywords(TypedDict, total=False):
+    method: Method
+    mode: Mode
+    digits: int
+    time_limit: float | None
+    max_iterations: int | None
 
 
 def query(
     network: Network,
-    target: str | Iterable[str] | None = None,
+    target: Names | None = None,
     evidence: Evidence = None,
     *,
+    do: Intervention = None,
     method: Method = "auto",
     mode: Mode = "exact",
     digits: int = DEFAULT_DIGITS,
@@ -38,61 +59,62 @@ def query(
 ) -> QueryResult:
     """Lower and upper posterior probabilities of each state of one variable, of several, or of all unobserved ones.
 
-    They range over the distributions that give the evidence positive probability. At `time_limit` seconds (0 or None
-    lifts it) `auto` returns brackets. Certified mode gives the exact rationals too, which have any number of `digits`.
-    `max_iterations` caps the methods that iterate.
+    `evidence` gives a variable a state, a list of states, a Likelihood or MISSING. `do` sets states by intervention.
+    The bounds range over the distributions that give the evidence positive probability. At `time_limit` seconds (0 or
+    None lifts it) `auto` returns brackets. Certified mode proves `digits` digits where exact rationals would be slow
+    in a Bayesian network, and elsewhere gives those. `max_iterations` caps the methods that iterate.
     """
-    run = _Run(network, evidence, _Options(method, mode, digits, time_limit, max_iterations))
-    if target is None:
-        targets = [name for name in network if name not in run.observed]
-    else:
-        targets = _names(network, target, "target")
+    run = Run(Situation.of(network, evidence, do), Options(method, mode, digits, time_limit, max_iterations))
+    targets = run.situation.unknown() if target is None else checked_names(network, target, "target")
     if not targets:
         raise InputError(
             f"there is nothing to answer: {'every variable is observed' if target is None else 'no target'}"
         )
+    found, provenance = run.extremes(run.situation.network, targets)
     bounds = {}
-    for name, pairs in run.extremes(network, targets).items():
+    for name, pairs in found.items():
         states = zip(network[name].states, pairs, strict=True)
-        bounds[name] = StateBounds(name, {s: run.bounds(f"P({name} = {s})", pair, (name, s)) for s, pair in states})
-    return QueryResult(bounds, targets[0] if isinstance(target, str | numbers.Integral) else None, **run.report)
+        each = {s: run.bounds(f"P({name} = {s})", pair, provenance, (name, s)) for s, pair in states}
+        bounds[name] = StateBounds(name, each)
+    return QueryResult(bounds, targets[0] if isinstance(target, str | numbers.Integral) else None, **provenance)
 
 
 def probability(
-    network: Network, event: Mapping[str, str | Iterable[str]], evidence: Evidence = None, **options: Any
+    network: Network,
+    event: Mapping[str, State | Iterable[State]],
+    evidence: Evidence = None,
+    *,
+    do: Intervention = None,
+    **options: Unpack[Keywords],
 ) -> Bounds:
     """The lower and upper posterior probability that each variable of `event` has the given state, or one of a list.
 
     The options are those of `query`.
     """
-    run = _Run(network, evidence, _options(options))
-    return run.bounds_of(auxiliary.for_event(network, event, run.observed), "event")
+    run = Run(Situation.of(network, evidence, do), _options(options))
+    return run.bounds_of(auxiliary.for_event(run.situation.network, event, run.situation.observed))
 
 
 def expectation(
     network: Network,
-    variables: str | Iterable[str],
-    function: Mapping[Any, Any] | Callable[..., Any],
+    variables: Names | None,
+    function: Function | Sum,
     evidence: Evidence = None,
-    **options: Any,
+    *,
+    do: Intervention = None,
+    **options: Unpack[Keywords],
 ) -> Bounds:
     """The lower and upper posterior expectation of a function of one variable or several.
 
-    `function` maps each state, or each tuple of states, to a number; or it is called with the states' names.
-    The options are those of `query`.
+    `function` maps each state, or each tuple of states, to a number; or it is called with the states' names; or it is
+    a Sum of such functions, and `variables` is None. The options are those of `query`.
     """
-    run = _Run(network, evidence, _options(options))
-    return run.bounds_of(auxiliary.for_function(network, _names(network, variables, "variables"), function), "function")
-
-
-def _names(network: Network, given: Any, what: str) -> list[str]:
-    if isinstance(given, Mapping | bytes):
-        raise TypeError(f"{what} must be a name or a list of names, got {type(given).__name__}")
-    return [network[name].name for name in auxiliary.one_or_several(given)]
+    run = Run(Situation.of(network, evidence, do), _options(options))
+    return run.bounds_of(auxiliary.for_gamble(run.situation.network, tabulated(network, variables, function)))
 
 
 @dataclass(frozen=True)
-class _Options:
+class Options:
     method: Method = "auto"
     mode: Mode = "exact"
     digits: int = DEFAULT_DIGITS
@@ -110,64 +132,83 @@ class _Options:
                 raise InputError(f"method {self.method} does not iterate; only l2u, bin, gl2u and ls take a cap")
 
 
-def _options(given: Mapping[str, Any]) -> _Options:
-    known = _Options.__dataclass_fields__
+def _options(given: Keywords) -> Options:
+    known = Options.__dataclass_fields__
     for name in given.keys() - known.keys():
-        raise TypeError(f"there is no option {name!r}{suggestion(name, known)}")
-    return _Options(**given)
+        raise TypeError(f"there is no option {name!r}{suggestion(name, [*known, 'do'])}")
+    return Options(**given)
 
 
-class _Run:
-    """One call of a method, and the labelling of what it finds."""
+class Run:
+    """Calls of a method in one situation, and the labelling of what they find."""
 
-    def __init__(self, network: Network, evidence: Evidence, options: _Options) -> None:
-        self.network = checked_network(network)
+    def __init__(self, situation: Situation, options: Options) -> None:
+        self.situation = situation
         self.options = options
         self.floats = options.mode == "float"
-        self.observed = network.state_indices({} if evidence is None else evidence)
-        self.report: dict[str, Any] = {}
-        if not self.floats and network.is_float:
+        if not self.floats and situation.world.is_float:
             raise InputError("the network holds floats, so no answer on it can be exact; use float mode")
 
-    def extremes(self, network: Network, targets: Iterable[str]) -> Mapping[str, Sequence[Pair]]:
-        """Run the method on the network, or on one with auxiliary variables added to it."""
+    def question(self, network: Network, targets: Iterable[str], digits: int | None = None) -> Question:
+        """On the situation's network, or on one with auxiliary variables added to it."""
+        situation = self.situation
+        texts = [finding_text(name, finding) for name, finding in situation.findings.items()]
+        shown = texts if situation.network is not situation.world else None
+        return Question(network, tuple(dict.fromkeys(targets)), situation.observed, self.floats, digits, shown)
+
+    def extremes(
+        self, network: Network, targets: Iterable[str], may_enclose: bool = True
+    ) -> tuple[Mapping[str, Sequence[Pair]], Provenance]:
         options, started = self.options, time.perf_counter()
-        question = Question(network, tuple(dict.fromkeys(targets)), self.observed, self.floats)
+        question = self.question(
+            network, targets, options.digits if may_enclose and options.mode == "certified" else None
+        )
         with time_limited(options.time_limit):
             answer = dispatch.answer(question, options.method, options.max_iterations)
-        self.report = {
-            "guarantee": "none" if self.floats else answer.guarantee,
-            "evidence": {name: network[name].states[state] for name, state in self.observed.items()},
-            "parameters": dict(network.parameters),
-            "mode": options.mode,
-            "method": options.method,
-            "iterations": answer.iterations,
-            "converged": answer.converged,
-            "notes": (*self.network.notes, *answer.notes),
-            "seconds": time.perf_counter() - started,
-            "certifier": Certifier(self.network, self.observed),
-        }
-        return answer.extremes
+        return answer.extremes, self.provenance(answer, started)
 
-    def bounds_of(self, quantity: auxiliary.Quantity, kind: Kind) -> Bounds:
-        lower, upper = self.extremes(quantity.network, [quantity.variable])[quantity.variable][1]
-        self.report["certifier"] = Certifier(self.network, self.observed, kind, quantity)
-        subject = ("event", "true") if kind == "event" else ("expectation", "value")
-        return self.bounds(quantity.text, (quantity.bound(lower), quantity.bound(upper)), subject)
+    def provenance(self, answer: Answer, started: float) -> Provenance:
+        options, situation = self.options, self.situation
+        is_plain = situation.network is situation.world and not situation.interventions and not answer.is_rounded
+        return Provenance(
+            guarantee="none" if self.floats else answer.guarantee,
+            evidence=self.situation.findings,
+            interventions=self.situation.interventions,
+            parameters=dict(self.situation.world.parameters),
+            mode=options.mode,
+            digits=options.digits if options.mode == "certified" else DEFAULT_DIGITS,
+            method=options.method,
+            iterations=answer.iterations,
+            converged=answer.converged,
+            notes=(*self.situation.world.notes, *answer.notes),
+            seconds=time.perf_counter() - started,
+            certifier=Certifier(situation.world, situation.observed) if is_plain else None,
+        )
 
-    def bounds(self, quantity: str, pair: Pair, subject: tuple[str, str]) -> Bounds:
-        report = self.report
-        if report["guarantee"] == "bracket" and all(end.outer is None for end in pair):
-            report = report | {"guarantee": "tight"}
-        lower, upper = (None if end.selection is None else Witness(self.network, end.selection) for end in pair)
-        return Bounds(quantity, self._value(pair[0]), self._value(pair[1]), lower, upper, subject, **report)
+    def bounds_of(self, quantity: auxiliary.Quantity) -> Bounds:
+        # The digits of a probability are not those of a number made from it.
+        found, provenance = self.extremes(
+            quantity.network, [quantity.variable], (quantity.offset, quantity.scale) == (0, 1)
+        )
+        lower, upper = map(quantity.bound, found[quantity.variable][1])
+        if provenance["certifier"] is not None:
+            world, observed, kind = self.situation.world, self.situation.observed, quantity.kind
+            provenance["certifier"] = None if kind == "sum" else Certifier(world, observed, kind, quantity)
+        subject = ("event", "true") if quantity.kind == "event" else ("expectation", "value")
+        return self.bounds(quantity.text, (lower, upper), provenance, subject)
+
+    def bounds(self, quantity: str, pair: Pair, provenance: Provenance, subject: tuple[str, str]) -> Bounds:
+        if provenance["guarantee"] == "bracket" and all(end.outer is None for end in pair):
+            provenance = provenance | {"guarantee": "tight"}
+        lower, upper = (None if end.selection is None else Witness(self.situation.world, end.selection) for end in pair)
+        return Bounds(quantity, self._value(pair[0]), self._value(pair[1]), lower, upper, subject, **provenance)
 
     def _value(self, end: Extreme) -> Value:
         if self.floats:
             return FloatValue(float(end.value))
         if end.outer is not None:
             return Enclosure(*sorted((end.value, end.outer)))
-        if not self.network.parameters:
+        if not self.situation.world.parameters:
             return RationalValue(end.value)
         from exactprob.exact.closed.values import exact_value
 

@@ -4,18 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypedDict
 
 from gmpy2 import mpq
 
 from exactprob.credal.certificates.certificate import Certificate
+from exactprob.credal.inference.evidence import Finding
 from exactprob.credal.network import Network
 from exactprob.credal.nodes import Node, find_state, to_name
-from exactprob.credal.sets import CredalSet
+from exactprob.credal.sets import CredalSet, Distribution
+from exactprob.exact.decimals import DEFAULT_DIGITS
 from exactprob.exact.values import Enclosure, Mode, Value
 from exactprob.support.arguments import check_time_limit
 from exactprob.support.errors import InputError, suggestion
-from exactprob.support.presentation import Presentable
+from exactprob.support.presentation import Tabular
 from exactprob.support.progress import time_limited
 
 if TYPE_CHECKING:
@@ -26,7 +28,8 @@ METHODS: tuple[Method, ...] = ("auto", "enumerate", "2u", "l2u", "bin", "gl2u", 
 Guarantee = Literal["tight", "bracket", "inner", "outer", "none"]
 
 # For each variable, the option taken in each of its node's choices. A variable that is missing takes the first.
-Selection = Mapping[str, Sequence[int]]
+# A row that does not list its vertices has the vertex itself.
+Selection = Mapping[str, Sequence[int | Distribution]]
 # It writes the certificate of some bounds, which are given by variable and state.
 Certifier = Callable[[Mapping[str, Mapping[str, "Bounds"]]], Certificate]
 
@@ -46,10 +49,14 @@ class Witness:
 
     def network(self) -> Network:
         """The Bayesian network of this choice. Any tool can re-evaluate the bound on it."""
-        return Network.trusted(map(_selected, self.source.nodes, self.options()), parameters=self.source.parameters)
+        return Network.trusted(map(_selected, self.source.nodes, self._chosen()), parameters=self.source.parameters)
 
     def options(self) -> list[Sequence[int]]:
         """For each variable, the position of the vertex that each row takes, or of the whole table."""
+        pairs = zip(self.source.nodes, self._chosen(), strict=True)
+        return [[_position(node, *choice) for choice in enumerate(options)] for node, options in pairs]
+
+    def _chosen(self) -> list[Sequence[int | Distribution]]:
         selection = self.selection() if callable(self.selection) else self.selection
         return [selection.get(node.name) or [0] * (len(node.rows) or 1) for node in self.source.nodes]
 
@@ -57,22 +64,51 @@ class Witness:
         return "<Witness: call .network() for the Bayesian network>"
 
 
-def _selected(node: Node, options: Sequence[int]) -> Node:
+def _selected(node: Node, options: Sequence[int | Distribution]) -> Node:
     if node.tables:
-        table = node.tables[options[0]]
+        table = node.tables[_position(node, 0, options[0])]
     else:
-        table = tuple(row.vertices[option] for row, option in zip(node.rows, options, strict=True))
+        table = tuple(map(vertex_of, node.rows, options))
     return Node(node.name, node.states, node.parents, tuple(CredalSet.trusted([row]) for row in table))
 
 
+def _position(node: Node, row: int, option: int | Distribution) -> int:
+    return node.rows[row].vertices.index(option) if isinstance(option, tuple) else option
+
+
+def vertex_of(row: CredalSet, option: int | Distribution) -> Distribution:
+    if isinstance(option, tuple):
+        return option
+    return row.vertices[option] if option else row.any_vertex()
+
+
+class Provenance(TypedDict):
+    """The fields of `_Reported`, which all the bounds of one run share."""
+
+    guarantee: Guarantee
+    evidence: dict[str, Finding]
+    interventions: dict[str, str]
+    parameters: dict[str, tuple[mpq, mpq]]
+    mode: Mode
+    digits: int
+    method: Method
+    iterations: int | None
+    converged: bool | None
+    notes: tuple[str, ...]
+    seconds: float
+    certifier: Certifier | None
+
+
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
-class _Reported(Presentable):
+class _Reported(Tabular):
     """How an answer was found. `guarantee` says how its bounds relate to the true ones."""
 
     guarantee: Guarantee
-    evidence: dict[str, str] = field(compare=False)
+    evidence: dict[str, Finding] = field(compare=False)
+    interventions: dict[str, str] = field(compare=False, default_factory=dict)
     parameters: dict[str, tuple[mpq, mpq]] = field(compare=False)
     mode: Mode = field(compare=False)
+    digits: int = field(compare=False, default=DEFAULT_DIGITS)
     method: Method = field(compare=False)
     iterations: int | None = field(compare=False)
     converged: bool | None = field(compare=False)
@@ -88,7 +124,8 @@ class _Reported(Presentable):
             raise InputError("a certificate needs method auto or enumerate, and exact mode")
         if self.certifier is None:
             raise InputError(
-                "this answer has no certificate: only states, events and expectations have, given plain observations"
+                "this answer has no certificate: only states, events and expectations have, given plain observations "
+                "and in rationals"
             )
         with time_limited(time_limit):
             return self.certifier(bounds)
@@ -207,3 +244,4 @@ class Answer(NamedTuple):
     iterations: int | None = None
     converged: bool | None = None
     notes: Sequence[str] = ()
+    is_rounded: bool = False  # Whether enclosures stand for values that the witnesses attain.

@@ -8,28 +8,31 @@ The others are all followed, and the bound is the least of the posteriors that t
 from __future__ import annotations
 
 import itertools
-import math
 import operator
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
-from typing import Any
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 from gmpy2 import mpq
 
 from exactprob.credal.inference.enumeration import joint_masses
-from exactprob.credal.inference.factors import Factor, Factors, connected_to, holders_of
+from exactprob.credal.inference.factors import Factors, connected_to
 from exactprob.credal.inference.feasibility import allowing_evidence
 from exactprob.credal.inference.limits import MAX_SYMBOLIC_CANDIDATES, MAX_SYMBOLIC_ENTRIES
 from exactprob.credal.inference.question import Question
 from exactprob.credal.inference.results import Answer, Extreme
+from exactprob.credal.inference.stages import Stage, children_first
 from exactprob.credal.parametric import ExtremumValue, extreme_value
+from exactprob.exact.closed.ratios import Ratio
 from exactprob.exact.closed.values import ClosedValue, exact_value
-from exactprob.exact.elimination.ordering import Scope, elimination_order, table_size
 from exactprob.exact.extremes.signs import sign_over
 from exactprob.exact.values import Value
 from exactprob.support.errors import LimitError
 from exactprob.support.progress import report
+
+Mass: TypeAlias = int | mpq | Ratio
+Item = TypeVar("Item")
 
 
 def enumerated_expressions(question: Question) -> Answer:
@@ -64,7 +67,9 @@ def _bounds_of(factors: Factors, name: str) -> list[tuple[Extreme, Extreme]]:
     return pairs
 
 
-def _extremes(question: Question, lower: Iterable[Any], upper: Iterable[Any]) -> tuple[Extreme, Extreme]:
+def _extremes(
+    question: Question, lower: Iterable[tuple[Mass, Mass]], upper: Iterable[tuple[Mass, Mass]]
+) -> tuple[Extreme, Extreme]:
     ranges = question.network.parameters
     return Extreme(extreme_value(lower, ranges)), Extreme(extreme_value(upper, ranges, greatest=True))
 
@@ -77,7 +82,7 @@ def mapped_value(value: Value, offset: mpq, scale: mpq) -> Value:
     return exact_value(offset + scale * (value.form if isinstance(value, ClosedValue) else value.number))
 
 
-def _limited(candidates: Iterable[Any]) -> Iterator[Any]:
+def _limited(candidates: Iterable[Item]) -> Iterator[Item]:
     for count, candidate in enumerate(candidates):
         if count == MAX_SYMBOLIC_CANDIDATES:
             raise _too_large(f"over {MAX_SYMBOLIC_CANDIDATES:,} choices of vertices could attain a bound")
@@ -97,50 +102,33 @@ class _Chain:
         self.sizes = factors.sizes
         ranges = factors.question.network.parameters
         self._sign = cache(lambda value: sign_over(mpq(1) * value, ranges))
-        self._found: dict[tuple[int, ...], list[tuple[Any, Any]]] = {}
+        self._found: dict[tuple[int, ...], list[tuple[Mass, Mass]]] = {}
 
-        parents = {factor.own[0]: factor.given for factor in relevant if factor.own}
-        order = elimination_order((factor.scope for factor in relevant), table_size(self.sizes), parents)
-        holders = holders_of(relevant)
-        # A variable's own factor comes after all the others that hold it.
-        steps = (factor for v in order for factor in sorted(holders[v], key=lambda held: bool(held.own)))
-        self.steps: list[tuple[Factor, Scope]] = []
-        scope: Scope = (self.target,)
-        for factor in dict.fromkeys(steps):
-            self.steps.append((factor, scope))
-            scope = factor.given + tuple(variable for variable in scope if variable not in factor.scope)
-            if math.prod(self._shape(scope)) > MAX_SYMBOLIC_ENTRIES:
-                raise _too_large(f"a table would have over {MAX_SYMBOLIC_ENTRIES:,} entries")
+        self.steps = children_first(relevant, (self.target,), self.sizes, {})
+        if max(stage.entries for stage in self.steps) > MAX_SYMBOLIC_ENTRIES:
+            raise _too_large(f"a table would have over {MAX_SYMBOLIC_ENTRIES:,} entries")
 
-    def _shape(self, scope: Scope) -> list[int]:
-        return [self.sizes[variable] for variable in scope]
-
-    def candidates(self, event: tuple[int, ...]) -> list[tuple[Any, Any]]:
+    def candidates(self, event: tuple[int, ...]) -> list[tuple[Mass, Mass]]:
         """Pairs (P(event, e), P(e)), among which is the least posterior at every value of the parameters."""
         if event not in self._found:
             mixture = np.array([event, [1 - inside for inside in event]], dtype=object)
             potentials = {tuple(mixture.flat)}
-            for done, (factor, scope) in enumerate(self.steps):
+            for done, stage in enumerate(self.steps):
                 report("eliminating with parameters", done, len(self.steps))
-                potentials = set(_limited(new for old in potentials for new in self._successors(old, factor, scope)))
-                mixture = self._outcomes(mixture, factor, scope).sum(axis=2)
+                potentials = set(_limited(new for old in potentials for new in self._successors(old, stage)))
+                mixture = self._outcomes(mixture, stage).sum(axis=2)
             # Where the evidence is possible but no candidate allows it, only choices with posterior 1 were dropped.
             possible = mixture.sum()
             pairs = sorted(((mass, mass + rest) for mass, rest in potentials), key=str)
             self._found[event] = [*pairs, (possible, possible)]
         return self._found[event]
 
-    def _outcomes(self, potential: Sequence[Any] | np.ndarray, factor: Factor, scope: Scope) -> np.ndarray:
+    def _outcomes(self, potential: Sequence[Mass] | np.ndarray, stage: Stage) -> np.ndarray:
         """Axes: mass, row, alternative, context."""
-        larger = factor.scope + tuple(variable for variable in scope if variable not in factor.scope)
-        table = np.array(potential, dtype=object).reshape(2, *self._shape(scope))
-        table = table.transpose(0, *(scope.index(variable) + 1 for variable in larger if variable in scope))
-        table = table.reshape(2, *(self.sizes[variable] if variable in scope else 1 for variable in larger))
-        rows, _, states = factor.shape
-        return factor.table @ np.broadcast_to(table, (2, *self._shape(larger))).reshape(2, rows, states, -1)
+        return stage.factor.table @ stage.spread(np.array(potential, dtype=object).reshape(2, -1))
 
-    def _successors(self, potential: Sequence[Any], factor: Factor, scope: Scope) -> Iterator[tuple[Any, ...]]:
-        outcomes = self._outcomes(potential, factor, scope)
+    def _successors(self, potential: Sequence[Mass], stage: Stage) -> Iterator[tuple[Mass, ...]]:
+        factor, outcomes = stage.factor, self._outcomes(potential, stage)
         groups = np.split(outcomes, len(factor.counts), axis=1)
         kept = [
             self._undominated([group[:, :, option].reshape(2, -1) for option in range(count)])

@@ -110,7 +110,8 @@ class _Splitter:
         """The least set that holds the distribution of a bit for each pair of weights."""
         points = [(unset / total, is_set / total) for unset, is_set in weights for total in [unset + is_set]]
         if self.ranges:
-            from exactprob.credal.parametric import can_vanish, parametric_set
+            from exactprob.credal.parameters import parametric_set
+            from exactprob.credal.parametric import can_vanish
 
             self.may_divide_by_zero |= any(can_vanish(sum(pair), self.ranges) for pair in weights)
             return parametric_set(points, self.ranges)

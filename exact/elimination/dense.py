@@ -55,7 +55,7 @@ class RescaledAlgebra(DenseAlgebra):
     """Floats that are scaled up before they can underflow and down before they can overflow. Only ratios count."""
 
     def product(self, left: np.ndarray, right: np.ndarray, step: Step) -> np.ndarray:
-        table = super().product(left, right, step)
+        table = DenseAlgebra.product(self, left, right, step)
         if len(table) == 1 and 1e-20 < abs(table.item(0)) < 1e20:
             return table
         return table / np.abs(table).max(axis=tuple(range(1, table.ndim)), keepdims=True, initial=1e-300)
@@ -68,15 +68,14 @@ class _MatrixProduct:
         self.plus = np.maximum if step.maximises else np.add
         left = [v for v in step.left if v in step.right or v in step.result]
         right = [v for v in step.right if v in step.left or v in step.result]
-        self.lone_left = tuple(_axes(step.left, (v for v in step.left if v not in left))[1:])
-        self.lone_right = tuple(_axes(step.right, (v for v in step.right if v not in right))[1:])
+        self.lone_left = tuple([axis for axis, v in enumerate(step.left, 1) if v not in left])
+        self.lone_right = tuple([axis for axis, v in enumerate(step.right, 1) if v not in right])
         shared = [v for v in left if v in right and v in step.result]
         summed = [v for v in left if v not in step.result]
         only_left = [v for v in left if v not in right]
         only_right = [v for v in right if v not in left]
-        stack, inner, rows, columns = (
-            math.prod([sizes[v] for v in group]) for group in (shared, summed, only_left, only_right)
-        )
+        groups = shared, summed, only_left, only_right
+        stack, inner, rows, columns = [math.prod(map(sizes.__getitem__, group)) for group in groups]
         self.left_axes = _axes(left, shared + only_left + summed)
         self.left_shape = -1, stack, rows, inner
         self.right_axes = _axes(right, shared + summed + only_right)
@@ -84,7 +83,7 @@ class _MatrixProduct:
         made = shared + only_left + only_right
         self.shape = [-1, *(sizes[v] for v in made)]
         self.axes = _axes(made, step.result)
-        self.multiply = np.multiply if not summed else _max_times if step.maximises else np.matmul
+        self.multiply = np.multiply if not summed else _max_times if step.maximises else _plus_times
 
     def __call__(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         if self.lone_left:
@@ -96,6 +95,13 @@ class _MatrixProduct:
             right.transpose(self.right_axes).reshape(self.right_shape),
         )
         return product.reshape(self.shape).transpose(self.axes)
+
+
+def _plus_times(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    if left.dtype.char != "g":
+        return left @ right
+    # Long doubles have no BLAS, and NumPy's own loop is quicker along rows that lie together.
+    return np.vecdot(left[..., None, :], np.ascontiguousarray(right.swapaxes(-1, -2))[..., None, :, :])
 
 
 def _max_times(left: np.ndarray, right: np.ndarray) -> np.ndarray:
@@ -110,4 +116,4 @@ def _max_times(left: np.ndarray, right: np.ndarray) -> np.ndarray:
 
 
 def _axes(scope: Sequence[int], arranged: Iterable[int]) -> list[int]:
-    return [0, *(scope.index(variable) + 1 for variable in arranged)]
+    return [0, *[scope.index(variable) + 1 for variable in arranged]]

@@ -177,14 +177,14 @@ def _from_slack(slack: Sequence[mpz]) -> Inequality:
     return Inequality(tuple(mpq(-entry) for entry in linear), mpq(constant))
 
 
-def orthant_rays(cuts: Iterable[Sequence[mpq]], size: int) -> list[list[mpz]]:
+def orthant_rays(cuts: Iterable[Sequence[mpq]], size: int, most: int = MAX_POLYTOPE_RAYS) -> list[list[mpz]]:
     """The extreme rays of {x ≥ 0 : cut·x ≥ 0 for each cut}, by double description (Motzkin et al. 1953).
 
     Each ray carries a bit for each constraint that it meets with equality. Two rays are adjacent
     when no third ray meets all the constraints that they share.
     """
     check_dimension(size)
-    most = min(MAX_POLYTOPE_RAYS, MAX_POLYTOPE_DIMENSION**2 * 4 // size)
+    most = min(most, MAX_POLYTOPE_RAYS, MAX_POLYTOPE_DIMENSION**2 * 4 // size)
     rays = [[mpz(i == j) for j in range(size)] for i in range(size)]
     tight = [(1 << size) - 1 - (1 << i) for i in range(size)]
     bit = 1 << size

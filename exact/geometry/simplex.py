@@ -47,7 +47,8 @@ class LinearProgram:
 
     This is the revised simplex method in integers: the inverse of the basis is held times its determinant, so every
     division is exact (Edmonds 1967). The lexicographic ratio test rules out cycling. Phase one runs at once, from a
-    basis of artificial variables; each objective then starts from the basis at which the last one ended.
+    basis of artificial variables; each objective then starts from the basis at which the last one ended. A shallow
+    copy is independent.
 
     Cost: O(m² + m·n) products for each pivot, in FLINT, with m rows and n columns.
 
@@ -121,7 +122,7 @@ class LinearProgram:
         row = fmpz_mat(1, size, [self._inverse[leaving, column] for column in range(size)])
         self._inverse = (self._inverse * pivot - direction * row) / determinant
         self._values = (self._values * pivot - direction * self._values[leaving, 0]) / determinant
-        self._determinant, self._basis[leaving] = pivot, entering
+        self._determinant, self._basis = pivot, [*self._basis[:leaving], entering, *self._basis[leaving + 1 :]]
 
     def _leaving_row(self, direction: Sequence[fmpz]) -> int:
         tied = [row for row, step in enumerate(direction) if step > 0]

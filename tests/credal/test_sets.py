@@ -61,4 +61,4 @@ def test_a_near_miss_is_rescaled_and_a_wide_one_is_refused():
 
 def test_too_many_interval_vertices_are_refused():
     with pytest.raises(LimitError):
-        CredalSet.from_intervals([0] * 40, [0.05] * 40)
+        len(CredalSet.from_intervals([0] * 40, [0.05] * 40).vertices)

@@ -75,3 +75,29 @@ def test_posteriors_match_pgmpy_on_its_own_reading_of_the_file(corpus, name):
         theirs = peer.query([target], evidence, show_progress=False)
         for state, bounds in states.items():
             assert float(bounds.lower) == pytest.approx(theirs.get_value(**{target: state}), abs=1e-6)
+
+
+@pytest.mark.parametrize("digits", [1, 3, 10, 30])
+def test_certified_digits_are_those_of_the_exact_posterior(monkeypatch, digits):
+    monkeypatch.setattr(bayesian, "_AFFORDABLE_NANOSECONDS", 0)
+    statuses = set()
+    for seed in range(40):
+        network, _, evidence = random_query(seed, vertices=1)
+        truth = answer_or_none(network, list(network), evidence)
+        found = answer_or_none(network, list(network), evidence, mode="certified", digits=digits)
+        assert (truth is None) == (found is None)
+        for name, state in [(node.name, s) for node in network.nodes for s in node.states] if truth else []:
+            bounds, exact = found[name][state], truth[name][state].lower_value
+            assert bounds.lower <= exact.number <= bounds.upper
+            assert mpq(bounds.lower_value.decimal(digits)) == mpq(exact.decimal(digits))
+            statuses.add(bounds.lower_value.status)
+    assert statuses == {"exact", "enclosed"}
+
+
+def test_certified_mode_keeps_rationals_that_are_cheap_and_says_when_it_does_not(monkeypatch):
+    network = ep.random_network(5, vertices=1)
+    assert ends(ep.query(network, mode="certified")) == ends(ep.query(network))
+    monkeypatch.setattr(bayesian, "_AFFORDABLE_NANOSECONDS", 0)
+    text = str(ep.query(network, mode="certified", digits=10))
+    assert "Every digit shown is proved" in text
+    assert "[" not in text

@@ -55,7 +55,7 @@ def test_integers_stand_for_numeric_names():
         (lambda: ep.query("rain.bif"), TypeError, "read_network"),
         (lambda: ep.query(RAIN, {"Rain": "yes"}), TypeError, "name or a list"),
         (lambda: ep.query(RAIN, "Rain", ["Grass"]), TypeError, "mapping"),
-        (lambda: ep.query(RAIN, "Rain", {"Grass": True}), TypeError, "must be a string"),
+        (lambda: ep.query(RAIN, "Rain", {"Grass": True}), ep.InputError, "no state 'True'"),
         (lambda: ep.query(RAIN, "Rain")["yess"], KeyError, "did you mean 'yes'"),
         (lambda: ep.query(RAIN)["yes"], KeyError, r"result\[variable\]\[state\]"),
         (lambda: ep.query(ep.dts(RAIN, mode="float").network), ep.InputError, "use float mode"),
