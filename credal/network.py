@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from gmpy2 import mpq
 
-from exactprob.credal.nodes import Node, to_name
+from exactprob.credal.nodes import Node, State, to_name
 from exactprob.credal.sets import CredalSet, listed
 from exactprob.credal.variables import Variable, checked_nodes, checked_variables, topological_order
 from exactprob.exact.extremes.signs import Ranges
@@ -182,7 +182,7 @@ class Network(Mapping[str, Node], Drawable):
             index = index * size + state
         return index
 
-    def row(self, name: str, given: Mapping[str, str] | None = None) -> CredalSet:
+    def row(self, name: str, given: Mapping[str, State] | None = None) -> CredalSet:
         """The credal set of a separately specified variable, given a state for each of its parents."""
         node, states = self[name], self.state_indices({} if given is None else given)
         if not node.is_separate:
@@ -191,7 +191,7 @@ class Network(Mapping[str, Node], Drawable):
             raise InputError(f"give a state for each parent of {node.name!r}, and no other: {list(node.parents)}")
         return node.rows[self.row_index(name, [states[parent] for parent in node.parents])]
 
-    def state_indices(self, assignment: Mapping[str, str]) -> dict[str, int]:
+    def state_indices(self, assignment: Mapping[str, State]) -> dict[str, int]:
         """{variable: state} with every name checked, and each state replaced by its position."""
         if (pairs := labelled_entries(assignment)) is None:
             raise TypeError(f"expected a mapping from variables to states, got {type(assignment).__name__}")

@@ -113,7 +113,7 @@ class ParametricSets:
             self.require_never_negative(most - least, f"the width of [{least!s:.80}, {most!s:.80}]")
         self.require_never_negative(1 - sum(low), "1 minus the sum of the lower bounds")
         self.require_never_negative(sum(high) - 1, "the sum of the upper bounds minus 1")
-        vertices = interval_vertices(*([_Ordered(end, self) for end in ends] for ends in (low, high)))
+        vertices = interval_vertices([_Ordered(end, self) for end in low], [_Ordered(end, self) for end in high])
         return parametric_set((tuple(entry.value for entry in vertex) for vertex in vertices), self._ranges)
 
     def _distribution(self, weights: list[Any], what: str) -> tuple[Distribution, bool]:

@@ -13,6 +13,7 @@ from exactprob.cli.sources import observations
 from exactprob.credal.formats.evidence import read_evidence
 from exactprob.credal.inference.evidence import MISSING, Finding, Likelihood
 from exactprob.credal.network import Network
+from exactprob.credal.nodes import State
 from exactprob.support.errors import InputError
 
 _WEIGHT_FORM = "X=STATE:WEIGHT"
@@ -61,7 +62,7 @@ def listed_states(items: Sequence[str], form: str, flag: str, network: Network) 
 
 
 def _likelihood(name: str, items: Sequence[str]) -> Likelihood:
-    weights: dict[str, object] = {}
+    weights: dict[State, object] = {}
     for item in items:
         state, colon, weight = map(str.strip, item.rpartition(":"))
         if not colon or state in weights:

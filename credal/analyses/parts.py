@@ -148,7 +148,7 @@ class Parts:
             result = query(network, self._target.name, evidence, time_limit=None)
         except ImpossibleEvidenceError:
             return _of_boxes([Box(*[[0] * self._target.size] * 2)])
-        likelihood = [bounds.lower for bounds in result.values()]
+        likelihood = [bounds.lower for bounds in result.bounds[self._target.name].values()]
         return _of_boxes([_box(likelihood, likelihood)]) if result.guarantee == "tight" else None
 
     def _by_pairs(self, network: Network, evidence: Mapping[str, Finding]) -> Part | None:
@@ -164,8 +164,8 @@ class Parts:
             if result.guarantee != "tight":
                 return None
             for c, d in itertools.product(pair, pair):
-                top, whole = map(int, result[states[c]].lower.as_integer_ratio())
-                possible = int(result[states[c]].upper > 0)
+                top, whole = map(int, result.bounds[name][states[c]].lower.as_integer_ratio())
+                possible = int(result.bounds[name][states[c]].upper > 0)
                 tops[c * size + d], bottoms[c * size + d] = (possible, possible) if c == d else (top, whole - top)
         return Part(tops, bottoms)
 

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 from gmpy2 import mpq
 
 from exactprob.credal.inference.evidence import extended, indicator, state_indices, unused_name
-from exactprob.credal.inference.gambles import Function, Gamble, tabulated
+from exactprob.credal.inference.gambles import Gamble
 from exactprob.credal.inference.question import ancestors
 from exactprob.credal.inference.results import Extreme, Selection
 from exactprob.credal.network import Network
@@ -98,10 +98,6 @@ def _condition_text(node: Node, states: Sequence[int]) -> str:
     return f"{node.name} = {names}" if len(states) == 1 else f"{node.name} in {{{names}}}"
 
 
-def for_function(network: Network, names: Sequence[str], function: Function) -> Quantity:
-    return for_gamble(network, tabulated(network, names, function))
-
-
 def for_gamble(network: Network, gamble: Gamble) -> Quantity:
     """The gamble, scaled into [0, 1], is the probability of the last added variable given the gamble's arguments.
 
@@ -123,11 +119,5 @@ def for_gamble(network: Network, gamble: Gamble) -> Quantity:
         chain.append(indicator(name, (chain[-1].name, *names) if chain else names, chances))
     text = f"a sum of {len(gamble):,} parts" if len(gamble) > 1 else f"f({', '.join(varying[0])})"
     offset = sum(map(min, gamble.values()), ZERO)
-    return Quantity(
-        f"E[{text}]",
-        extended(network, chain),
-        chain[-1].name,
-        offset,
-        scale,
-        kind="sum" if len(gamble) > 1 or not varying[0] else "function",
-    )
+    quantity = Quantity(f"E[{text}]", extended(network, chain), chain[-1].name, offset, scale, kind="function")
+    return quantity if len(gamble) == 1 and varying[0] else quantity._replace(kind="sum")

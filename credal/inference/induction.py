@@ -88,7 +88,8 @@ class _Induction:
 
     def forward(self, potentials: Sequence[np.ndarray], fixed: Fixed) -> _Policy:
         """Parents first, each choice takes what is best on average over its contexts."""
-        weights, selection = np.ones(1, dtype=object), {}
+        weights: np.ndarray = np.ones(1, dtype=object)
+        selection = {}
         worst, split = 0, None
         for index, stage in reversed(list(enumerate(self.stages))):
             report("optimising over credal sets")

@@ -65,10 +65,7 @@ class Witness:
 
 
 def _selected(node: Node, options: Sequence[int | Distribution]) -> Node:
-    if node.tables:
-        table = node.tables[_position(node, 0, options[0])]
-    else:
-        table = tuple(map(vertex_of, node.rows, options))
+    table = node.tables[_position(node, 0, options[0])] if node.tables else map(vertex_of, node.rows, options)
     return Node(node.name, node.states, node.parents, tuple(CredalSet.trusted([row]) for row in table))
 
 

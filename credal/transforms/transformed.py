@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import replace
 from itertools import product
-from typing import NamedTuple
+from typing import NamedTuple, Unpack
 
 from exactprob.credal.extensions import StrongExtension, check_joint_size, joint_points
-from exactprob.credal.inference.query import probability
+from exactprob.credal.inference.query import Keywords, probability
 from exactprob.credal.inference.results import Bounds
 from exactprob.credal.limits import check_table_entries
 from exactprob.credal.network import Network
@@ -24,7 +24,9 @@ class Transformed(NamedTuple):
     network: Network
     map: VariableMap
 
-    def query(self, target: str, evidence: Mapping[str, str] | None = None, **options: object) -> dict[str, Bounds]:
+    def query(
+        self, target: str, evidence: Mapping[str, str] | None = None, **options: Unpack[Keywords]
+    ) -> dict[str, Bounds]:
         """The bounds on each state of an original variable, computed on the new network. Options are `query`'s."""
         observed = self.map.forward({} if evidence is None else evidence)
         return {
