@@ -9,6 +9,9 @@ from exactprob.credal.analyses.robustness import robustness as robustness
 from exactprob.credal.analyses.sensitivity import sensitivity as sensitivity
 from exactprob.credal.certificates.certificate import Certificate as Certificate
 from exactprob.credal.certificates.checker import NotProvedError as NotProvedError
+from exactprob.credal.causal.model import CausalModel as CausalModel
+from exactprob.credal.causal.model import causal_model as causal_model
+from exactprob.credal.causal.model import had as had
 from exactprob.credal.checks.shrinking import shrink_network as shrink_network
 from exactprob.credal.checks.verification import Verdict as Verdict
 from exactprob.credal.checks.verification import verify as verify

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
@@ -13,8 +12,7 @@ from exactprob.credal.limits import check_table_entries
 from exactprob.credal.network import Network
 from exactprob.credal.nodes import Node, to_name
 from exactprob.credal.sets import CredalSet
-from exactprob.credal.structures import Parents, Records, coded_records, declared_states, parents_of
-from exactprob.credal.variables import some_names
+from exactprob.credal.structures import Parents, Records, coded_records, declared_states, parents_of, records_table
 from exactprob.exact.rationals import to_rational
 from exactprob.notation.tables import MISSING, Table, read_table
 from exactprob.support import progress
@@ -31,22 +29,23 @@ def imprecise_dirichlet(
     *,
     target: str | None = None,
     states: Mapping[str, object] | None = None,
+    counts: str | None = None,
     missing: Literal["conservative", "ignore"] = "conservative",
 ) -> Network:
     """A credal network learned from records by the imprecise Dirichlet model, row by row.
 
     `structure` is a network, a dict from each variable to its parents, a DiGraph, a list of (parent, child) arcs, or
     "naive", in which `target` is the only parent of every other column. `data` is a CSV file, a DataFrame, a dict of
-    columns or a list of records. The states are those of `states`, of the network, of a Categorical, or else those
+    columns or a list of records, in which the column `counts` may say how often each row occurs; or a dict from tuples
+    of states to counts. The states are those of `states`, of the network, of a Categorical, or else those
     that occur. Each row holds what any completion of the missing cells gives; `missing="ignore"` instead leaves a
     record out of each table for which it is incomplete.
     """
     check_word("rule for missing cells", missing, MISSING_RULES)
     if (hidden := to_rational(strength)) < 0:
         raise InputError("the strength must not be negative")
-    parents, table = _graph_and_table(structure, data, target)
-    declared = declared_states(structure, states)
-    records = coded_records(table, parents, declared)
+    parents, table, counts = _graph_and_table(structure, data, target, counts)
+    records = coded_records(table, parents, declared_states(structure, states), counts)
     entries = 0
     for name, own in parents.items():
         size = len(records.states[name])
@@ -56,28 +55,28 @@ def imprecise_dirichlet(
     for name, own in parents.items():
         progress.report("learning", len(nodes), len(parents))
         nodes.append(Node(name, records.states[name], own, _rows(records, name, own, hidden, missing == "ignore")))
-    notes = [*table.notes]
+    notes = records.notes
     if gaps := sum(codes.count(MISSING) for codes in records.codes.values()):
         treated = "their records were left out" if missing == "ignore" else "each row covers every way to fill them"
         notes.append(f"{gaps:,} cell(s) of the data are missing (empty, ? or NA); {treated}.")
-    if lone := [node.name for node in nodes if node.size == 1 and node.name not in declared]:
-        notes.append(f"The data shows one state of {some_names(lone)}, which is then certain; declare any others.")
     return Network.trusted(nodes, notes=notes)
 
 
-def _graph_and_table(structure: object, data: object, target: str | None) -> tuple[Parents, Table]:
+def _graph_and_table(
+    structure: object, data: object, target: str | None, counts: str | None
+) -> tuple[Parents, Table, str | None]:
     if not isinstance(structure, str):
         if target is not None:
             raise InputError('only the structure "naive" takes a target')
         parents = parents_of(structure)
-        return parents, read_table(data, parents)
+        return parents, *records_table(data, list(parents), counts)
     check_word("structure", structure, ["naive"])
     if target is None:
         raise InputError('the structure "naive" needs the name of the class, as target=')
     root = to_name(target, "the target")
     table = read_table(data, [root])
-    heading = table.column(root).heading
-    return {root: (), **{name: (root,) for name in table.headings if name != heading}}, table
+    taken = [table.column(name).heading for name in (root, counts) if name is not None]
+    return {root: (), **{name: (root,) for name in table.headings if name not in taken}}, table, counts
 
 
 def _rows(records: Records, name: str, parents: Sequence[str], strength: mpq, ignore: bool) -> tuple[CredalSet, ...]:
@@ -87,13 +86,13 @@ def _rows(records: Records, name: str, parents: Sequence[str], strength: mpq, ig
     size = len(records.states[name])
     # MISSING is −1, so it indexes one more place after the states.
     shape = (*(len(records.states[parent]) for parent in parents), size + 1)
-    sure, possible = numpy.zeros(shape, int), numpy.zeros(shape, int)
-    for cell, count in Counter(zip(*(records.codes[member] for member in (*parents, name)), strict=True)).items():
+    sure, possible = numpy.zeros(shape, object), numpy.zeros(shape, object)
+    for cell, count in records.tally([*parents, name]).items():
         if ignore and MISSING in cell:
             continue
         where = (*(slice(None) if code == MISSING else code for code in cell[:-1]), cell[-1])
         (possible if MISSING in cell[:-1] else sure)[where] += count
-    made: dict[tuple[int, ...], CredalSet] = {}
+    made: dict[tuple[int | mpq, ...], CredalSet] = {}
     rows = []
     for counts, optional in zip(*(tally.reshape(-1, size + 1).tolist() for tally in (sure, possible)), strict=True):
         if (key := (*counts, *optional)) not in made:
@@ -103,7 +102,7 @@ def _rows(records: Records, name: str, parents: Sequence[str], strength: mpq, ig
     return tuple(rows)
 
 
-def _row(counts: list[int], optional: list[int], free: mpq) -> CredalSet:
+def _row(counts: Sequence[int | mpq], optional: Sequence[int | mpq], free: mpq) -> CredalSet:
     """The least intervals that hold the model's set for every completion of the records.
 
     With n records of a state among N, m more of it among M that may belong to another row, and f free to be any state:

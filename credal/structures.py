@@ -2,20 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
+
+from gmpy2 import mpq
 
 from exactprob.credal.limits import MAX_STATES, check_size
 from exactprob.credal.network import Network
 from exactprob.credal.nodes import to_name
 from exactprob.credal.sets import listed
-from exactprob.credal.variables import repeated, topological_order
-from exactprob.notation.containers import frame_columns
-from exactprob.notation.tables import Table, state_name
+from exactprob.credal.variables import repeated, some_names, topological_order
+from exactprob.notation.containers import entries, frame_columns, labelled_entries
+from exactprob.notation.csv_files import number_in
+from exactprob.notation.tables import Table, read_table, state_name
 from exactprob.support.errors import InputError, suggestion
 
 Parents = dict[str, tuple[str, ...]]
 States = dict[str, tuple[str, ...]]
+
+# A column with more distinct cells than this, all different, tells individuals apart.
+_MOST_STATES_OF_A_FREQUENCY_TABLE = 20
+_COUNT_HEADINGS = frozenset({"count", "counts", "n", "freq", "frequency", "weight", "weights"})
 
 
 class Records(NamedTuple):
@@ -23,6 +31,18 @@ class Records(NamedTuple):
 
     states: States
     codes: dict[str, list[int]]
+    weights: list[mpq] | None
+    notes: list[str]
+
+    def tally(self, names: Sequence[str]) -> Mapping[tuple[int, ...], int | mpq]:
+        """How often each joint state of some variables occurs, if it does."""
+        joints = zip(*(self.codes[name] for name in names), strict=True)
+        if self.weights is None:
+            return Counter(joints)
+        totals: dict[tuple[int, ...], mpq] = defaultdict(mpq)
+        for joint, weight in zip(joints, self.weights, strict=True):
+            totals[joint] += weight
+        return {joint: total for joint, total in totals.items() if total}
 
 
 def parents_of(structure: object) -> Parents:
@@ -85,13 +105,39 @@ def declared_states(structure: object, states: Mapping[str, object] | None) -> S
     return declared
 
 
-def coded_records(table: Table, names: Iterable[str], declared: States) -> Records:
+def records_table(data: object, names: Sequence[str], counts: str | None) -> tuple[Table, str | None]:
+    """The table of some data, and the heading of its counts if it has them.
+
+    Besides tables, the data may map tuples of states to counts, as a dict or a Series. The states come in the order
+    of `names`, unless the index of a Series names its levels.
+    """
+    pairs = labelled_entries(data) or []
+    levels = list(getattr(getattr(data, "index", None), "names", ()))
+    has_levels = any(level is not None for level in levels)
+    is_counted = isinstance(data, Mapping) or len(levels) > 1 or (has_levels and getattr(data, "name", "") not in names)
+    if not (pairs and is_counted) or any(isinstance(cell, Mapping) or entries(cell) is not None for _, cell in pairs):
+        return read_table(data, names), counts
+    if counts is not None:
+        raise InputError("the data holds counts already, so `counts` has no column to name")
+    headings = list(map(str, levels)) if has_levels else names
+    joints = [key if isinstance(key, tuple) else (key,) for key, _ in pairs]
+    for joint in joints:
+        if len(joint) != len(headings):
+            raise InputError(f"the key {joint!r:.80} must give a state to each of {list(headings)}, in that order")
+    counts = (
+        "count" + "_" * max(len(name) for name in (*headings, *names)) if "count" in (*headings, *names) else "count"
+    )
+    columns = dict(zip(headings, zip(*joints, strict=True), strict=True))
+    return read_table({**columns, counts: [count for _, count in pairs]}), counts
+
+
+def coded_records(table: Table, names: Iterable[str], declared: States, counts: str | None) -> Records:
     """A variable whose states are not declared has those of its column."""
     wanted = list(names)
     for name in declared.keys() - set(wanted):
         raise InputError(f"states are given for {name[:80]!r}, which is not a variable{suggestion(name, wanted)}")
     columns = table.columns_for(wanted)
-    records = Records({}, {})
+    records = Records({}, {}, None if counts is None else _weights(table, counts), [*table.notes])
     for name in wanted:
         if name not in columns:
             raise table.missing_column(name)
@@ -99,4 +145,37 @@ def coded_records(table: Table, names: Iterable[str], declared: States) -> Recor
         if not states:
             raise InputError(f"the data shows no state of {name!r}, so its states are not known; declare them")
         records.codes[name] = table.checked_codes(columns[name], states)
+    if lone := [name for name in wanted if len(records.states[name]) == 1 and name not in declared]:
+        records.notes.append(
+            f"The data shows one state of {some_names(lone)}, which is then certain; declare any others."
+        )
+    if counts is None:
+        _refuse_frequencies(table, {column.heading for column in columns.values()})
+    elif table.column(counts) in columns.values():
+        raise InputError(f"the column {counts!r} cannot be both the counts and a variable")
     return records
+
+
+def _weights(table: Table, heading: str) -> list[mpq]:
+    column, weights = table.column(heading), []
+    for record, cell in enumerate(column.cells):
+        try:
+            weights.append(number_in(cell or "", table.separator))
+        except InputError as error:
+            raise table.error(record, column, error.cause) from None
+        if weights[-1] is None or weights[-1] < 0:
+            raise table.error(record, column, "a count must be given, and not negative")
+    return weights
+
+
+def _refuse_frequencies(table: Table, used: set[str]) -> None:
+    """A table with one row for each joint state, and a column of counts, is not a list of records."""
+    for column in table.columns:
+        if column.heading.casefold() in _COUNT_HEADINGS and column.heading not in used:
+            others = [other.cells for other in table.columns if other is not column]
+            is_id = any(len(set(cells)) == table.size > _MOST_STATES_OF_A_FREQUENCY_TABLE for cells in others)
+            if table.size and not is_id and len(set(zip(*others, strict=True))) == table.size:
+                raise InputError(
+                    f"no two rows are alike, so the column {column.heading!r} may count them; "
+                    "say so with counts= or --counts, or else remove it"
+                )

@@ -100,8 +100,8 @@ def listing(headings: Sequence[str]) -> str:
     return f"the headings are {', '.join(map(repr, headings[:20]))}{', …' * (len(headings) > 20)}"
 
 
-def read_records(path: PathLike, expected: Collection[str]) -> tuple[list[str], list[Row], int]:
-    """The headings, the records, and the number of blank rows passed over between those.
+def read_records(path: PathLike, expected: Collection[str]) -> tuple[Sheet, int]:
+    """A sheet of the headings and the records, and the number of blank rows passed over between those.
 
     The headings are the first row that holds most of `expected`. Each record has a cell under each heading.
     """
@@ -123,7 +123,8 @@ def read_records(path: PathLike, expected: Collection[str]) -> tuple[list[str], 
     if records[1:]:
         _refuse_footer(sheet, records)
     between = [row for row in sheet.rows[at + 1 :] if records and row.line < records[-1].line]
-    return headings, records, sum(len(row.cells) > 1 and not any(row.cells) for row in between)
+    blanks = sum(len(row.cells) > 1 and not any(row.cells) for row in between)
+    return sheet._replace(rows=[top[at], *records]), blanks
 
 
 def _refuse_footer(sheet: Sheet, records: list[Row]) -> None:
@@ -257,7 +258,7 @@ def _position(sheet: Sheet, heading_row: Row, has_headings: bool, column: str | 
 
 def _numbers(sheet: Sheet, first: int, positions: list[int]) -> list[list[mpq | None]]:
     headings = sheet.rows[max(first - 1, 0)].cells
-    number_in = functools.cache(functools.partial(_number, separator=sheet.separator))
+    number = functools.cache(functools.partial(number_in, separator=sheet.separator))
     least = max(positions) + 1
     matrix = []
     for row in sheet.body(first):
@@ -266,7 +267,7 @@ def _numbers(sheet: Sheet, first: int, positions: list[int]) -> list[list[mpq | 
             raise InputError("this row is a total, not an observation; remove it", sheet.place(row))
         numbers: list[mpq | None] = []
         try:
-            numbers.extend(number_in(row.cells[position]) for position in positions)
+            numbers.extend(number(row.cells[position]) for position in positions)
         except InputError as error:
             at = positions[len(numbers)]
             column = f"in column {repr(headings[at]) if first else at + 1}, " if positions[1:] else ""
@@ -277,7 +278,7 @@ def _numbers(sheet: Sheet, first: int, positions: list[int]) -> list[list[mpq | 
     return matrix
 
 
-def _number(cell: str, separator: str) -> mpq | None:
+def number_in(cell: str, separator: str) -> mpq | None:
     if cell.casefold() in MISSING_WORDS:
         return None
     if cell.casefold() in _TRUTH:

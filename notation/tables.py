@@ -58,6 +58,7 @@ class Table:
     file: str | None = None
     lines: Sequence[int] = ()
     notes: tuple[str, ...] = ()
+    separator: str = ","
 
     @property
     def headings(self) -> list[str]:
@@ -118,11 +119,11 @@ def read_table(source: object, expected: Collection[str] = ()) -> Table:
     ('3', '10')
     """
     if isinstance(source, str | os.PathLike):
-        headings, rows, blanks = read_records(source, expected)
+        (file, separator, ((_, headings), *rows)), blanks = read_records(source, expected)
         cells = zip(*(row.cells for row in rows), strict=True) if rows else [()] * len(headings)
         columns = tuple(Column(*pair) for pair in zip(headings, cells, strict=True) if pair[0])
         notes = (f"{blanks:,} row(s) of empty cells were passed over.",) if blanks else ()
-        return Table(columns, len(rows), os.fspath(source), [row.line for row in rows], notes)
+        return Table(columns, len(rows), file, [row.line for row in rows], notes, separator)
     labelled = list(source.items()) if isinstance(source, Mapping) else frame_columns(source)
     if labelled is None:
         return _of_records(source, expected)

@@ -10,7 +10,7 @@ import click
 
 from exactprob.cli import options
 from exactprob.cli.running import Outcome, run
-from exactprob.cli.sources import arcs_option, declared_states, graph_of, spare_inputs, states_option
+from exactprob.cli.sources import arcs_option, counts_option, declared_states, graph_of, spare_inputs, states_option
 from exactprob.credal.formats.files import FORMATS, format_for, network_text, read_network, write_text
 
 
@@ -20,6 +20,7 @@ class Request(NamedTuple):
     naive: str | None
     structure: str | None
     states: dict[str, str]
+    counts: str | None
     strength: str
     missing: Literal["conservative", "ignore"]
     output: str
@@ -32,6 +33,7 @@ class Request(NamedTuple):
 @click.option("--naive", metavar="CLASS", help="Make CLASS the only parent of every other column.")
 @click.option("--structure", metavar="NET", help="Take the graph and the states from a network.")
 @states_option
+@counts_option
 @click.option("--strength", default="2", metavar="S", show_default=True, help="The weight of what was not observed.")
 @click.option(
     "--missing",
@@ -66,6 +68,7 @@ def _learn(request: Request, format: str) -> Outcome:
         request.strength,
         target=request.naive,
         states=declared_states(request.states),
+        counts=request.counts,
         missing=request.missing,
     )
     text, losses = network_text(network, format)

@@ -25,6 +25,7 @@ COMMANDS: dict[str, str] = {
     "robustness": "exactprob.cli.robustness",
     "oracle": "exactprob.cli.oracle",
     "learn": "exactprob.cli.learn",
+    "causal": "exactprob.cli.causal",
     "convert": "exactprob.cli.convert",
     "transform": "exactprob.cli.transform",
     "vertices": "exactprob.cli.vertices",

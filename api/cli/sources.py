@@ -51,6 +51,7 @@ def source_argument(metavar: str = "NET") -> options.Decorator:
 arcs_option = click.option(
     "--arcs", multiple=True, metavar="'A->B, B->C'", help="Arcs, chains of them, or lone variables. May be repeated."
 )
+counts_option = click.option("--counts", metavar="COLUMN", help="The column that says how often each row occurs.")
 states_option = options.assignments("--states", "states", "X=A,B,C", "Declare a variable's states. May be repeated.")
 
 
@@ -67,16 +68,18 @@ def graph_of(arcs: Sequence[str]) -> dict[str, list[str]]:
     return parents
 
 
-def declared_states(listings: dict[str, str]) -> dict[str, list[str]]:
-    """What --states says. A state that holds a comma goes in double quotes, as in a CSV file."""
+def cells_of(listing: str, flag: str) -> list[str]:
+    """The items of a,b,c. One that holds a comma goes in double quotes, as in a CSV file."""
     import csv
 
-    states = {}
-    for name, listing in listings.items():
-        states[name] = list(map(str.strip, next(csv.reader([" ".join(listing.splitlines())], skipinitialspace=True))))
-        if not all(states[name]):
-            raise InputError(f"--states must give {name!r} a list such as a,b,c, with none empty")
-    return states
+    items = list(map(str.strip, next(csv.reader([" ".join(listing.splitlines())], skipinitialspace=True))))
+    if not all(items):
+        raise InputError(f"{flag} {listing!r} has an empty item")
+    return items
+
+
+def declared_states(listings: dict[str, str]) -> dict[str, list[str]]:
+    return {name: cells_of(listing, "--states") for name, listing in listings.items()}
 
 
 def spare_inputs(output: str, inputs: Iterable[str | None]) -> None:

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 # By name, so that showing a posterior loads nothing about networks.
 _REPORTS = {
     "Network": "exactprob.reports.networks:network_report",
+    "CausalModel": "exactprob.reports.causal:model_report",
     "CredalSet": "exactprob.reports.networks:set_report",
     "Posterior": "exactprob.reports.posteriors:posterior_report",
     "QueryResult": "exactprob.reports.bounds:query_report",
@@ -31,6 +32,7 @@ _REPORTS = {
 }
 _PICTURES = {
     "Network": "exactprob.plots.graphs:draw_network",
+    "CausalModel": "exactprob.plots.causal:draw_model",
     "CredalSet": "exactprob.plots.sets:draw_set",
     "Posterior": "exactprob.plots.posteriors:draw_posterior",
     "QueryResult": "exactprob.plots.bounds:draw_query",
