@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
+from unicodedata import normalize
 
 from gmpy2 import mpq
 
@@ -17,6 +19,7 @@ from exactprob.support.errors import InputError, Place, suggestion
 # The codes of a cell that holds no state.
 MISSING, UNKNOWN = -1, -2
 
+_NUMERAL = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,3})?")
 _STATES_SHOWN = 8
 _MAX_NUMERAL_CHARACTERS = 100
 
@@ -193,20 +196,34 @@ def in_order(names: Iterable[str]) -> tuple[str, ...]:
     return tuple(sorted(spelt, key=values.__getitem__) if len(values) == len(spelt) else spelt)
 
 
+def lookalikes(states: Iterable[str]) -> tuple[str, str] | None:
+    """Two names that differ only in case, blanks, a final stop, their Unicode form, or how they spell a number.
+
+    >>> lookalikes(["<=50K", ">50K", ">50K."]), lookalikes(["1", "2", "1.0"]), lookalikes(["+", "-"])
+    (('>50K', '>50K.'), ('1', '1.0'), None)
+    """
+    seen: dict[mpq | str, str] = {}
+    for state in states:
+        value = _value(state)
+        key = value if isinstance(value, mpq) else " ".join(normalize("NFKC", state).casefold().split()).rstrip(".")
+        if seen.setdefault(key, state) != state:
+            return seen[key], state
+    return None
+
+
 def equal_state(name: str, states: Sequence[str]) -> int | None:
-    """The position of the only state that spells the same number or truth value: 1.0 for 1, or TRUE for True."""
+    """The position of the only state that spells the same number, truth value or Unicode text, as 1.0 does 1."""
     value = _value(name)
-    found = [] if value is None else [position for position, state in enumerate(states) if _value(state) == value]
+    found = [position for position, state in enumerate(states) if _value(state) == value]
     return found[0] if len(found) == 1 else None
 
 
-def _value(name: str) -> mpq | str | None:
+def _value(name: str) -> mpq | str:
     if name.casefold() in ("true", "false"):
         return name.casefold()
-    try:
-        return parse_rational(name) if len(name) < _MAX_NUMERAL_CHARACTERS and "/" not in name else None
-    except InputError:
-        return None
+    if len(name) < _MAX_NUMERAL_CHARACTERS and _NUMERAL.fullmatch(name):
+        return parse_rational(name)
+    return normalize("NFC", name)
 
 
 def _is_missing_word(cell: str) -> bool:

@@ -14,6 +14,12 @@ def test_the_command_learns_what_python_does():
     assert ep.parse_network(finished.out) == ep.imprecise_dirichlet(graph, TRAINS, states=states)
 
 
+def test_one_state_in_two_spellings_is_not_taken_for_two(tmp_path):
+    (tmp_path / "d.csv").write_text("X\ndry\nDry\ndry\n")
+    assert "d.csv:3: row 2, column 'X': 'Dry' and 'dry'" in run("learn", tmp_path / "d.csv", "--arcs", "X").err
+    assert run("learn", tmp_path / "d.csv", "--arcs", "X", "--states", "X=dry,Dry").status == 0
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
