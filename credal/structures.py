@@ -15,7 +15,7 @@ from exactprob.credal.sets import listed
 from exactprob.credal.variables import repeated, some_names, topological_order
 from exactprob.notation.containers import entries, frame_columns, labelled_entries
 from exactprob.notation.csv_files import number_in
-from exactprob.notation.tables import Table, lookalikes, read_table, state_name
+from exactprob.notation.tables import Table, read_table, state_name
 from exactprob.support.errors import InputError, suggestion
 
 Parents = dict[str, tuple[str, ...]]
@@ -144,13 +144,12 @@ def coded_records(table: Table, names: Iterable[str], declared: States, counts: 
         states = records.states[name] = declared[name] if name in declared else columns[name].states()
         if not states:
             raise InputError(f"the data shows no state of {name!r}, so its states are not known; declare them")
-        if name not in declared and (pair := lookalikes(states)):
-            cause = f"{pair[0]!a} and {pair[1]!a} may be one state, spelt in two ways"
+        if name not in declared and (doubt := columns[name].doubt()):
+            record, cause = doubt
             # In a file a cell is what someone typed, and in Python it is a value.
             if table.file is not None:
-                record = columns[name].cells.index(min(pair, key=columns[name].cells.count))
-                raise table.error(record, columns[name], f"{cause}; correct one, or declare both as states")
-            records.notes.append(f"In {name!r}, {cause}; they were kept apart.")
+                raise table.error(record, columns[name], f"{cause}; correct it, or declare the states")
+            records.notes.append(f"In {name!r}, {cause}; it was kept as a state.")
         records.codes[name] = table.checked_codes(columns[name], states)
     if lone := [name for name in wanted if len(records.states[name]) == 1 and name not in declared]:
         records.notes.append(

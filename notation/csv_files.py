@@ -283,6 +283,7 @@ def number_in(cell: str, separator: str) -> mpq | None:
         return None
     if cell.casefold() in _TRUTH:
         return _TRUTH[cell.casefold()]
+    cell = cell.replace("\N{MINUS SIGN}", "-")
     if _GROUPED.fullmatch(cell) and ("," in cell or separator == ";"):
         raise InputError(f"{cell!r} may be a decimal or have a thousands separator; write it with neither or add a 0")
     return parse_rational(cell.replace(",", ".") if separator != "," else cell)

@@ -37,6 +37,17 @@ class Column(NamedTuple):
             return self.categories
         return in_order(cell for cell in set(self.cells) if cell is not None and not _is_missing_word(cell))
 
+    def doubt(self) -> tuple[int, str] | None:
+        """The first record of a state that may be a slip, and why."""
+        states = self.states() if self.categories is None else ()
+        if pair := _lookalikes(states):
+            rare, usual = sorted(pair, key=self.cells.count)
+            return self.cells.index(rare), f"{rare[:40]!a} may be another spelling of {usual[:40]!a}"
+        words = [state for state in states if not isinstance(_value(state), mpq)]
+        if len(words) == 1 and len(states) > 2 and self.cells.count(words[0]) == 1:
+            return self.cells.index(words[0]), f"{words[0][:40]!r} is the only cell that is not a number"
+        return None
+
     def codes(self, states: Sequence[str]) -> list[int]:
         """The position of each cell among `states`, or MISSING or UNKNOWN. A state called NA is that state."""
         known = {state: position for position, state in enumerate(states)}
@@ -196,10 +207,10 @@ def in_order(names: Iterable[str]) -> tuple[str, ...]:
     return tuple(sorted(spelt, key=values.__getitem__) if len(values) == len(spelt) else spelt)
 
 
-def lookalikes(states: Iterable[str]) -> tuple[str, str] | None:
+def _lookalikes(states: Iterable[str]) -> tuple[str, str] | None:
     """Two names that differ only in case, blanks, a final stop, their Unicode form, or how they spell a number.
 
-    >>> lookalikes(["<=50K", ">50K", ">50K."]), lookalikes(["1", "2", "1.0"]), lookalikes(["+", "-"])
+    >>> _lookalikes(["<=50K", ">50K", ">50K."]), _lookalikes(["1", "2", "1.0"]), _lookalikes(["+", "-"])
     (('>50K', '>50K.'), ('1', '1.0'), None)
     """
     seen: dict[mpq | str, str] = {}

@@ -141,10 +141,10 @@ class CausalModel(Presentable):
 
         `given` is such an event too, or a list of them.
         """
-        if not events:
-            raise TypeError("give at least one event, as had(action, event) or as a dict")
         worlds = self._worlds()
         event, texts = self._event(worlds, events)
+        if not event:
+            raise InputError("give at least one event, as had(action, event) or as a dict")
         quantity = f"P({', '.join(f'{name} = {states}' for name, states in texts)})"
         return self._bounds(quantity, worlds, [Term(ONE, event)], given, time_limit)
 

@@ -33,6 +33,7 @@ Group = tuple[str, ...]
 # A linear function of the probabilities of patterns.
 Form = Mapping[Pattern, mpq]
 
+_IMPOSSIBLE = "what is given has probability 0 in every model that fits the data"
 # The solver pays off past so many choices of vertices, unless one hidden parent has very many of its own.
 _CHOICES_WORTH_THE_SOLVER = 200
 _MOST_DIMENSIONS_FOR_THE_SOLVER = 8
@@ -44,6 +45,8 @@ def extremes(
     """Over the models in which `given` has positive probability."""
     joint = [Term(weight, conjunction([event, given])) for weight, event in terms]
     *parts, condition = (_Probability(worlds, list(known), term) for term in (*joint, Term(ONE, given)))
+    if not condition.is_possible:
+        raise ImpossibleEvidenceError(_IMPOSSIBLE)
     hidden = {
         group: HiddenParent(facts, (p for part in (*parts, condition) for p in part.patterns(group)), worlds.sizes)
         for group, facts in known.items()
@@ -59,7 +62,7 @@ def extremes(
         for sign, best in ends.items():
             ends[sign] = _least_ratio(hidden[freest], {p: sign * c for p, c in top.items()}, bottom, best)
     if ends[1] is None or ends[-1] is None:
-        raise ImpossibleEvidenceError("what is given has probability 0 in every model that fits the data")
+        raise ImpossibleEvidenceError(_IMPOSSIBLE)
     return RationalValue(ends[1]), RationalValue(-ends[-1])
 
 
@@ -77,16 +80,17 @@ class _Probability:
         domains = worlds.domains(term.event)
         self._weight = term.weight
         self._sizes = {number: len(states) for number, states in domains.items()}
-        self._tables = {group: worlds.table(group, domains) for group in groups} if all(domains.values()) else {}
+        self.is_possible = all(domains.values())
+        self._tables = {group: worlds.table(group, domains) for group in groups if self.is_possible}
         self._algebra = DenseAlgebra(self._sizes, object)
         self._plans: dict[Group, Plan] = {}
 
     def patterns(self, group: Group) -> list[Pattern]:
-        return list(filter(None, self._tables[group].patterns)) if self._tables else []
+        return list(filter(None, self._tables[group].patterns)) if self.is_possible else []
 
     def form(self, free: Group, fixed: Mapping[Group, Form]) -> Iterator[tuple[Pattern, mpq]]:
         """The coefficient of each of one group's patterns, given the probabilities of the others'."""
-        if not self._tables:
+        if not self.is_possible:
             return
         if free not in self._plans:
             scopes = [table.scope for table in self._tables.values()]
@@ -144,7 +148,10 @@ def _by_solver(
         return sum((w for w, event in terms if all(state[n] in allowed for n, allowed in event.items())), ZERO)
 
     evidence = {str(number): sorted(map(str, states)) for number, states in given.items()}
-    bounds = expectation(Network.trusted(nodes), list(map(str, asked)), value, evidence, time_limit=None)
+    try:
+        bounds = expectation(Network.trusted(nodes), list(map(str, asked)), value, evidence, time_limit=None)
+    except ImpossibleEvidenceError:
+        raise ImpossibleEvidenceError(_IMPOSSIBLE) from None
     return bounds.lower_value, bounds.upper_value
 
 

@@ -241,7 +241,7 @@ class _File:
         if not all(name in self.assembly.states for name in names):
             # The variables may be declared further down.
             names = [name.strip('"') for name in _NAME.findall(heading)]
-        if not names:
+        if not names or not names[0]:
             raise InputError("expected the name of a variable")
         if "|" in (rest := heading.partition(names[0])[2]) and rest.partition("|")[0].strip(' "\t\n'):
             raise InputError("this table is for several variables at once; give each variable its own")

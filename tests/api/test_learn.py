@@ -16,7 +16,10 @@ def test_the_command_learns_what_python_does():
 
 def test_one_state_in_two_spellings_is_not_taken_for_two(tmp_path):
     (tmp_path / "d.csv").write_text("X\ndry\nDry\ndry\n")
-    assert "d.csv:3: row 2, column 'X': 'Dry' and 'dry'" in run("learn", tmp_path / "d.csv", "--arcs", "X").err
+    assert (
+        "d.csv:3: row 2, column 'X': 'Dry' may be another spelling"
+        in run("learn", tmp_path / "d.csv", "--arcs", "X").err
+    )
     assert run("learn", tmp_path / "d.csv", "--arcs", "X", "--states", "X=dry,Dry").status == 0
 
 
