@@ -13,7 +13,8 @@ from exactprob.plots.graphs import draw_network
 
 
 def draw_model(model: CausalModel, ax: Axes | None = None) -> Axes:
-    nodes, causes = [], {}
+    nodes = []
+    causes: dict[str, tuple[str]] = {}
     for group in (group for group in model.groups if group[1:]):
         hidden = unused_name(f"U({', '.join(group)})", model.parents)
         nodes.append(Node(hidden, ("0", "1"), (), (CredalSet.vacuous(2),)))

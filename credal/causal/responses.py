@@ -216,7 +216,8 @@ def _junction_tree(scopes: set[tuple[int, ...]], sizes: Mapping[int, int]) -> li
         later[response].discard(response)
         if later[response]:
             later[min(later[response], key=rank.__getitem__)] |= later[response]
-    cliques, homes = [_Clique([], 0, 0)], {}
+    cliques = [_Clique([], 0, 0)]
+    homes: dict[int, int] = {}
     for response in reversed(order):
         around = sorted(later[response], key=rank.__getitem__)
         homes[response] = host = homes[around[0]] if around else 0
