@@ -7,11 +7,11 @@ from exactprob.credal.analyses.explanations import most_probable as most_probabl
 from exactprob.credal.analyses.robustness import Robustness as Robustness
 from exactprob.credal.analyses.robustness import robustness as robustness
 from exactprob.credal.analyses.sensitivity import sensitivity as sensitivity
-from exactprob.credal.certificates.certificate import Certificate as Certificate
-from exactprob.credal.certificates.checker import NotProvedError as NotProvedError
 from exactprob.credal.causal.model import CausalModel as CausalModel
 from exactprob.credal.causal.model import causal_model as causal_model
 from exactprob.credal.causal.model import had as had
+from exactprob.credal.certificates.certificate import Certificate as Certificate
+from exactprob.credal.certificates.checker import NotProvedError as NotProvedError
 from exactprob.credal.checks.shrinking import shrink_network as shrink_network
 from exactprob.credal.checks.verification import Verdict as Verdict
 from exactprob.credal.checks.verification import verify as verify

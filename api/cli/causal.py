@@ -11,7 +11,6 @@ import click
 from exactprob.cli import options
 from exactprob.cli.running import Outcome, run, time_limit
 from exactprob.cli.sources import arcs_option, cells_of, counts_option, declared_states, graph_of, states_option
-from exactprob.cli.supervisor import stop_the_clock
 from exactprob.credal.causal.model import CausalModel, causal_model, had
 from exactprob.credal.inference.query import DEFAULT_TIME_LIMIT
 from exactprob.credal.inference.results import Bounds
@@ -20,6 +19,7 @@ from exactprob.reports.causal import model_report
 from exactprob.reports.tables import Style, render
 from exactprob.support.errors import ExactProbError
 from exactprob.support.progress import time_limited
+from exactprob.support.workers.serving import stop_the_clock
 
 
 class Request(NamedTuple):
