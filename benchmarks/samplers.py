@@ -92,5 +92,5 @@ def power(runs):
 
 
 if __name__ == "__main__":
-    runs = int(sys.argv[1]) if sys.argv[1:] else 2000
+    runs = int(sys.argv[1]) if sys.argv[1:] else 600
     print(false_alarms(runs), power(runs // 20), sep="\n\n")

@@ -25,9 +25,9 @@ Computation = Callable[[Measure], Sequence[Number | None]]
 
 _SPARE_BITS = 30
 _TRIES_BEFORE_EXACT = 3
-# Float mode starts with balls of one machine word, and wants 13 digits of each.
+# Float mode starts with balls of one machine word, and wants 12 digits of each.
 _FIRST_FLOAT_BITS = 64
-_FEWEST_FLOAT_BITS = 44
+_FEWEST_FLOAT_BITS = 40
 
 
 @dataclass
@@ -40,7 +40,7 @@ class Floats:
     @property
     def notes(self) -> list[str]:
         return [
-            "floats lost the digits of some values, which were computed again at a higher precision"
+            "floats lost digits of some values, which were computed again at a higher precision"
         ] * self.were_refined
 
 

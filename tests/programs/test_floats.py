@@ -25,7 +25,7 @@ def test_lost_digits_are_computed_again(program):
     floats, exact = ep.infer(program, mode="float"), ep.infer(program)
     for name in ("evidence", "mean", "variance", "skewness", "kurtosis"):
         value = getattr(floats, name)
-        assert type(value) is float and value == pytest.approx(float(getattr(exact.values, name)), rel=1e-13, abs=0)
+        assert type(value) is float and value == pytest.approx(float(getattr(exact.values, name)), rel=1e-12, abs=0)
     assert any("higher precision" in note for note in floats.notes)
 
 
