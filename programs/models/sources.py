@@ -27,7 +27,7 @@ def is_users(function: FunctionType) -> bool:
     if package != "exactprob" and not _is_installed(function.__code__.co_filename):
         return True
     return any(
-        isinstance(own, Primitive) or (isinstance(own, ModuleType) and own.__name__ == "exactprob.models")
+        isinstance(own, Primitive) or (isinstance(own, ModuleType) and vars(own).get("Primitive") is Primitive)
         for own in list(function.__globals__.values())
     )
 
