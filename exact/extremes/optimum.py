@@ -6,19 +6,20 @@ import dataclasses
 import functools
 import math
 from collections.abc import Iterable, Mapping
-from typing import Any, Literal
+from typing import Literal, TypeAlias
 
 from gmpy2 import mpq
 
 from exactprob.exact.closed.algebraic import Algebraic
 from exactprob.exact.closed.balls import ball_ends, ball_of, bits_for, precisions
-from exactprob.exact.closed.forms import Form
+from exactprob.exact.closed.forms import Form, Scalar
 from exactprob.exact.closed.normal import UndecidedError, sign
 from exactprob.exact.values import Enclosure
 
 Box = Mapping[str, tuple[mpq, mpq]]
 # A rational or an Algebraic for each parameter that matters.
-Point = Mapping[str, Any]
+Point = Mapping[str, mpq | Algebraic]
+Extremum: TypeAlias = mpq | Form | Algebraic | Enclosure | float
 # The factor that turns the search into one for a minimum.
 Sense = Literal[1, -1]
 LEAST: Sense = 1
@@ -29,19 +30,19 @@ _MOST_BITS_BEFORE_A_TIE = 512
 
 @dataclasses.dataclass(frozen=True)
 class Optimum:
-    """`value` is an mpq, a Form, an Algebraic, math.inf or an Enclosure; it is the function's limit at `point`.
+    """`value`, which may be math.inf, is the function's limit at `point`.
 
     `regions` are the points that tie. For an enclosed value they are where the optimum may lie, and a coordinate may be
     a pair of ends. If `is_complete`, any other optimal point lies on a line through one of them, along an axis.
     """
 
-    value: Any
+    value: Extremum
     point: Point
     regions: tuple[Point, ...]
     is_complete: bool = True
 
     @classmethod
-    def at(cls, value: Any, point: Point) -> Optimum:
+    def at(cls, value: Extremum, point: Point) -> Optimum:
         return cls(value, point, (point,))
 
     def within(self, fixed: Point) -> Optimum:
@@ -50,7 +51,7 @@ class Optimum:
         return dataclasses.replace(self, point={**self.point, **fixed}, regions=regions)
 
 
-def ends_of(value: Any, bits: int) -> tuple[Any, Any]:
+def ends_of(value: Extremum, bits: int) -> tuple[mpq, mpq]:
     if isinstance(value, Enclosure):
         return value.lower, value.upper
     if isinstance(value, Algebraic):
@@ -58,15 +59,15 @@ def ends_of(value: Any, bits: int) -> tuple[Any, Any]:
     return ball_ends(ball_of(value, bits)) if isinstance(value, Form) else (value, value)
 
 
-def compare(first: Any, second: Any) -> int | None:
+def compare(first: Extremum, second: Extremum) -> int | None:
     """The sign of first − second, or None if an enclosure leaves it open."""
     for bits in precisions(128, _MOST_BITS_BEFORE_A_TIE):
         (a, b), (c, d) = ends_of(first, bits), ends_of(second, bits)
         if b < c or d < a or a == b == c == d:
             return (a > d) - (b < c)
-    if any(isinstance(value, Enclosure) or value == math.inf for value in (first, second)):
+    if isinstance(first, Enclosure) or isinstance(second, Enclosure) or math.inf in (first, second):
         return None
-    first, second = map(_canonical, (first, second))
+    first, second = _canonical(first), _canonical(second)
     if isinstance(first, Algebraic) or isinstance(second, Algebraic):
         return 0 if first == second else _order_of_unequal(first, second)
     try:
@@ -75,13 +76,13 @@ def compare(first: Any, second: Any) -> int | None:
         return None
 
 
-def _canonical(value: Any) -> Any:
+def _canonical(value: mpq | Form | Algebraic) -> Scalar | Algebraic:
     if not isinstance(value, Algebraic):
         return value
     return value.root if value.radical is None else value.radical
 
 
-def _order_of_unequal(first: Any, second: Any) -> int | None:
+def _order_of_unequal(first: Extremum, second: Extremum) -> int | None:
     for bits in precisions(2 * _MOST_BITS_BEFORE_A_TIE):
         (a, b), (c, d) = ends_of(first, bits), ends_of(second, bits)
         if b < c or d < a:
