@@ -29,7 +29,8 @@ def surjections(orders: Iterable[int]) -> dict[int, fmpz_poly]:
     found = {order: _rows[order] for order in wanted if order < len(_rows)}
     row, grow = _rows[-1], fmpz_poly([1, 1])
     for order in range(len(_rows), max(wanted, default=0) + 1):
-        report("finding Stirling numbers")
+        if order > _KEPT_ROWS:
+            report("finding Stirling numbers")
         row = (row * grow).derivative().left_shift(1)
         if order == len(_rows) < _KEPT_ROWS:
             _rows.append(row)

@@ -88,7 +88,9 @@ def live_fresh(lifeline: int) -> NoReturn:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     tidying = ExitStack()
-    tempfile.tempdir = tidying.enter_context(tempfile.TemporaryDirectory("", "exactprob-", ignore_cleanup_errors=True))
+    if lifeline != UNGUARDED:
+        scratch = tempfile.TemporaryDirectory(prefix="exactprob-", ignore_cleanup_errors=True)
+        tempfile.tempdir = tidying.enter_context(scratch)
     live(tasks, messages, lifeline, tidying)
 
 
