@@ -1,0 +1,1 @@
+"""Integrals and sums in a few variables, with proved errors."""

@@ -1,0 +1,78 @@
+"""Proved digits for the integrals that have no closed form."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from flint import arb
+
+from exactprob.exact.closed.balls import ball_of
+from exactprob.exact.closed.forms import Scalar
+from exactprob.exact.precision import working_precision
+from exactprob.exact.quadrature import formulas
+from exactprob.exact.quadrature.adaptive import Quadrature
+from exactprob.exact.quadrature.formulas import Formula
+from exactprob.exact.quadrature.regions import Region
+from exactprob.exact.quadrature.rewriting import FormulaFold
+from exactprob.programs.integrals.totals import Integral, Product, Total
+
+_GUARD_BITS = 64
+_MOST_CLOSED_BITS = 2**14
+
+
+def _integrand(product: Product, fold: FormulaFold) -> Formula:
+    powers = [fold.power(fold(base), power) for base, power in product.powers.items()]
+    gammas = [formulas.gamma(fold(argument)) ** count for argument, count in product.gammas.items()]
+    return fold.product([fold(product.front), *powers, *gammas, fold.exp(fold.exponent(product.exponent))])
+
+
+def regions_of(sums: Sequence[Sequence[Integral]]) -> list[Region]:
+    """Integrals over one region share its nodes. Those of each sum have that sum's position as their number."""
+    fold = FormulaFold()
+    groups: dict[tuple[frozenset[str], frozenset[str], frozenset[Formula]], dict[int, list[Formula]]] = {}
+    for number, integrals in enumerate(sums):
+        for reals, counts, conditions, integrand in integrals:
+            key = frozenset(reals), frozenset(counts), frozenset(map(fold, conditions))
+            groups.setdefault(key, {}).setdefault(number, []).append(_integrand(integrand, fold))
+    regions = []
+    for (reals, counts, conditions), terms in groups.items():
+        in_order = tuple(sorted(conditions, key=lambda condition: condition.serial))
+        integrands = {number: formulas.gathered(own) for number, own in terms.items()}
+        regions.append(Region(tuple(sorted(reals)), tuple(sorted(counts)), in_order, integrands))
+    return regions
+
+
+def closed_ball(value: Scalar, bits: int) -> arb:
+    working = bits + _GUARD_BITS
+    while (ball := ball_of(value, working)).rel_accuracy_bits() < bits + 8 and working < _MOST_CLOSED_BITS:
+        working *= 2
+    return ball
+
+
+class Enclosures:
+    """Balls around several totals. Asking again for more bits builds on the work done."""
+
+    def __init__(self, totals: Sequence[Total]) -> None:
+        self._totals = totals
+        sums = [() if total.is_infinite else total.integrals for total in totals]
+        self._quadrature = Quadrature(regions_of(sums), len(totals))
+
+    @property
+    def is_exhausted(self) -> bool:
+        """Whether the last call fell short of its bits, so that asking for more would gain little."""
+        return self._quadrature.is_exhausted
+
+    def balls(self, bits: int) -> list[arb | None]:
+        """Each to about so many bits of the integral of its absolute value, if the budget allows.
+
+        None is proved not to converge absolutely. A ball that is not finite says that nothing was proved.
+        """
+        closed = [closed_ball(total.closed, bits) for total in self._totals]
+        balls = self._quadrature.enclose(bits, closed)
+        with working_precision(bits + _GUARD_BITS):
+            parts = zip(self._totals, closed, balls, strict=True)
+            return [None if total.is_infinite or ball is None else own + ball for total, own, ball in parts]
+
+
+def enclose(totals: Sequence[Total], bits: int) -> list[arb | None]:
+    return Enclosures(totals).balls(bits)
