@@ -59,7 +59,7 @@ class Chart:
         self.numbers = list(patch.integrands)
         common = formulas.common_factor(list(patch.integrands.values()))
         self._formulas = (common, *(integrand / common for integrand in patch.integrands.values()))
-        self._evaluators: dict[tuple[tuple[Formula, ...], type, int], Evaluator] = {}  # type: ignore[type-arg]
+        self._evaluators: dict[tuple[tuple[Formula, ...], type, int], Evaluator] = {}
         self._discs, self._tails, self._grids = Discs(len(patch.axes)), Tails(len(patch.axes)), Grids()
         self.work = self.grid_work = 0.0
 
@@ -168,8 +168,11 @@ class Chart:
                 return disc.sign > 0
         if Span(mpq(0), math.inf) in box:
             return None
-        (growth,) = self._on_tails((formula,), box)
-        sign = 0 if growth is None else self._tails.sign(growth.series)
+        # Taking the largest exponential out of a sum can hide what its other terms are known to be.
+        offset, terms = formulas.terms_of(formula)
+        whole, *parts = filter(None, self._on_tails((formula, *(part for part, _ in terms)), box))
+        flat = self._tails.sum(offset, [own for _, own in terms])([Growth({}, self._tails.flat(own)) for own in parts])
+        sign = self._tails.sign(whole.series) or self._tails.sign(flat.series)
         return sign > 0 if sign else None
 
     def grid_cost(self, counts: Sequence[int]) -> float:

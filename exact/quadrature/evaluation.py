@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import operator
 from collections.abc import Callable, Hashable, Sequence
-from typing import Generic, Protocol, TypeVar
+from typing import Generic, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 from flint import arb, ctx
@@ -97,7 +97,7 @@ class Evaluator(Generic[Image]):
 
 
 # A ball, or an array of balls that is long on the axes that it depends on.
-Grid = arb | np.ndarray
+Grid: TypeAlias = arb | np.ndarray
 
 _AT_A_POINT: dict[Function, Callable[[arb], arb]] = {
     "exp": arb.exp,

@@ -9,7 +9,7 @@ from __future__ import annotations
 import itertools
 import weakref
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from typing import Literal, TypeVar
+from typing import Literal, TypeAlias, TypeVar
 
 from gmpy2 import mpq
 
@@ -17,7 +17,7 @@ from exactprob.exact.closed.forms import Form
 
 # log_factorial(z) is log Γ(1 + z), for z ≥ 0.
 Function = Literal["exp", "log", "abs", "erf", "erfc", "atan", "log_factorial"]
-Rational = int | mpq
+Rational: TypeAlias = int | mpq
 
 _LONGEST_POWER_BITS = 4096
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Protocol
+from typing import Protocol, TypeAlias
 
 from flint import arb
 from gmpy2 import mpq
@@ -17,7 +17,7 @@ from exactprob.support.progress import report
 
 _SEARCH_BITS = 12
 _MOST_WIDENINGS = 12
-End = mpq | float
+End: TypeAlias = mpq | float
 
 
 class Law(Protocol):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -46,6 +46,10 @@ def _float(point: End) -> float:
     return float(min(max(point, -_LARGEST), _LARGEST)) if abs(point) > _SMALLEST else 0.0
 
 
+def _last_terms(series: Chebyshev) -> float:
+    return float(np.abs(series.coef[-2:]).max())
+
+
 def _rows(panel: _Panel, series: Chebyshev) -> np.ndarray:
     """Points, levels and heights. Each end comes twice, since the density is 0 in a gap between panels."""
     z = np.concatenate([[-1], np.linspace(-1, 1, _POINTS_A_PANEL + 1), [1]])
@@ -65,8 +69,8 @@ class Table:
     def __init__(self, cdf: Callable[[mpq], float], density: Callable[[mpq], float] | None, mass: float) -> None:
         self._cdf, self._density = cdf, density
         blocks = [_rows(panel, series) for panel, series in self._panels(mass)]
-        self._points, levels, self._heights = np.hstack(blocks) if blocks else np.zeros((3, 1))
-        self._levels = np.maximum.accumulate(levels)
+        rows = np.hstack(blocks) if blocks else np.zeros((3, 1))
+        self._points, self._levels, self._heights = rows[0], np.maximum.accumulate(rows[1]), rows[2]
 
     def _panels(self, mass: float) -> Iterator[tuple[_Panel, Chebyshev]]:
         pending: list[tuple[End, End, float, float]] = [(-math.inf, math.inf, 0.0, mass)]
@@ -96,7 +100,7 @@ class Table:
             keys = range(0, _DEGREES[-1] + 1, _DEGREES[-1] // degree)
             known |= {k: self._cdf(mpq(x)) for k, x in zip(keys, panel.points(z), strict=True) if k not in known}
             series = Chebyshev(chebyshev.chebfit(z, [known[key] for key in keys], degree))
-            if (error := max(abs(series.coef[-2:]))) < TOLERANCE:
+            if (error := _last_terms(series)) < TOLERANCE:
                 return series
             if degree == _DEGREES[-2] and error**2 > 100 * TOLERANCE * (end - start):
                 break
@@ -113,17 +117,17 @@ class Table:
             if not np.isfinite(values := panel.stretch(z) * [known[key] for key in keys]).all():
                 break
             series = Chebyshev(chebyshev.chebfit(z, values, degree - 2)).integ(lbnd=-1, k=start)
-            if (error := max(*abs(series.coef[-2:]), abs(series(1) - end))) < TOLERANCE:
+            if (error := max(_last_terms(series), abs(series(1) - end))) < TOLERANCE:
                 return series
             if error > (end - start) * (0.5 if degree == _DEGREES[0] else 0.02):
                 break
         return None
 
-    def inverse(self, levels: Sequence[float] | np.ndarray) -> np.ndarray:
+    def inverse(self, levels: np.ndarray) -> np.ndarray:
         return np.interp(levels, self._levels, self._points)
 
     def cdf(self, point: float) -> float:
         return float(np.interp(point, self._points, self._levels))
 
-    def heights(self, points: Sequence[float] | np.ndarray) -> np.ndarray:
+    def heights(self, points: np.ndarray) -> np.ndarray:
         return np.interp(points, self._points, self._heights)

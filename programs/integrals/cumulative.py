@@ -18,6 +18,7 @@ from exactprob.exact.quadrature import quantiles
 from exactprob.exact.quadrature.families import Family
 from exactprob.exact.quadrature.quantiles import End
 from exactprob.exact.quadrature.tables import TABLE_BITS, Table
+from exactprob.programs.core.operators import IN_ORDER
 from exactprob.programs.integrals.numerical import Enclosures, closed_ball, regions_of
 from exactprob.programs.integrals.totals import Integral, Total
 from exactprob.support.errors import LimitError
@@ -43,7 +44,7 @@ class Curve:
     ) -> None:
         self._below = Family(regions_of([below]), symbol)
         self._density = None if density is None else Family(regions_of([density]), symbol)
-        atoms = sorted(atoms, key=functools.cmp_to_key(lambda a, b: normal.sign(a[0] - b[0])))
+        atoms = sorted(atoms, key=lambda atom: IN_ORDER(atom[0]))
         self._positions = [position for position, _ in atoms]
         self._enclosures = Enclosures([evidence, *(weight for _, weight in atoms)])
         self._known_weights: tuple[float, list[arb]] = 0, []
@@ -130,7 +131,7 @@ class Curve:
     def heights(self, points: Sequence[float]) -> list[float]:
         """The density of the part without point masses, to the accuracy of a plot."""
         if self._density is None or self._density.dimension:
-            return self._table.heights(points).tolist()
+            return self._table.heights(np.array(points)).tolist()
         return [float(self.density(mpq(point), TABLE_BITS)) for point in points]
 
     def inverse(self, levels: Sequence[float] | np.ndarray) -> np.ndarray:

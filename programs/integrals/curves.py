@@ -40,7 +40,7 @@ from exactprob.programs.integrals.weights import Weight
 from exactprob.support.errors import InputError, LimitError
 
 if TYPE_CHECKING:
-    from exactprob.programs.integrals.numerical import Curve
+    from exactprob.programs.integrals.cumulative import Curve
 
 
 class _UnsolvedError(Exception):
@@ -124,7 +124,7 @@ class Curves:
     @cached_property
     def numbers(self) -> Curve:
         """The cdf, the quantiles and the heights of the density, by quadrature."""
-        from exactprob.programs.integrals.numerical import Curve
+        from exactprob.programs.integrals.cumulative import Curve
 
         def integrand(part: Part) -> Iterable[Weight]:
             return map(part.weight.within, where_positive(parameter(POINT) - part.values[0], part.weight.region))
@@ -136,4 +136,5 @@ class Curves:
         return Curve(POINT, self._integrals(self._diffuse.products(integrand)), density, self._atoms, self.evidence)
 
     def quantile(self, level: mpq) -> Value:
-        return self.numbers.quantile(level, self._valuing.bits)
+        found = self.numbers.quantile(level, self._valuing.bits)
+        return self._valuing.between(*found) if isinstance(found, tuple) else self._valuing.closed(found)

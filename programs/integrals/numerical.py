@@ -31,9 +31,9 @@ def regions_of(sums: Sequence[Sequence[Integral]]) -> list[Region]:
     fold = FormulaFold()
     groups: dict[tuple[frozenset[str], frozenset[str], frozenset[Formula]], dict[int, list[Formula]]] = {}
     for number, integrals in enumerate(sums):
-        for reals, counts, conditions, integrand in integrals:
-            key = frozenset(reals), frozenset(counts), frozenset(map(fold, conditions))
-            groups.setdefault(key, {}).setdefault(number, []).append(_integrand(integrand, fold))
+        for own in integrals:
+            key = frozenset(own.reals), frozenset(own.counts), frozenset(map(fold, own.conditions))
+            groups.setdefault(key, {}).setdefault(number, []).append(_integrand(own.integrand, fold))
     regions = []
     for (reals, counts, conditions), terms in groups.items():
         in_order = tuple(sorted(conditions, key=lambda condition: condition.serial))

@@ -106,6 +106,12 @@ class Valuing:
             return FloatValue(0.0 if 0 in ball else nearest_float(ball))
         return Enclosure(*ball_ends(ball))
 
+    def between(self, low: mpq | float, high: mpq | float) -> Value:
+        enclosure = Enclosure(low, high)
+        if self.mode == "float" and enclosure.bounded:
+            return FloatValue(0.0 if low <= 0 <= high else float(enclosure))
+        return enclosure
+
     def closed(self, scalar: Scalar) -> Value:
         if self.mode == "exact":
             return exact_value(scalar)
