@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from gmpy2 import mpq
 
@@ -78,16 +78,25 @@ def slopes_of(value: Ratio) -> list[tuple[str, mpq]]:
     return list(zip(value.symbols, map(to_mpq, value.numerator.coeffs()), strict=False))
 
 
-def added(values: Sequence[Scalar]) -> Scalar:
-    """The sum. Polynomials are added in one ring, which saves an embedding for each partial sum."""
-    polynomials = [value for value in values if isinstance(value, Ratio) and value.denominator.is_one()]
-    if len(polynomials) < 3:
-        return total(values) if any(isinstance(value, Form) for value in values) else sum(values, ZERO)
-    symbols = tuple(sorted(symbols_in(polynomials)))
+def affine(slopes: Mapping[str, mpq], offset: Scalar) -> Scalar:
+    symbols = tuple(sorted(symbol for symbol, slope in slopes.items() if slope))
+    if not symbols:
+        return offset
     context = ring(len(symbols))
-    whole = sum((embedded(own.numerator, own.symbols, symbols) for own in polynomials), context.constant(0))
-    others = (value for value in values if not (isinstance(value, Ratio) and value.denominator.is_one()))
-    return total([quotient(symbols, whole, context.constant(1)), *others])
+    line = sum(x * to_fmpq(slopes[symbol]) for symbol, x in zip(symbols, context.gens(), strict=True))
+    return Ratio(symbols, line, context.constant(1)) + offset
+
+
+def added(values: Sequence[Scalar]) -> Scalar:
+    """The sum. Neighbours with one denominator are added before anything is cancelled."""
+    sums: list[Scalar] = []
+    for key, run in itertools.groupby(values, lambda own: isinstance(own, Ratio) and (own.symbols, own.denominator)):
+        first, *others = run
+        if key and others:
+            sums.append(quotient(key[0], sum((own.numerator for own in others), first.numerator), key[1]))
+        else:
+            sums += [first, *others]
+    return total(sums) if any(isinstance(own, Form) for own in sums) else sum(sums[1:], sums[0]) if sums else ZERO
 
 
 def coefficients(value: Scalar, symbol: str) -> Coefficients | None:

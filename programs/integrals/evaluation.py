@@ -6,17 +6,20 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import assert_never
 
+from gmpy2 import mpq
+
 from exactprob.exact.closed import forms, special
 from exactprob.exact.closed.forms import Base, Form, Scalar, symbols_of
 from exactprob.exact.closed.ratios import Ratio
 from exactprob.exact.extremes.intervals import factors_of
-from exactprob.programs.core.expressions import Expression, Operation, Sample, Variable
+from exactprob.programs.core.expressions import Expression, Operation, Sample, Variable, is_operation
 from exactprob.programs.core.operators import Constant, Number, Operator, computed, plain
 from exactprob.programs.integrals.algebra import (
     ONE,
     ZERO,
     Symbols,
     added,
+    affine,
     is_count,
     is_random,
     is_rational,
@@ -24,6 +27,7 @@ from exactprob.programs.integrals.algebra import (
     raised,
 )
 from exactprob.programs.integrals.draws import Draws, Outcomes, whole_values
+from exactprob.programs.integrals.regions import axis
 from exactprob.programs.integrals.signs import cases, root_of, sign_in
 from exactprob.programs.integrals.weights import Weight, summed
 from exactprob.support.errors import LimitError
@@ -66,9 +70,29 @@ class Evaluation:
             return [own for place, part in chosen for own in self.of(operands[place], part)]
         if operator in ("and", "or"):
             return self._joined(int(operator == "or"), operands, weight)
+        if operator == "+" and len(operands) > 2 and (line := self._linear(operands)) is not None:
+            return [(plain(line), weight)]
         if operator in ("+", "*", "min", "max") and len(operands) > 2:
             return self._folded(operator, operands, weight)
         return [own for values, part in self.of_all(operands, weight) for own in self.applied(operator, values, part)]
+
+    def _linear(self, operands: Sequence[Expression]) -> Scalar | None:
+        """A sum of rational multiples of bare symbols in one step, since a regression has one for each row."""
+        slopes, offset = dict[str, mpq](), ZERO
+        for operand in operands:
+            part, scale = operand, ONE
+            if is_operation(operand, "*") and len(operand.operands) == 2:
+                part, scale = operand.operands
+            value = self.values.get(part.name, 0) if isinstance(part, Variable) else part
+            if not isinstance(scale, (int, mpq)):
+                return None
+            if isinstance(value, (int, mpq)):
+                offset += scale * value
+            elif isinstance(value, Ratio) and value == axis(symbol := value.symbols[0]).value:
+                slopes[symbol] = slopes.get(symbol, ZERO) + scale
+            else:
+                return None
+        return affine(slopes, offset)
 
     def of_all(self, expressions: Sequence[Expression], weight: Weight) -> list[tuple[list[Constant], Weight]]:
         found: list[tuple[list[Constant], Weight]] = [([], weight)]

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import copy
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
 from gmpy2 import mpq
@@ -44,7 +43,7 @@ class IntegralSolution:
 
     def __init__(self, program: Program, options: Options) -> None:
         machine, self._valuing = Machine(program), Valuing(options)
-        rows = machine.run()
+        self._task, rows = (program, options), machine.run()
         for self.densities in sorted({row.densities for row in rows}):
             ranked = [row for row in rows if row.densities == self.densities]
             self._measure = measure = Measure(ranked, program.returned, machine.draws)
@@ -63,12 +62,17 @@ class IntegralSolution:
         self._evidence, self._slots = evidence, tuple(range(len(program.returned)))
         self._moments = Moments(measure, self._valuing, evidence)
 
+    def __reduce__(self) -> tuple[Callable[..., IntegralSolution], tuple[Program, Options, tuple[int, ...]]]:
+        # Another process numbers its symbols anew, so it must run the program itself.
+        return _solved_again, (*self._task, self._slots)
+
     def evidence(self) -> Value | None:
         is_defined = self._measure.draws.is_proper
         return self._valuing.product(self._evidence, self._measure.scale.closed) if is_defined else None
 
     def marginal(self, slots: Sequence[int]) -> IntegralSolution:
-        other = copy.copy(self)
+        other = object.__new__(IntegralSolution)
+        other.__dict__.update(self.__dict__)
         other._slots = tuple(self._slots[slot] for slot in slots)
         other.__dict__.pop("curves", None)
         return other
@@ -181,3 +185,7 @@ class IntegralSolution:
 
     def quantile(self, level: mpq) -> Constant | Value:
         return self.curves.quantile(level)
+
+
+def _solved_again(program: Program, options: Options, slots: tuple[int, ...]) -> IntegralSolution:
+    return IntegralSolution(program, options).marginal(slots)

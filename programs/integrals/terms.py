@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeVar
@@ -11,6 +12,7 @@ from gmpy2 import mpq
 from exactprob.exact.closed import forms, special
 from exactprob.exact.closed.forms import Base, Exp, Form, Monomial, Scalar, is_whole, symbols_of
 from exactprob.exact.closed.normal import is_zero
+from exactprob.exact.closed.printing import form_size
 from exactprob.exact.closed.ratios import Ratio, polynomials_of
 from exactprob.exact.extremes.intervals import factors_of
 from exactprob.programs.integrals import algebra
@@ -28,6 +30,7 @@ _LARGEST_PLAIN_GAMMA = 20_000
 _LARGEST_EAGER_GAMMA = 200
 _LONGEST_FACTORED_RISE = 50
 _HIGHEST_MERGED_DEGREE = 12
+_LONGEST_FACTORED = 20_000
 
 
 class Term:
@@ -280,6 +283,11 @@ def packed(terms: Sequence[Term]) -> Term:
     return shared * (Term(ONE, {rest: 1}) if isinstance(rest, Form) else power(rest, 1, EVERYWHERE))
 
 
+@functools.lru_cache(maxsize=256)
+def _constant(value: Scalar) -> Term:
+    return power(value, 1, EVERYWHERE)
+
+
 class TermArithmetic:
     """The numbers in which a distribution writes its mass or its density, within a region."""
 
@@ -287,7 +295,7 @@ class TermArithmetic:
         self.region = region
 
     def convert(self, value: Scalar) -> Term:
-        return power(value, 1, self.region)
+        return power(value, 1, self.region) if symbols_of(value) else _constant(value)
 
     def power(self, base: Scalar, exponent: Scalar) -> Term:
         return power(base, exponent, self.region)
@@ -313,7 +321,9 @@ def oriented(term: Term, region: Region) -> Term:
     """The same term with each polynomial factored, and positive where its sign is known."""
     parts = [Term(ONE, gammas=term.gammas, exponent=term.exponent)]
     for base, count in ((term.front, 1), *term.powers.items()):
-        if not isinstance(base, Ratio) or not isinstance(count, int):
+        if isinstance(base, Ratio) and form_size(base) > _LONGEST_FACTORED:
+            parts.append(Term(ONE, {base: count}))
+        elif not isinstance(base, Ratio) or not isinstance(count, int):
             parts.append(power(base, count, region) if isinstance(base, Ratio | mpq) else Term(ONE, {base: count}))
         else:
             parts.append(power(base, -count, region) ** -1 if count > 0 else power(base, count, region))

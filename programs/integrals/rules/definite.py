@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+
 from exactprob.exact.closed import forms, special
 from exactprob.exact.closed.forms import Form, Scalar
 from exactprob.exact.closed.normal import is_zero
@@ -77,13 +79,21 @@ def _as_sum(base: Scalar, symbol: str, region: Region) -> list[Term]:
 def integral(term: Term, symbol: str, low: Limit, high: Limit, region: Region) -> list[Term]:
     """The region holds the symbol too. Raise one of the three errors of `shapes`."""
     shape = shape_of(term, symbol, low, high, region)
-    try:
+    with contextlib.suppress(NoClosedFormError):
         return _by_shape(shape)
-    except NoClosedFormError:
-        roots = [line for line in shape.singular_lines if not forms.is_whole(line.power)]
-        if len(roots) != 1 or not is_rational(roots[0].power) or roots[0].power.denominator != 2 or shape.function:
-            raise
-    # x = root ± u² clears the only square root.
+    with contextlib.suppress(NoClosedFormError):
+        return _without_root(term, shape)
+    if low is None or high is None or len(exponent := shape.entries(shape.exponent)) != 2:
+        raise NoClosedFormError
+    return kernels.kummer_kernel(shape, low, high, exponent)
+
+
+def _without_root(term: Term, shape: Shape) -> list[Term]:
+    """x = root ± u² clears the only square root."""
+    symbol, low, high, region = shape.symbol, shape.low, shape.high, shape.region
+    roots = [line for line in shape.singular_lines if not forms.is_whole(line.power)]
+    if len(roots) != 1 or not is_rational(roots[0].power) or roots[0].power.denominator != 2 or shape.function:
+        raise NoClosedFormError
     line, u = roots[0], parameter(name := fresh())
     ends = [None if own is None else root_of(shape.distance(line, own), region) for own in (low, high)][:: line.side]
     inside = region.within(axis(name), ZERO, float("inf")) or region

@@ -5,9 +5,22 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from exactprob.exact.closed.forms import Scalar
-from exactprob.programs.integrals.algebra import ONE, ZERO, Coefficients, derivative, holds, is_rational, replaced
+from exactprob.exact.closed.hypergeometric import kummer
+from exactprob.programs.integrals.algebra import (
+    ONE,
+    ZERO,
+    Coefficients,
+    derivative,
+    holds,
+    is_rational,
+    replaced,
+    symbols_in,
+)
 from exactprob.programs.integrals.rules.shapes import Line, NoClosedFormError, Shape
 from exactprob.programs.integrals.terms import Term, gamma
+
+_MOST_KUMMER_TERMS = 30
+_LARGEST_KUMMER_SHAPE = 2_000
 
 
 def half_line(shape: Shape) -> tuple[Scalar, int] | None:
@@ -35,6 +48,24 @@ def beta_kernel(shape: Shape, low: Scalar, high: Scalar) -> list[Term]:
     entries = shape.about(low, 1, (shape.line_at(low), shape.line_at(high)))
     total = _nested(entries, lambda j: width * (a + j) / (a + b + j))
     return shape.times(total, shape.raised(width, a + b - 1), beta_function(a, b))
+
+
+def kummer_kernel(shape: Shape, low: Scalar, high: Scalar, exponent: Coefficients) -> list[Term]:
+    """∫₀ʷ u^(a−1)·(w − u)^(b−1)·exp(c·u) du = w^(a+b−1)·B(a, b)·₁F₁(a; a + b; c·w), where all these are constants."""
+    a, b, width = shape.power_at(low) + ONE, shape.power_at(high) + ONE, high - low
+    ends = shape.line_at(low), shape.line_at(high)
+    is_varying = any(name.startswith("#") for name in symbols_in((a, b, width, exponent[1])))
+    if is_varying or shape.squares or shape.function or any(own not in ends for own in shape.singular_lines):
+        raise NoClosedFormError
+    shape.require_positive(a)
+    shape.require_positive(b)
+    entries = shape.about(low, 1, ends)
+    if len(entries) > _MOST_KUMMER_TERMS or (is_rational(a + b) and a + b > _LARGEST_KUMMER_SHAPE):
+        raise NoClosedFormError
+    tilted = [own * kummer(a + j, a + b + j, exponent[1] * width) for j, own in enumerate(entries)]
+    total = _nested(tilted, lambda j: width * (a + j) / (a + b + j))
+    scale = Term(exponent=exponent[0] + exponent[1] * low)
+    return shape.times(total, scale, shape.raised(width, a + b - 1), beta_function(a, b))
 
 
 def beta_prime_kernel(shape: Shape, start: Scalar, side: int, other: Line) -> list[Term]:
