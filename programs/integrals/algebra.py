@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 from collections.abc import Iterable, Mapping, Sequence
+from typing import TypeVar
 
 from gmpy2 import mpq
 
@@ -24,6 +25,7 @@ Coefficients = list[Scalar]
 NO_SYMBOLS: Symbols = frozenset()
 ZERO, ONE, HALF = mpq(0), mpq(1), mpq(1, 2)
 
+_Key = TypeVar("_Key")
 _serials = itertools.count(1)
 
 
@@ -178,3 +180,26 @@ def are_equal(left: Scalar | None, right: Scalar | None) -> bool:
     if left is None or right is None:
         return False
     return left == right or ((isinstance(left, Form) or isinstance(right, Form)) and is_zero(left - right))
+
+
+def components(symbols_by_key: Mapping[_Key, Symbols]) -> list[tuple[list[_Key], Symbols]]:
+    """The keys in groups that share no symbol, each with its symbols. Keys without symbols are left out."""
+    owners: dict[str, tuple[list[_Key], Symbols]] = {}
+    for key, symbols in symbols_by_key.items():
+        met = {id(owners[own]): owners[own] for own in symbols if own in owners}.values()
+        group = [key, *(own for keys, _ in met for own in keys)], symbols.union(*(own for _, own in met))
+        owners.update(dict.fromkeys(group[1], group))
+    return list({id(group): group for group in owners.values()}.values())
+
+
+def summands(value: Scalar) -> tuple[Scalar, dict[Scalar, Symbols]]:
+    """The part of a sum that is not random, and its other terms, each with its random symbols."""
+    parts = []
+    for monomial, coefficient in forms.terms_of(value).items():
+        own = [coefficient]
+        if isinstance(coefficient, Ratio):
+            symbols, bottom = coefficient.symbols, coefficient.denominator
+            own = [quotient(symbols, ring(len(symbols)).term(c, at), bottom) for at, c in coefficient.numerator.terms()]
+        parts += [from_terms({monomial: entry}) for entry in own]
+    random = {part: random_among(symbols_of(part)) for part in parts if is_random(part)}
+    return total(part for part in parts if part not in random), random

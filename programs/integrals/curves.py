@@ -91,7 +91,7 @@ class Curves:
 
     def _heights(self, point: Scalar) -> list[list[Factor]] | None:
         def integrand(part: Part) -> Iterable[Weight]:
-            if (rows := pinned(Row({}, part.weight), part.values[0] - point, NO_SYMBOLS)) is None:
+            if (rows := pinned(Row({}, part.weight), part.values[0] - point, NO_SYMBOLS, {})) is None:
                 raise _UnsolvedError
             return (row.weight for row in rows)
 

@@ -27,7 +27,8 @@ from exactprob.programs.integrals.algebra import (
     raised,
 )
 from exactprob.programs.integrals.draws import Draws, Outcomes, whole_values
-from exactprob.programs.integrals.regions import axis
+from exactprob.programs.integrals.pinning import Borders
+from exactprob.programs.integrals.regions import axis, oriented
 from exactprob.programs.integrals.signs import cases, root_of, sign_in
 from exactprob.programs.integrals.weights import Weight, summed
 from exactprob.support.errors import LimitError
@@ -44,12 +45,16 @@ def is_whole_valued(value: Constant) -> bool:
 
 
 class Evaluation:
-    """`has_met_a_tie` says that a continuous value was tested for equality, which has probability 0."""
+    """`has_met_a_tie` says that a continuous value was tested for equality, which has probability 0.
+
+    `borders` has the points at which symbols were tested, with the side that a value there would have joined.
+    """
 
     def __init__(self, draws: Draws) -> None:
         self.draws = draws
         self.values: Mapping[str, Constant] = {}
         self.has_met_a_tie = False
+        self.borders: Borders = {}
 
     def of(self, expression: Expression, weight: Weight) -> Outcomes:
         if isinstance(expression, Variable):
@@ -200,8 +205,10 @@ class Evaluation:
         if operator in ("==", "!="):
             self.has_met_a_tie |= any(map(is_real, symbols_of(gap)))
             sides = self._zeros_apart(gap, weight)
-        else:
-            sides = self._sides(gap, weight)
+        elif len(sides := self._sides(gap, weight)) > 1:
+            side, direction, threshold = oriented(gap)
+            if direction.symbol:
+                self.borders.setdefault((direction.symbol, threshold), set()).add(side if operator == "<" else -side)
         return [(int(side in _SIDES[operator]), part) for side, part in sides]
 
     def _power(self, base: Number, exponent: Number, weight: Weight) -> Outcomes:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import time
 from collections.abc import Iterator
 from typing import assert_never
 
@@ -35,19 +36,27 @@ from exactprob.programs.integrals.regions import Region, axis
 from exactprob.programs.integrals.rows import Row, Tidying
 from exactprob.programs.integrals.scheduling import Plan, Step, exposed, keeps_weight, planned
 from exactprob.programs.integrals.weights import Weight
+from exactprob.programs.limits import MAX_LOOP_STATES
 from exactprob.support.errors import ExactProbError, InputError, LimitError
-from exactprob.support.progress import report
+from exactprob.support.progress import report, seconds_left
 
 MOST_ROWS = 20_000
-MOST_PASSES = 200
+
+_USUAL_PASSES = 128
+_PATIENCE_SECONDS = 2.0
+_UNENDING = "a loop with continuous values has no bound on its passes"
+_NO_DENSITY = "no finite density of this value was found at the measurement; make it affine in one continuous draw"
 
 
 class Machine:
-    """`tie` is where a continuous value was observed to equal another, if anywhere."""
+    """`tie` is where a continuous value was observed to equal another, if anywhere.
 
-    def __init__(self, program: Program) -> None:
+    `lost` has the rows that were cut off in a loop.
+    """
+
+    def __init__(self, program: Program, unroll: int | None) -> None:
         ranges = {axis(own.name): own.range for own in program.parameters if own.range and own.range[0] < own.range[1]}
-        self.program = program
+        self.program, self.unroll, self.lost = program, unroll, list[Row]()
         self.draws = Draws(Region(ranges))
         self.evaluation = Evaluation(self.draws)
         self.tidying = Tidying(self.draws.origins)
@@ -58,7 +67,18 @@ class Machine:
 
     def run(self) -> list[Row]:
         plan = planned(self.program.body, frozenset(self.program.returned))
-        return self._block(plan, [Row({}, Weight.start(self.draws.assumed))])
+        rows = self._block(plan, [Row({}, Weight.start(self.draws.assumed))])
+        if self.lost and (not rows or self._may_gain_weight()):
+            raise LimitError(f"{_UNENDING}, and the weight of the runs that were cut off could not be bounded")
+        return rows
+
+    def _may_gain_weight(self) -> bool:
+        """Whether a run may be weighed by more than 1 once it is in a loop."""
+        loops = (any(isinstance(own, While) for own in statements((top,))) for top in self.program.body)
+        first = next(itertools.compress(itertools.count(), loops))
+        return not self.draws.is_proper or any(
+            isinstance(own, ObserveValue) for own in statements(self.program.body[first:])
+        )
 
     def _block(self, plan: Plan, rows: list[Row]) -> list[Row]:
         for index, step in enumerate(plan):
@@ -155,18 +175,14 @@ class Machine:
                     yield Row(row.values, own, row.densities + 1, *row[3:])
 
     def _equated(self, measured: Constant, reading: Constant, row: Row) -> Iterator[Row]:
+        gap = 0 if isinstance(measured, str) or isinstance(reading, str) else measured - reading
         for is_equal, weight in self.evaluation.applied("==", (measured, reading), row.weight):
             if is_equal:
                 yield row.weighted(weight)
-            elif str not in (type(measured), type(reading)) and any(
-                map(is_real, symbols_of(gap := measured - reading))
-            ):
-                found = pinned(row._replace(weight=weight, densities=row.densities + 1), gap, self.tidying.outer)
-                if found is None:
-                    raise InputError(
-                        "this value has no finite density that can be found at the measurement; "
-                        "make it affine in one continuous draw of the same scope"
-                    )
+            elif any(map(is_real, symbols_of(gap))):
+                dense = row._replace(weight=weight, densities=row.densities + 1)
+                if (found := pinned(dense, gap, self.tidying.outer, self.evaluation.borders)) is None:
+                    raise InputError(_NO_DENSITY)
                 yield from found
 
     def _pass(self, step: Step, rows: list[Row]) -> list[Row]:
@@ -180,31 +196,34 @@ class Machine:
         changed = targets(loop.body)
         if read.isdisjoint(changed) and written.issuperset(changed) and all(map(keeps_weight, loop.body)):
             # Each pass starts afresh, so the last is one pass given that the loop ends there.
-            plan = planned(again, written - step.dying)
+            plan = planned(again, (read | written) - step.dying)
             return left + self._normalized(Normalize(tuple(read), again), plan, going)
-        for _ in range(MOST_PASSES):
-            if not going:
-                return left
+        most, started = loop.unroll if self.unroll is None else self.unroll, time.process_time()
+        for passes in itertools.count():
+            is_late = time.process_time() - started > min(_PATIENCE_SECONDS, seconds_left() / 4)
+            is_enough = left and (passes >= _USUAL_PASSES or is_late) if most is None else passes >= most
+            if not going or is_enough or passes > MAX_LOOP_STATES:
+                break
             going, ending = self._parted(loop.guard, self._pass(step, going))
-            left = self.tidying.tidied([*left, *ending], step.dying, self._measured)
-        raise LimitError(
-            f"a loop with continuous values may go on after {MOST_PASSES} passes; "
-            "bound its passes, or let each pass draw anew all that the loop changes"
-        )
+            left += self.tidying.tidied(ending, step.dying, self._measured)
+        self.lost += going
+        return left
 
     def _normalized(self, statement: Normalize, plan: Plan, rows: list[Row]) -> list[Row]:
-        read = exposed(statement.body)[0] - set(statement.given)
-        if any(
-            row.values.get(name, 0) != rows[0].values.get(name, 0) or is_random(row.values.get(name))
-            for name in read
-            for row in rows
-        ):
-            return rescaled_by_slices(statement.given, rows, lambda part: self._block(plan, part))
+        def run(entering: list[Row]) -> list[Row]:
+            count, leaving = len(self.lost), self._block(plan, entering)
+            if len(self.lost) > count:
+                raise LimitError(f"{_UNENDING}, and so it cannot be in a nested model")
+            return leaving
+
+        for name in exposed(statement.body)[0] - set(statement.given):
+            if len(values := {row.values.get(name, 0) for row in rows}) > 1 or any(map(is_random, values)):
+                return rescaled_by_slices(statement.given, rows, run)
         found, outer = [], self.tidying.outer
         for row in rows:
             self.tidying.outer = outer | row.weight.symbols
             try:
-                found += normalized(row, self._block(plan, [row]))
+                found += normalized(row, run([row]))
             finally:
                 self.tidying.outer = outer
         return found

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from exactprob.exact.closed import forms
@@ -46,17 +46,24 @@ Integrand = Callable[[Part], Iterable[Weight | None]]
 class Measure:
     """Every total leaves out `scale`, which is the constant that all rows share."""
 
-    def __init__(self, rows: Sequence[Row], names: Sequence[str], draws: Draws) -> None:
-        self.draws, self.searches = draws, True
-        shared = common_part(row.weight for row in rows)
-        first = consolidated(shared.since())
-        self.scale = self._total([[own for own in first if not own.symbols]])
-        first, self.parts = [own for own in first if own.symbols], list[Part]()
+    def __init__(self, rows: Sequence[Row], names: Sequence[str], draws: Draws, lost: Sequence[Row]) -> None:
+        self.draws, self.searches, self._lost = draws, True, lost
+        self._shared = common_part(row.weight for row in (*rows, *lost))
+        first = consolidated(self._shared.since())
+        self.scale = self.of_products([[own for own in first if not own.symbols]])
+        self._first = [own for own in first if own.symbols]
+        self.parts = list(self._parts(rows, names))
+
+    def _parts(self, rows: Iterable[Row], names: Sequence[str]) -> Iterator[Part]:
         for row in rows:
             start = Weight.start(row.weight.region.only(lambda own: not random_among(own.symbols)))
-            if (weight := start.times(*consolidated([*first, *row.weight.since(shared.depth)]))) is not None:
-                values = tuple(row.values.get(name, 0) for name in names)
-                self.parts.append(Part(values, weight, Elimination(weight.region)))
+            if weight := start.times(*consolidated([*self._first, *row.weight.since(self._shared.depth)])):
+                yield Part(tuple(row.values.get(name, 0) for name in names), weight, Elimination(weight.region))
+
+    def lost(self, densities: int) -> Total:
+        """The weight of the rows that a loop left unfinished."""
+        parts = self._parts((row for row in self._lost if row.densities == densities), ())
+        return self.with_parts(parts).total(lambda part: [part.weight])
 
     def with_parts(self, parts: Iterable[Part]) -> Measure:
         other = copy.copy(self)
@@ -76,9 +83,9 @@ class Measure:
 
     def total(self, integrand: Integrand, late: Callable[[Part], Symbols] = lambda _: NO_SYMBOLS) -> Total:
         """`late` names the symbols of a part that the function holds."""
-        return self._total(self.products(integrand, late))
+        return self.of_products(self.products(integrand, late))
 
-    def _total(self, products: Iterable[list[Factor]]) -> Total:
+    def of_products(self, products: Iterable[list[Factor]]) -> Total:
         closed, integrals = [], list[Integral]()
         for parts in products:
             constants = [self._closed(own) for own in consolidated(own for own in parts if not own.symbols)]

@@ -10,10 +10,24 @@ import math
 from collections.abc import Iterator, Sequence
 from enum import Enum
 
+from exactprob.exact.closed import forms
 from exactprob.exact.closed.forms import Scalar
 from exactprob.programs.integrals import factors, terms
-from exactprob.programs.integrals.algebra import ONE, Symbols, is_polynomial, is_random, random_among, symbols_in
+from exactprob.programs.integrals.algebra import (
+    ONE,
+    ZERO,
+    Symbols,
+    components,
+    is_polynomial,
+    is_random,
+    random_among,
+    summands,
+    symbols_in,
+)
+from exactprob.programs.integrals.elimination import Elimination
+from exactprob.programs.integrals.factors import Factor
 from exactprob.programs.integrals.measure import Measure, Part
+from exactprob.programs.integrals.regions import EVERYWHERE
 from exactprob.programs.integrals.signs import cases, sign_in
 from exactprob.programs.integrals.totals import Product, Total
 from exactprob.programs.integrals.valuing import Quantity, Valuing
@@ -24,6 +38,7 @@ from exactprob.support.errors import InputError
 Powers = tuple[tuple[int, int], ...]
 
 _HIGHEST_EXPANDED_ORDER = 12
+_MOST_EXPANDED = 4
 
 
 class Missing(Enum):
@@ -73,8 +88,43 @@ class Moments:
             return random_among(symbols_in(part.values[slot] for slot, _ in powers))
 
         if (powers, side) not in self._totals:
-            self._totals[powers, side] = self.measure.total(integrand, late)
+            is_sum = (
+                len(powers) == 1 and not side and any(len(late(own)) > _MOST_EXPANDED for own in self.measure.parts)
+            )
+            found = self._of_independent_parts(*powers[0]) if is_sum else None
+            self._totals[powers, side] = found or self.measure.total(integrand, late)
         return self._totals[powers, side]
+
+    def _of_independent_parts(self, slot: int, order: int) -> Total | None:
+        """E[(A + B)ᵏ] = Σ C(k, j)·E[Aʲ]·E[Bᵏ⁻ʲ], where the power of a long sum would have too many terms."""
+        sums = []
+        for part in self.measure.parts:
+            ((value, _),) = _factors(part, ((slot, 1),))
+            constant, pieces = summands(value)
+            groups = components({own: own.symbols for own in part.weight.since()} | pieces)
+            scale = self.measure.of_products([[own for own in part.weight.since() if not own.symbols]])
+            moments, is_infinite = [scale.closed * constant**j for j in range(order + 1)], False
+            for members, _ in groups:
+                piece = forms.total(own for own in members if not isinstance(own, Factor))
+                weight = Weight.start(EVERYWHERE).times(*(own for own in members if isinstance(own, Factor)))
+                own = [self._of_piece(weight, piece, j, part.elimination) for j in range(order + 1)]
+                if any(total.integrals for total in own) or (order % 2 and own[-1].is_infinite):
+                    return None
+                is_infinite |= own[-1].is_infinite
+                moments = [
+                    forms.total(math.comb(k, j) * moments[j] * own[k - j].closed for j in range(k + 1))
+                    for k in range(order + 1)
+                ]
+            sums.append(moments[-1])
+            if is_infinite and moments[0]:
+                return Total(ZERO, is_infinite=True)
+        return Total(forms.total(sums))
+
+    def _of_piece(self, weight: Weight | None, piece: Scalar, order: int, elimination: Elimination) -> Total:
+        if weight is None or (order and not piece):
+            return Total(ZERO)
+        alone = self.measure.with_parts([Part((), weight, elimination)])
+        return alone.total(lambda part: [_times(part.weight, [(piece, order)]) if order else part.weight])
 
     def _is_plain(self, powers: Powers) -> bool:
         """Whether the product is never negative, or is bounded."""

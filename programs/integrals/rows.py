@@ -15,6 +15,7 @@ from exactprob.programs.integrals.algebra import (
     NO_SYMBOLS,
     Symbols,
     age,
+    components,
     fresh,
     is_affine,
     is_random,
@@ -108,7 +109,7 @@ class Tidying:
             for name, own in row.values.items()
             if (symbols := frozenset(filter(is_real, symbols_of(own))) - fixed)
         }
-        for names, symbols in _components(free):
+        for names, symbols in components(free):
             if len(symbols) > len({row.values[name] for name in names}):
                 changed: Row | None = row
                 taken = set(fixed)
@@ -197,13 +198,3 @@ def _grouped(items: Iterable[_Item], key: Callable[[_Item], Hashable]) -> Iterab
     for item in items:
         groups.setdefault(key(item), []).append(item)
     return groups.values()
-
-
-def _components(symbols_by_name: Mapping[str, Symbols]) -> list[tuple[list[str], Symbols]]:
-    """The names in groups that share no symbol."""
-    owners: dict[str, tuple[list[str], Symbols]] = {}
-    for name, symbols in symbols_by_name.items():
-        met = {id(owners[own]): owners[own] for own in symbols if own in owners}.values()
-        group = [name, *(own for names, _ in met for own in names)], symbols.union(*(own for _, own in met))
-        owners.update(dict.fromkeys(group[1], group))
-    return list({id(group): group for group in owners.values()}.values())

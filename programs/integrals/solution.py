@@ -19,10 +19,11 @@ from exactprob.programs.integrals.evaluation import Evaluation
 from exactprob.programs.integrals.machine import Machine
 from exactprob.programs.integrals.measure import Measure, Part
 from exactprob.programs.integrals.moments import Missing, Moments, central
+from exactprob.programs.integrals.remainders import reach
 from exactprob.programs.integrals.totals import Total
-from exactprob.programs.integrals.valuing import Quantity, Valuing, first, root
+from exactprob.programs.integrals.valuing import Formula, Quantity, Valuing, first, root
 from exactprob.programs.integrals.weights import Weight
-from exactprob.support.errors import ImpossibleEvidenceError, InputError
+from exactprob.support.errors import ImpossibleEvidenceError, InputError, LimitError
 
 _OUTRANKED = "some runs met more observed densities than others, so they are outranked and have no weight"
 _TIE = (
@@ -42,11 +43,11 @@ class IntegralSolution:
     """A `Solution` that also has `curves`: the density, the point masses and the cdf of one returned variable."""
 
     def __init__(self, program: Program, options: Options) -> None:
-        machine, self._valuing = Machine(program), Valuing(options)
+        machine, self._valuing = Machine(program, options.unroll), Valuing(options)
         self._task, rows = (program, options), machine.run()
         for self.densities in sorted({row.densities for row in rows}):
             ranked = [row for row in rows if row.densities == self.densities]
-            self._measure = measure = Measure(ranked, program.returned, machine.draws)
+            self._measure = measure = Measure(ranked, program.returned, machine.draws, machine.lost)
             if not _has_weight(measure.scale, self._valuing):
                 continue
             if _has_weight(evidence := measure.total(lambda part: [part.weight]), self._valuing):
@@ -59,6 +60,12 @@ class IntegralSolution:
         # Nothing over an evidence that needs quadrature will be closed, so other orders are not worth trying.
         measure.searches = not evidence.integrals
         self.notes = [_OUTRANKED] * any(row.densities > self.densities for row in rows)
+        if machine.lost:
+            if any(row.densities < self.densities for row in machine.lost):
+                raise LimitError("a loop with continuous values was cut off in runs that outrank all that ended")
+            if _has_weight(lost := measure.lost(self.densities), self._valuing):
+                self._valuing.lost = lost
+                self.notes.append("a loop has no exact solution and was unrolled; values are enclosed")
         self._evidence, self._slots = evidence, tuple(range(len(program.returned)))
         self._moments = Moments(measure, self._valuing, evidence)
 
@@ -80,7 +87,7 @@ class IntegralSolution:
     def _only_value(self, slot: int) -> Constant | None:
         """The value, if every row has the same constant."""
         first_value, *others = (part.values[slot] for part in self._measure.parts)
-        is_single = not is_random(first_value) and all(own == first_value for own in others)
+        is_single = not self._valuing.lost and not is_random(first_value) and all(own == first_value for own in others)
         return first_value if is_single and not isinstance(first_value, str) else None
 
     def _raw(self, order: int) -> list[Total] | Value | None:
@@ -104,12 +111,16 @@ class IntegralSolution:
         if central:
             return self._central(order)
         total = self._moments.total(((self._slots[0], order),))
-        return self._missing(total) if isinstance(total, Missing) else self._valuing.quotients([total], self._evidence)
+        return self._missing(total) if isinstance(total, Missing) else self._of_moments([total], first, [order])
+
+    def _of_moments(self, totals: Sequence[Total], formula: Formula, orders: Sequence[int] = ()) -> Value:
+        reaches = (reach(self._task[0], [(self._slots[0], own)]) for own in orders or range(1, len(totals) + 1))
+        return self._valuing.quotients(totals, self._evidence, formula, reaches)
 
     def _central(self, order: int) -> Value | None:
         if not isinstance(totals := self._raw(order), list):
             return totals
-        return self._valuing.closed(ZERO) if order == 1 else self._valuing.quotients(totals, self._evidence, central)
+        return self._valuing.closed(ZERO) if order == 1 else self._of_moments(totals, central)
 
     def standardised(self, order: int) -> Value | None:
         def ratio(raw: Sequence[Quantity]) -> Quantity:
@@ -117,21 +128,22 @@ class IntegralSolution:
 
         if self._only_value(self._slots[0]) is not None or not isinstance(lower := self._raw(2), list):
             return None
-        is_closed = not any(own.integrals for own in (self._evidence, *lower))
+        is_closed = not self._valuing.lost and not any(own.integrals for own in (self._evidence, *lower))
         if is_closed and is_zero(lower[1].closed * self._evidence.closed - lower[0].closed * lower[0].closed):
             return None
         totals = self._raw(order)
-        return self._valuing.quotients(totals, self._evidence, ratio) if isinstance(totals, list) else totals
+        return self._of_moments(totals, ratio) if isinstance(totals, list) else totals
 
     def covariance(self) -> Value | None:
         def formula(raw: Sequence[Quantity]) -> Quantity:
             return raw[2] - raw[0] * raw[1]
 
         one, other = ((slot, 1) for slot in self._slots)
-        totals = [self._moments.total(powers) for powers in ((one,), (other,), (one, other))]
+        products = (one,), (other,), (one, other)
+        totals = [self._moments.total(powers) for powers in products]
         finite = [own for own in totals if isinstance(own, Total)]
         if len(finite) == len(totals):
-            return self._valuing.quotients(finite, self._evidence, formula)
+            return self._valuing.quotients(finite, self._evidence, formula, (reach(self._task[0], x) for x in products))
         return self._missing(totals[2]) if len(finite) == 2 else None
 
     def _chance(self, operator: Operator, point: Sequence[Constant]) -> Total:
@@ -151,7 +163,7 @@ class IntegralSolution:
         self._valuing.converge(totals)
         return [
             self._valuing.closed(ONE)
-            if own == self._evidence
+            if own == self._evidence and not self._valuing.lost
             else self._valuing.quotients([own], self._evidence, first)
             for own in totals
         ]
@@ -181,6 +193,8 @@ class IntegralSolution:
 
     @cached_property
     def curves(self) -> Curves:
+        if self._valuing.lost:
+            raise LimitError("a loop has no exact solution, so there is no density and no quantile; ask for the cdf")
         return Curves(self._measure, self._slots[0], self._evidence, self._valuing)
 
     def quantile(self, level: mpq) -> Constant | Value:

@@ -75,6 +75,22 @@ class Term:
         gammas = {argument: own * count for argument, own in self.gammas.items()}
         return power(self.front, count, EVERYWHERE) * Term(ONE, powers, gammas, self.exponent * count)
 
+    def apart(self, symbol: str) -> tuple[Term, Term]:
+        """The factors without a symbol, and those with it."""
+        moving = Term(
+            self.front if holds(self.front, symbol) else ONE,
+            {base: count for base, count in self.powers.items() if holds(base, symbol) or holds(count, symbol)},
+            {argument: count for argument, count in self.gammas.items() if holds(argument, symbol)},
+            self.exponent if holds(self.exponent, symbol) else ZERO,
+        )
+        fixed = Term(
+            ONE if moving.front is self.front else self.front,
+            {base: count for base, count in self.powers.items() if base not in moving.powers},
+            {argument: count for argument, count in self.gammas.items() if argument not in moving.gammas},
+            ZERO if moving.exponent is self.exponent else self.exponent,
+        )
+        return fixed, moving
+
     def value(self) -> Scalar:
         factors = [self.front, forms.exp(self.exponent)]
         for base, count in self.powers.items():
@@ -103,12 +119,11 @@ class Term:
         def at(value: Scalar) -> Scalar:
             return algebra.replaced(value, symbol, image)
 
-        moved = {base: count for base, count in self.powers.items() if holds(base, symbol) or holds(count, symbol)}
-        kept = {base: count for base, count in self.powers.items() if base not in moved}
-        factors = [Term(ONE, kept, exponent=at(self.exponent))]
-        factors += [power(at(base), at(count), region) for base, count in moved.items()]
-        factors += [gamma(at(argument)) ** count for argument, count in self.gammas.items()]
-        return times(product(factors), at(self.front), region)
+        fixed, moving = self.apart(symbol)
+        factors = [fixed, Term(exponent=at(moving.exponent))]
+        factors += [power(at(base), at(count), region) for base, count in moving.powers.items()]
+        factors += [gamma(at(argument)) ** count for argument, count in moving.gammas.items()]
+        return times(product(factors), at(moving.front), region)
 
 
 UNIT = Term()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Protocol, TypeVar
 
 from flint import arb
@@ -18,8 +18,10 @@ from exactprob.exact.closed.values import ClosedValue, exact_value
 from exactprob.exact.domains.float_domain import accurate_ball, nearest_float
 from exactprob.exact.precision import working_precision
 from exactprob.exact.values import Enclosure, FloatValue, Value
+from exactprob.programs.core.intervals import Interval
 from exactprob.programs.core.operators import ParameterError
 from exactprob.programs.core.solutions import Options
+from exactprob.programs.integrals.remainders import PROBABILITY, ball_between, widened
 from exactprob.programs.integrals.totals import Total
 
 Quantity = TypeVar("Quantity", Scalar, arb)
@@ -55,6 +57,8 @@ class Valuing:
         self.mode = options.mode
         self.digits = _FLOAT_DIGITS if options.mode == "float" else options.digits
         self.bits = math.ceil(self.digits * math.log2(10)) + _SPARE_BITS
+        # The weight of the runs that a loop left unfinished.
+        self.lost: Total | None = None
         self._balls: dict[int, tuple[Total, int, arb | None]] = {}
 
     def balls(self, totals: Sequence[Total], bits: int | None = None) -> list[arb | None]:
@@ -71,12 +75,27 @@ class Valuing:
             for own in totals
         ]
 
+    def finite_balls(self, totals: Sequence[Total], bits: int | None = None) -> list[arb]:
+        """Of totals that are known to converge."""
+        return [own for own in self.balls(totals, bits) if own is not None]
+
     def converge(self, totals: Sequence[Total]) -> list[bool]:
         self.balls([own for own in totals if own.integrals])
         return [not own.is_infinite and (not own.integrals or self._balls[id(own)][2] is not None) for own in totals]
 
-    def quotients(self, totals: Sequence[Total], evidence: Total, formula: Formula = first) -> Value:
-        """A formula in some totals, each over the evidence. They all converge."""
+    def quotients(
+        self,
+        totals: Sequence[Total],
+        evidence: Total,
+        formula: Formula = first,
+        reaches: Iterable[Interval] = (PROBABILITY,),
+    ) -> Value:
+        """A formula in some totals, each over the evidence. They all converge, and their functions are in `reaches`."""
+        if self.lost is not None:
+            whole, lost, *balls = self.finite_balls([evidence, self.lost, *totals], 2 * self.bits)
+            with working_precision(4 * self.bits):
+                ends = [widened(own, whole, lost, values) for own, values in zip(balls, reaches, strict=True)]
+                return Enclosure(*(ends[0] if formula is first else ball_ends(formula(list(map(ball_between, ends))))))
         if not evidence.integrals and not any(own.integrals for own in totals):
             below = tidied(evidence.closed)
             return self.closed(formula([tidied(own.closed / below) for own in totals]))
@@ -85,6 +104,10 @@ class Valuing:
         return self._refined([evidence, *totals], lambda balls: formula([own / balls[0] for own in balls[1:]]))
 
     def product(self, total: Total, scale: Scalar) -> Value:
+        if self.lost is not None:
+            least, lost, unit = self.finite_balls([total, self.lost, Total(scale)], 2 * self.bits)
+            with working_precision(4 * self.bits):
+                return Enclosure(ball_ends(least * unit)[0], ball_ends((least + lost) * unit)[1])
         if not total.integrals:
             return self.closed(total.closed * scale)
         return self._refined([total, Total(scale)], lambda balls: balls[0] * balls[1])
@@ -92,7 +115,7 @@ class Valuing:
     def _refined(self, totals: Sequence[Total], formula: Callable[[list[arb]], arb]) -> Value:
         bits = self.bits
         for _ in range(_MOST_REFINEMENTS + 1):
-            balls = [own for own in self.balls(totals, bits) if own is not None]
+            balls = self.finite_balls(totals, bits)
             with working_precision(2 * bits):
                 ball = formula(balls)
             # Differences lose digits. What seems to be 0 gets one more try, since it may well be 0.

@@ -44,6 +44,8 @@ from exactprob.programs.integrals.terms import Term
 MOST_TERMS = 600
 
 _HIGHEST_REDUCED_DEGREE = 200
+_HIGHEST_LOGARITHM = 4
+_MOST_DIFFERENTIATED_POWERS = 20
 
 
 def opened(term: Term, symbol: str, region: Region) -> list[Term]:
@@ -83,9 +85,30 @@ def integral(term: Term, symbol: str, low: Limit, high: Limit, region: Region) -
         return _by_shape(shape)
     with contextlib.suppress(NoClosedFormError):
         return _without_root(term, shape)
+    if isinstance(shape.function, special.Log):
+        return _by_derivative(term, shape, shape.function)
     if low is None or high is None or len(exponent := shape.entries(shape.exponent)) != 2:
         raise NoClosedFormError
     return kernels.kummer_kernel(shape, low, high, exponent)
+
+
+def _by_derivative(term: Term, shape: Shape, logarithm: special.Log) -> list[Term]:
+    """logⁿ u is a derivative of u^ε at ε = 0, which turns a kernel's Γ into digammas."""
+    if shape.degree > _HIGHEST_LOGARITHM or len(term.powers) > _MOST_DIFFERENTIATED_POWERS:
+        raise NoClosedFormError
+    epsilon, argument = parameter(name := "epsilon#"), logarithm.operands[0]
+    if not all(shape.sign(line.power + 1) > 0 for line in shape.singular_lines):
+        raise NoClosedFormError
+    near = shape.region.within(axis(name), ZERO, HALF**64) or shape.region
+    tilted = term * Term(ONE, {logarithm.form(): -shape.degree}) * terms.power(argument, epsilon, near)
+    found = []
+    for part in _inner([tilted], shape.symbol, shape.low, shape.high, near):
+        fixed, moving = part.apart(name)
+        value = moving.value()
+        for _ in range(shape.degree):
+            value = derivative(value, name)
+        found += terms.times(fixed, replaced(value, name, ZERO), shape.region)
+    return found
 
 
 def _without_root(term: Term, shape: Shape) -> list[Term]:

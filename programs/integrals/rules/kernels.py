@@ -17,6 +17,7 @@ from exactprob.programs.integrals.algebra import (
     symbols_in,
 )
 from exactprob.programs.integrals.rules.shapes import Line, NoClosedFormError, Shape
+from exactprob.programs.integrals.signs import sign_in
 from exactprob.programs.integrals.terms import Term, gamma
 
 _MOST_KUMMER_TERMS = 30
@@ -87,7 +88,7 @@ def gamma_kernel(shape: Shape, start: Scalar, side: int) -> list[Term]:
     if not is_rational(k) or not k or holds(offset := exponent - slope / k, symbol):
         raise NoClosedFormError
     rate, a, entries = -replaced(slope, symbol, ONE) / k, shape.power_at(start) + ONE, shape.about(start, side, (line,))
-    while not entries[0]:
+    while not entries[0] and (k != 1 or sign_in(a, shape.region) != 1):
         a, entries = a + 1, entries[1:]
     shape.require_positive(rate)
     shape.require_positive(a if k > 0 else -a - len(entries) + 1)
