@@ -12,6 +12,7 @@ from exactprob.programs.core.expressions import (
     Operation,
     apply,
     difference,
+    has_draws,
     is_constant,
     is_whole,
     requirements_of,
@@ -98,6 +99,11 @@ def scalar_truth(value: object) -> Expression:
     if is_text(value):
         return apply("!=", own, "")
     return int(bool(own)) if isinstance(own, (int, mpq)) else truth(own)
+
+
+def settled(machine: Machine, test: Expression) -> Expression:
+    """The same test, without draws."""
+    return truth(machine.bind(test)) if has_draws(test) else test
 
 
 def negation(test: Expression) -> Expression:

@@ -33,10 +33,10 @@ _LITERALS = (ast.Constant, ast.BinOp, ast.UnaryOp, ast.Tuple, ast.List, ast.Dict
 
 
 class Intrinsic:
-    """A function of a reader's own, which takes the machine first."""
+    """A function of a reader's own, which takes the machine first. One that `is_check` gives its last argument."""
 
-    def __init__(self, meaning: builtins.Meaning) -> None:
-        self.meaning = meaning
+    def __init__(self, meaning: builtins.Meaning, is_check: bool = False) -> None:
+        self.meaning, self.is_check = meaning, is_check
 
 
 class Lowering(Executor):

@@ -146,7 +146,7 @@ def _is_missing(value: object) -> bool:
 
 def _observe(machine: Machine, *arguments: object) -> None:
     if len(arguments) == 2:
-        _observe_value(machine, *arguments)
+        observe_value(machine, *arguments)
         return
     (event,) = arguments
     if isinstance(event, ListValue) or type(event) is tuple or is_text(event) or event is None or type(event) is float:
@@ -163,10 +163,10 @@ def keep_if(machine: Machine, condition: Expression) -> None:
         raise PathEnded
 
 
-def _observe_value(machine: Machine, quantity: object, value: object) -> object:
+def observe_value(machine: Machine, quantity: object, value: object) -> object:
     if isinstance(quantity, OneOf) or isinstance(value, OneOf):
         split = machine.split
-        return split(quantity, lambda x: split(value, lambda own: _observe_value(machine, x, own)))
+        return split(quantity, lambda x: split(value, lambda own: observe_value(machine, x, own)))
     if _is_missing(value):
         machine.note(("missing", machine.span.start), "missing values are skipped")
     elif is_number(quantity) and is_number(value):
@@ -191,7 +191,7 @@ def _observe_each(machine: Machine, quantities: Sequence[object], values: Sequen
     if len(quantities) != len(values):
         keep_if(machine, 0)
     for pair in zip(quantities, values, strict=True):
-        _observe_value(machine, *pair)
+        observe_value(machine, *pair)
 
 
 def nested(machine: Machine, function: object, arguments: Sequence[object], keywords: Keywords) -> object:

@@ -12,6 +12,7 @@ from decimal import Decimal
 from gmpy2 import mpq
 
 from exactprob.exact.closed.ratios import parameter
+from exactprob.exact.closed.special import PI
 from exactprob.exact.rationals import brief, to_rational
 from exactprob.notation import containers
 from exactprob.programs.core.expressions import requirements_of
@@ -155,8 +156,8 @@ class Machine(Paths, ABC):
             return self.declared(formula.name)
         if formula.is_Rational or formula.is_Float:
             return plain(to_rational(str(formula)))
-        if formula == sympy.E:
-            return computed("exp", 1)
+        if formula in (sympy.E, sympy.pi):
+            return computed("exp", 1) if formula == sympy.E else PI
         operators = {sympy.Add: "+", sympy.Mul: "*", sympy.Pow: "**", sympy.exp: "exp", sympy.log: "log"}
         if formula.func not in operators:
             raise RefusalError(f"the SymPy expression {formula} is not supported; use arithmetic, exp and log")

@@ -150,7 +150,7 @@ class Paths:
             self.variables.evictions.popitem()
 
     def home(self, place: Hashable) -> str:
-        if isinstance(place, tuple) and place[0] is self.main and isinstance(place[1], str):
+        if isinstance(place, tuple) and place[0] is self.main and isinstance(place[1], str) and "#" not in place[1]:
             return place[1]
         return self.variables.hidden_home(place)
 
@@ -229,7 +229,7 @@ class Paths:
             if not condition:
                 self.fail(rule, subject)
         elif not self.is_known(condition):
-            self.section.facts[self.variables.resolved(condition)] = None
+            self.section.facts[condition := self.variables.resolved(condition)] = None
             self.emit(Require(condition, rule, subject, span=self.span))
 
     def require_all(self, requirements: Sequence[Requirement]) -> None:

@@ -109,18 +109,25 @@ def _results(
     written = (
         node.elts if isinstance(node, ast.Tuple | ast.List) and len(node.elts) == len(parts) else [None] * len(parts)
     )
+    if ast.Starred in map(type, written):
+        written = [None] * len(parts)
     for (key, part), own in zip(parts.items(), written, strict=True):
-        if isinstance(own, ast.Name) and all(not isinstance(other, ast.Starred) for other in written):
-            inner = own.id
-        else:
+        if not (inner := _written_name(own)):
             inner = key if isinstance(key, str) and not keys and key[:1] not in "#" else f"{name}[{key!r}]"
         yield from _results(machine, part, inner, own, (*keys, key))
+
+
+def _written_name(node: ast.expr | None) -> str | None:
+    """A reader may have renamed a name after a `#`, or wrapped it in a check."""
+    if isinstance(node, ast.Call) and getattr(getattr(node.func, "value", None), "is_check", False):
+        node = node.args[-1]
+    return node.id.partition("#")[0] if isinstance(node, ast.Name) else None
 
 
 def _returned_node(routine: Routine) -> ast.expr | None:
     """What the model returns, if every `return` is written alike."""
     nodes = [own.value for own in within(routine.body) if isinstance(own, ast.Return) and own.value]
-    return nodes[0] if len({ast.dump(own) for own in nodes}) == 1 else None
+    return nodes[0] if len(nodes) == 1 or len({ast.dump(own) for own in nodes}) == 1 else None
 
 
 def finished(machine: Lowering, finals: Mapping[str, Expression]) -> Finisher:
@@ -142,15 +149,14 @@ def program_of(machine: Lowering, routine: Routine, run: Callable[[], object], s
         with suppress(PathEnded):
             value, node = run(), _returned_node(routine)
             machine.at(node or routine.node)
-            is_named = isinstance(node, ast.Name)
             cells = machine.main.cells if machine.main else {}
             finals = {
                 name: expression_of(own)
                 for name, own in cells.items()
-                if isinstance(name, str) and isinstance(own, (Random, int, str, mpq)) and name.isidentifier()
+                if isinstance(name, str) and isinstance(own, (Random, int, str, mpq)) and "#" not in name
             }
-            name = node.id if isinstance(node, ast.Name) else _unused("result", routine)
-            results = list(_results(machine, machine.pinned(value) if is_named else value, name, node, ()))
+            name = _written_name(node) or _unused("result", routine)
+            results = list(_results(machine, value, name, node, ()))
             if not results:
                 raise RefusalError("the model returns an empty container; return at least one value")
         returned: dict[str, Expression] = {}

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from exactprob.programs.core.expressions import Expression, Variable, apply
 from exactprob.programs.models.lowering import containers, loops, operations, outside
+from exactprob.programs.models.lowering.arithmetic import settled
 from exactprob.programs.models.lowering.expressions import SYMBOLS, Evaluator
 from exactprob.programs.models.lowering.paths import Region
 from exactprob.programs.models.lowering.values import (
@@ -209,7 +210,7 @@ class Executor(Evaluator):
         self._leave(scope.function, self.value(node.value, scope.frame) if node.value else None)
 
     def _on_Assert(self, node: ast.Assert, scope: Scope) -> None:
-        test = self.without_draws(self.test(node.test, scope.frame))
+        test = settled(self, self.test(node.test, scope.frame))
         self.at(node)
         self.require(test, "an assertion must hold" + _message(node.msg))
 
