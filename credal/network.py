@@ -225,7 +225,9 @@ class Network(Mapping[str, Node], Drawable):
         fixed = checked_values(values, self._parameters)
         variables = []
         for node in self.nodes:
-            rows = [[list(substituted(vertex, fixed)) for vertex in row.vertices] for row in node.rows]
+            rows = [
+                row if row.is_rational else [list(substituted(v, fixed)) for v in row.vertices] for row in node.rows
+            ]
             tables = [[substituted(row, fixed) for row in table] for table in node.tables]
             variables.append(Variable.like(node, rows, tables))
         rest = {name: ends for name, ends in self._parameters.items() if name not in fixed}

@@ -14,7 +14,7 @@ from exactprob.exact.extremes.signs import Ranges
 from exactprob.exact.geometry import polytopes
 from exactprob.exact.geometry.simplex import dot
 from exactprob.exact.rationals import SUM_TOLERANCE, brief, rescale_distribution, to_rational
-from exactprob.notation.containers import entries
+from exactprob.notation.containers import entries, labelled_entries
 from exactprob.support import progress
 from exactprob.support.errors import InputError, LimitError
 from exactprob.support.presentation import Drawable
@@ -43,6 +43,18 @@ def listed(items: object, what: str) -> list[Any]:
     return entries(items) or []
 
 
+def in_state_order(items: object, what: str) -> list[object]:
+    """One item for each state. A set has no names for its states, so labels other than 0, 1, … would be lost."""
+    labels = (
+        None if isinstance(items, list | tuple | Mapping) else [label for label, _ in labelled_entries(items) or ()]
+    )
+    if labels and labels != list(range(len(labels))):
+        raise TypeError(
+            f"the labels {labels!r:.60} of {what} would be lost; give .tolist(), in the order of the states"
+        )
+    return listed(items, what)
+
+
 def checked_points(
     vertices: Iterable[Iterable[object]], check: Callable[[list[object], str], tuple[Distribution, bool]]
 ) -> tuple[list[Distribution], bool]:
@@ -51,7 +63,7 @@ def checked_points(
     if not given:
         raise InputError("a credal set needs at least one vertex")
     what = "the distribution" if len(given) == 1 else "a vertex"
-    points, rescaled = zip(*[check(listed(vertex, what), what) for vertex in given], strict=True)
+    points, rescaled = zip(*[check(in_state_order(vertex, what), what) for vertex in given], strict=True)
     if len(sizes := set(map(len, points))) > 1:
         raise InputError(f"the vertices differ in length: {min(sizes)} and {max(sizes)} probabilities")
     return list(points), any(rescaled)
@@ -111,7 +123,7 @@ class CredalSet(Drawable):
     @classmethod
     def precise(cls, distribution: Iterable[object]) -> CredalSet:
         """The set of one distribution."""
-        point, rescaled = _rational_distribution(listed(distribution, "the distribution"), "the distribution")
+        point, rescaled = _rational_distribution(in_state_order(distribution, "the distribution"), "the distribution")
         return cls.trusted((point,), rescaled)
 
     @classmethod
@@ -132,8 +144,8 @@ class CredalSet(Drawable):
 
         Bounds that leave no distribution by at most 1/1000 are rescaled into the one that they nearly allow.
         """
-        low = [to_rational(end) for end in listed(lower, "the lower bounds")]
-        high = [to_rational(end) for end in listed(upper, "the upper bounds")]
+        low = [to_rational(end) for end in in_state_order(lower, "the lower bounds")]
+        high = [to_rational(end) for end in in_state_order(upper, "the upper bounds")]
         if len(low) != len(high):
             raise InputError(f"there are {len(low)} lower bounds and {len(high)} upper bounds")
         for least, most in zip(low, high, strict=True):
@@ -150,7 +162,7 @@ class CredalSet(Drawable):
     @classmethod
     def from_counts(cls, counts: Iterable[object], strength: object = 2) -> CredalSet:
         """The imprecise Dirichlet model (Walley 1996): `strength` more observations may fall on any states."""
-        seen, hidden = [to_rational(count) for count in listed(counts, "the counts")], to_rational(strength)
+        seen, hidden = [to_rational(count) for count in in_state_order(counts, "the counts")], to_rational(strength)
         if not seen or min(seen) < 0 or hidden < 0 or not sum(seen) + hidden:
             raise InputError("the counts and the strength must not be negative, nor all 0")
         total = sum(seen) + hidden
@@ -160,7 +172,7 @@ class CredalSet(Drawable):
     def from_inequalities(cls, coefficients: Iterable[Iterable[object]], bounds: Iterable[object]) -> CredalSet:
         """All distributions p with `coefficients`·p ≤ `bounds`, row by row. An equality is two opposite rows."""
         rows = [
-            tuple(map(to_rational, listed(row, "a row of coefficients")))
+            tuple(map(to_rational, in_state_order(row, "a row of coefficients")))
             for row in listed(coefficients, "the coefficients")
         ]
         limits = [to_rational(bound) for bound in listed(bounds, "the bounds")]
@@ -236,7 +248,7 @@ class CredalSet(Drawable):
         return [(*cut.coefficients, ZERO) for cut in needed], [cut.bound for cut in needed]
 
     def __contains__(self, distribution: Iterable[object]) -> bool:
-        point = tuple(map(to_rational, listed(distribution, "the distribution")))
+        point = tuple(map(to_rational, in_state_order(distribution, "the distribution")))
         if len(point) != self.size:
             raise InputError(f"the distribution has {len(point)} probabilities, and the set has {self.size} states")
         return self._holds(point)

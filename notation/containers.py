@@ -9,7 +9,7 @@ import numbers
 import sys
 from collections.abc import Iterable, Mapping, Set
 from decimal import Decimal
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 from gmpy2 import mpq
 
@@ -17,6 +17,9 @@ from exactprob.exact.rationals import to_rational
 from exactprob.notation.csv_files import MISSING_WORDS
 from exactprob.support.errors import InputError
 from exactprob.support.limits import MAX_NESTING
+
+if TYPE_CHECKING:
+    from pandas import Series
 
 Numbers: TypeAlias = int | mpq | list["Numbers"] | None
 
@@ -50,11 +53,8 @@ def entries(value: object) -> list[object] | None:
     if (labelled := frame_columns(value)) is not None:
         columns = [entries(column) or [] for _, column in labelled]
         return columns[0] if len(columns) == 1 else [list(row) for row in zip(*columns, strict=True)]
-    if hasattr(value, "isna") and hasattr(value, "to_numpy"):
-        # Only a column of floats is safe as an array: others turn into floats if an entry is missing.
-        is_float = getattr(getattr(value, "dtype", None), "kind", "") == "f"
-        cells = _array_entries(value.to_numpy(na_value=float("nan")) if is_float else value.to_numpy(dtype=object))
-        return [None if is_absent(cell) else cell for cell in cells or ()]
+    if hasattr(value, "isna") and hasattr(value, "to_numpy") and getattr(value, "nlevels", 1) == 1:
+        return _pandas_entries(value)
     for method in ("to_pylist", "to_list"):
         if hasattr(value, method):
             return getattr(value, method)()
@@ -63,6 +63,19 @@ def entries(value: object) -> list[object] | None:
     if hasattr(value, "__array__"):
         return _array_entries(value)
     return list(value) if isinstance(value, Iterable) else None
+
+
+def _pandas_entries(value: Series) -> list[object]:
+    """As arrays, integers and categories would turn into floats once an entry is missing."""
+    values = getattr(value, "array", value)
+    if hasattr(values, "categories"):
+        # The code of a missing entry is −1.
+        return list(map([*_pandas_entries(values.categories), None].__getitem__, values.codes.tolist()))
+    is_float = values.dtype.kind == "f"
+    cells = _array_entries(value.to_numpy(na_value=float("nan")) if is_float else value.to_numpy(dtype=object)) or []
+    for index in values.isna().nonzero()[0].tolist():
+        cells[index] = None
+    return cells
 
 
 def _array_entries(value: object) -> list[object] | None:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property
 from unicodedata import normalize
 
 from gmpy2 import mpq
@@ -24,18 +24,50 @@ _STATES_SHOWN = 8
 _MAX_NUMERAL_CHARACTERS = 100
 
 
-class Column(NamedTuple):
-    """`cells` holds None where the source itself marks a gap. `categories` are the states that its type declares."""
+class Column:
+    """One column, whose values are not looked at until it is used."""
 
-    heading: str
-    cells: Sequence[str | None]
-    categories: tuple[str, ...] | None = None
+    def __init__(self, heading: str, values: Sequence[object], categories: Sequence[object] | None = None) -> None:
+        self.heading, self._values, self._categories = heading, values, categories
+
+    @cached_property
+    def _names(self) -> dict[object, str]:
+        """The name of each value that is not absent. Equal values are one state, as 1 and 1.0 are."""
+        try:
+            distinct = dict.fromkeys([*(self._categories or ()), *self._values])
+        except TypeError:
+            # NumPy's masked constant and its arrays without dimensions have no hash, and are yet one value.
+            self._values = [None if is_absent(value) else scalar(value) for value in self._values]
+            for record, value in enumerate(self._values, 1):
+                if not isinstance(value, Hashable):
+                    raise InputError(f"row {record}, column {self.heading!r}: {value!r:.40} is not one state") from None
+            distinct = dict.fromkeys(self._values)
+        names = {value: state_name(value) for value in distinct if not is_absent(value)}
+        is_whole = all(name.endswith(".0") and not isinstance(value, str) for value, name in names.items())
+        if is_whole and len(names) < len(distinct) and self._categories is None:
+            # pandas holds integers as floats once one is missing.
+            return {value: name.removesuffix(".0") for value, name in names.items()}
+        return names
+
+    @cached_property
+    def cells(self) -> list[str | None]:
+        """The text of each cell; None where the source itself marks a gap."""
+        name_of = self._names.get
+        return list(map(name_of, self._values))
+
+    @cached_property
+    def categories(self) -> tuple[str, ...] | None:
+        """The states that the column's type declares."""
+        if self._categories is not None:
+            return tuple(state for state in dict.fromkeys(self._names.values()) if state.strip() not in ("", "?"))
+        is_boolean = self._names and all(isinstance(scalar(value), bool) for value in self._names)
+        return ("False", "True") if is_boolean else None
 
     def states(self) -> tuple[str, ...]:
         """The declared states, or else those that occur: numbers by size, and other names by their spelling."""
         if self.categories is not None:
             return self.categories
-        return in_order(cell for cell in set(self.cells) if cell is not None and not _is_missing_word(cell))
+        return in_order(name for name in set(self._names.values()) if not _is_missing_word(name))
 
     def doubt(self) -> tuple[int, str] | None:
         """The first record of a state that may be a slip, and why."""
@@ -60,7 +92,7 @@ class Column(NamedTuple):
             position = equal_state(cell, states)
             return UNKNOWN if position is None else position
 
-        return list(map({cell: code(cell) for cell in set(self.cells)}.__getitem__, self.cells))
+        return list(map({cell: code(cell) for cell in (None, *self._names.values())}.__getitem__, self.cells))
 
 
 @dataclass(frozen=True)
@@ -141,12 +173,12 @@ def read_table(source: object, expected: Collection[str] = ()) -> Table:
     labelled = list(source.items()) if isinstance(source, Mapping) else frame_columns(source)
     if labelled is None:
         return _of_records(source, expected)
-    columns = tuple(_column(state_name(label), content) for label, content in labelled)
-    sizes = {len(column.cells): column.heading for column in columns}
+    contents = [(state_name(label), _values(label, content), _categories(content)) for label, content in labelled]
+    sizes = {len(values): heading for heading, values, _ in contents}
     if len(sizes) > 1:
         shown = " and ".join(f"{sizes[size]!r} has {size:,}" for size in (min(sizes), max(sizes)))
         raise InputError(f"the columns of the data differ in length: {shown}")
-    return Table(columns, min(sizes, default=0))
+    return Table(tuple(Column(*content) for content in contents), min(sizes, default=0))
 
 
 def _of_records(source: object, expected: Collection[str]) -> Table:
@@ -166,33 +198,17 @@ def _of_records(source: object, expected: Collection[str]) -> Table:
             raise TypeError(f"a record must map each variable to its state, got {type(record).__name__}")
         records.append({label if type(label) is str else state_name(label): cell for label, cell in pairs})
     headings = dict.fromkeys(heading for record in records for heading in record) if records else expected
-    return Table(tuple(_column(name, [record.get(name) for record in records]) for name in headings), len(records))
+    return Table(tuple(Column(name, [record.get(name) for record in records]) for name in headings), len(records))
 
 
-def _column(heading: str, content: object) -> Column:
-    values = entries(content)
-    if values is None:
-        raise TypeError(f"the column {heading!r} must be a list, got {type(content).__name__}: {content!r:.60}")
-    categories = entries(getattr(getattr(content, "dtype", None), "categories", None))
-    if categories is None and all(type(value) is str or value is None for value in values):
-        return Column(heading, [value if isinstance(value, str) else None for value in values])
-    values = [None if is_absent(value) else value for value in map(scalar, values)]
-    # Equal values are one state, as 1 and 1.0 are.
-    names: dict[object, str] = {}
-    for record, value in enumerate([*values, *(categories or ())]):
-        if isinstance(value, Iterable) and not isinstance(value, str | bytes):
-            raise InputError(f"row {record + 1}, column {heading!r}: {value!r:.40} is not one state")
-        if value is not None and value not in names:
-            names[value] = state_name(value)
-    if None in values and all(name.endswith(".0") and not isinstance(value, str) for value, name in names.items()):
-        # pandas holds integers as floats once one is missing.
-        names = {value: name.removesuffix(".0") for value, name in names.items()}
-    cells = [None if value is None else names[value] for value in values]
-    if categories is not None:
-        declared = dict.fromkeys(names[category] for category in categories)
-        return Column(heading, cells, tuple(state for state in declared if state.strip() not in ("", "?")))
-    is_boolean = names and all(isinstance(value, bool) for value in names)
-    return Column(heading, cells, ("False", "True") if is_boolean else None)
+def _values(label: object, content: object) -> list[object]:
+    if (values := entries(content)) is None:
+        raise TypeError(f"the column {label!r} must be a list, got {type(content).__name__}: {content!r:.60}")
+    return values
+
+
+def _categories(content: object) -> list[object] | None:
+    return entries(getattr(getattr(content, "dtype", None), "categories", None))
 
 
 def state_name(value: object) -> str:

@@ -8,11 +8,12 @@ import re
 
 from exactprob.credal.formats.numbers import NumberReader
 from exactprob.credal.formats.tokens import Tokens
+from exactprob.credal.inference.evidence import Likelihood
 from exactprob.credal.network import Network, checked_network
 from exactprob.support.errors import ExactProbError, InputError, Place
 from exactprob.support.files import PathLike, read_text
 
-Evidence = dict[str, str]
+Evidence = dict[str, str | Likelihood]
 
 _SECTION = re.compile(r"^[ \t]*\[", re.MULTILINE)
 
@@ -21,7 +22,9 @@ def read_evidence(path: PathLike, network: Network, case: int | None = None) -> 
     """{variable: state} from an evidence file. If it holds several cases, `case` picks one, counting from 0."""
     file = os.fspath(path)
     if file.lower().removesuffix(".gz").endswith(".do"):
-        raise InputError("a .do file holds interventions, which are not evidence and are not supported", Place(file))
+        raise InputError(
+            "a .do file holds interventions, which are not evidence; give them with --do or do=", Place(file)
+        )
     if case is not None and type(case) is not int:
         raise TypeError(f"the case must be a whole number, got {type(case).__name__}")
     cases = parse_evidence(read_text(path), checked_network(network), file)
@@ -108,11 +111,11 @@ def _weighted_line(evidence: Evidence, line: str, network: Network, numbers: Num
     if len(weights) != node.size or min(weights) < 0:
         raise InputError(f"variable {name!r} needs {node.size} weights, one for each state and none negative")
     allowed = [state for state, weight in zip(node.states, weights, strict=True) if weight]
-    if len(allowed) != 1:
-        raise InputError(f"exactly one state of {name!r} must have a positive weight; soft evidence is not supported")
-    _observe(evidence, name, allowed[0])
+    if not allowed:
+        raise InputError(f"at least one state of {name!r} must have a positive weight")
+    _observe(evidence, name, Likelihood(dict(zip(node.states, weights, strict=True))) if allowed[1:] else allowed[0])
 
 
-def _observe(evidence: Evidence, name: str, state: str) -> None:
+def _observe(evidence: Evidence, name: str, state: str | Likelihood) -> None:
     if evidence.setdefault(name, state) != state:
         raise InputError(f"variable {name!r} is observed in two states, {evidence[name]!r} and {state!r}")

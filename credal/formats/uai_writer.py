@@ -7,6 +7,7 @@ from exactprob.credal.formats.uai import crema_rows, reordered
 from exactprob.credal.limits import MAX_MATRIX_ENTRIES, check_size
 from exactprob.credal.network import Network
 from exactprob.credal.sets import CredalSet
+from exactprob.exact.geometry.simplex import integer_multiple
 from exactprob.support import progress
 
 
@@ -44,13 +45,16 @@ def _write_inequalities(lines: list[str], blocks: list[CredalSet], entries: int)
     """Add one variable's matrix and bounds, which are whole numbers; return the count of matrix entries so far."""
     size = blocks[0].size
     # A row of zeros, which a vacuous set has, would belong to no block.
-    systems = [(rows, own) if any(rows[0]) else ([], []) for rows, own in map(CredalSet.inequalities, blocks)]
-    bounds = [bound for _, own in systems for bound in own]
+    systems = [
+        [integer_multiple((*row, bound)) for row, bound in zip(*block.inequalities(), strict=True) if any(row)]
+        for block in blocks
+    ]
+    bounds = [row[-1] for rows in systems for row in rows]
     count = len(bounds) * len(blocks) * size
     check_size(entries + count, MAX_MATRIX_ENTRIES, "the H-CREDAL file", "matrix entries", at_least=True)
     lines.append(str(count))
-    for block, (rows, _) in enumerate(systems):
+    for block, rows in enumerate(systems):
         before, after = "0 " * (block * size), " 0" * ((len(blocks) - block - 1) * size)
-        lines += [before + " ".join(map(str, row)) + after for row in rows]
+        lines += [before + " ".join(map(str, row[:-1])) + after for row in rows]
     lines += [str(len(bounds)), " ".join(map(str, bounds))]
     return entries + count

@@ -198,6 +198,8 @@ def test_a_data_frame_is_read_by_its_labels():
     network = Network([root, Variable("B", ["b", "a"], ["A"], table)])
     assert network.row("A").upper == (mpq(1, 5), mpq(9, 10))
     assert network.row("B", pd.Series({"A": "y"})) == CredalSet([[0.75, 0.25]])
+    with pytest.raises(TypeError, match="would be lost"):
+        CredalSet.from_counts(pd.Series([*"abb"]).value_counts())
     with pytest.raises(InputError, match="transpose"):
         Network([root, Variable("B", ["b", "a"], ["A"], table.T)])
 

@@ -51,6 +51,8 @@ def test_a_program_reads_a_frame_by_its_values():
     ("content", "states", "codes"),
     [
         (pd.Categorical(["no", None], categories=["yes", "no"]), ("yes", "no"), [1, MISSING]),
+        (pd.Categorical([3, None], categories=[2, 3]), ("2", "3"), [1, MISSING]),
+        ([np.ma.masked, np.array(2), float("nan")], ("2",), [MISSING, 0, MISSING]),
         (pd.Series(["a", "?"]).astype("category"), ("a",), [0, MISSING]),
         (pd.cut([1, 7], [0, 5, 10, 20]), ("(0, 5]", "(5, 10]", "(10, 20]"), [0, 1]),
         (np.array([True, True]), ("False", "True"), [1, 1]),
@@ -64,6 +66,13 @@ def test_a_column_has_its_states(content, states, codes):
     for source in ({"x": content}, pd.DataFrame({"x": content}) if not isinstance(content, list) else {"x": content}):
         column = read_table(source).column("x")
         assert (column.states(), column.codes(states)) == (states, codes)
+
+
+def test_only_a_column_that_is_used_must_hold_states():
+    table = read_table(pd.DataFrame({"x": [1, 2], "tags": [["a"], []]}))
+    assert table.column("x").states() == ("1", "2")
+    with pytest.raises(ep.InputError, match="row 1, column 'tags'"):
+        table.column("tags").states()
 
 
 def test_cells_meet_declared_states():

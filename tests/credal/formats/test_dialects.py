@@ -132,10 +132,16 @@ def test_pgmpys_order_is_named_and_writers_warn():
         ("2 1 0 0 1", [{"1": "0", "0": "1"}]),
         ("1\n2 1 0 0 1", [{"1": "0", "0": "1"}]),
         ("0", [{}]),
+        ("[EVIDENCE]\n0 0 2\n1 0.8 0.1", [{"0": "1", "1": ep.Likelihood({"0": 0.8, "1": 0.1})}]),
     ],
 )
 def test_evidence_files_hold_cases_or_pairs(text, cases):
     assert parse_evidence(text, ep.read_network(DIALECTS / "zero_row.uai")) == cases
+
+
+def test_a_set_that_lists_no_vertices_is_written_as_inequalities():
+    wide = ep.widen(ep.Network([ep.Variable("0", 21, rows=["1/21"] * 21)]), 0.01)
+    assert ep.parse_network(ep.network_text(wide, "h-credal")[0]) == wide
 
 
 @pytest.mark.parametrize("ending", ["net", "xdsl"])

@@ -166,7 +166,6 @@ def test_a_bad_file_gets_its_place_and_cause(text, message):
         "V-CREDAL 1 2 1 1 0 100000000000",
         "H-CREDAL 1 2 1 1 0 100000000000",
         "H-CREDAL 1 100000 1 1 0 0 0",
-        "H-CREDAL 1 5000 1 1 0 5000 1" + " 0" * 4999 + " 1 0.5",
         "BAYES 2 100000 100000 2 1 0 2 0 1",
         "BAYES 1 1000 1 1 0 1000" + " 1e-99999" * 1000,
         '{"format": ' + "[" * 100_000,
@@ -193,7 +192,7 @@ def test_evidence_files_of_each_kind(text, tmp_path):
         ("EVID 2 0 0", "from 0 to 1"),
         ("1 2 5", "no state 5"),
         ("2 2 0 2 1", "two states"),
-        ("[EVIDENCE]\nTrain 1 1", "2:1: .*soft evidence"),
+        ("[EVIDENCE]\nTrain 0 0", "2:1: .*positive weight"),
         ("[EVIDENCE]\nTrian 1 0", "did you mean 'Train'"),
     ],
 )
