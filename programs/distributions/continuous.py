@@ -294,11 +294,11 @@ class Dirichlet(VectorDistribution):
         return [base.positive(alpha, "a shape of Dirichlet") for alpha in alphas]
 
     def entries(self, bind: Binder, *alphas: Expression) -> list[Expression]:
-        """Each entry takes a Beta share of what the earlier ones left."""
+        """Each entry leaves a Beta share to the later ones. What is left is then a plain product, and stays short."""
         shares: list[Expression] = []
         left: Expression = 1
         for index, alpha in enumerate(alphas[:-1], 1):
-            cut = bind(Sample(Beta(), (alpha, apply("+", *alphas[index:]))))
-            shares.append(bind(apply("*", left, cut)))
-            left = bind(apply("*", left, difference(1, cut)))
+            kept = bind(Sample(Beta(), (apply("+", *alphas[index:]), alpha)))
+            shares.append(bind(apply("*", left, difference(1, kept))))
+            left = bind(apply("*", left, kept))
         return [*shares, left]

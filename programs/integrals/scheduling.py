@@ -192,21 +192,26 @@ class _Dependences:
 
 
 def _ordered(block: list[Statement], live: Names) -> Block:
-    """A statement that keeps the weight runs when another needs it, or as soon as it would end the life of a value."""
+    """A statement that keeps the weight runs when another needs it, or as soon as it would end the life of a value.
+
+    An observed event is tested as soon as it can be, except that a `Normalize` would undo that.
+    """
     can_wait = [not isinstance(own, (Observe, ObserveValue)) and keeps_weight(own) for own in block]
     if not any(can_wait[:-1]):
         return tuple(block)
+    can_hurry = not any(isinstance(own, Normalize) for own in statements(tuple(block)))
     graph, done, order = _Dependences(block, live), [False] * len(block), []
     followers: list[list[int]] = [[] for _ in block]
-    for index in itertools.compress(range(len(block)), can_wait):
-        for earlier in graph.earlier[index]:
+    for index, own in enumerate(graph.earlier):
+        for earlier in own:
             followers[earlier].append(index)
     missing = [len(own) for own in graph.earlier]
 
     def is_due(index: int) -> bool:
         statement = block[index]
         is_constant = isinstance(statement, Assign) and not graph.values[index] and not has_draws(statement.value)
-        return is_constant or any(len(graph.readers[value]) == 1 for value in graph.values[index])
+        is_last_reader = any(len(graph.readers[value]) == 1 for value in graph.values[index])
+        return can_wait[index] and (is_constant or is_last_reader)
 
     def run(index: int) -> None:
         ready = [index]
@@ -221,9 +226,11 @@ def _ordered(block: list[Statement], live: Names) -> Block:
             for value in graph.values[index]:
                 graph.readers[value].discard(index)
                 others += graph.readers[value] - {len(block)} if len(graph.readers[value]) == 1 else ()
-            ready += [own for own in reversed(others) if can_wait[own] and not missing[own] and is_due(own)]
+            others = [own for own in reversed(others) if not missing[own]]
+            ready += filter(is_due, others)
+            ready += (own for own in others if can_hurry and isinstance(block[own], Observe))
 
-    first = [index for index, waits in enumerate(can_wait) if waits and not missing[index] and is_due(index)]
+    first = [index for index, count in enumerate(missing) if not count and is_due(index)]
     for goal in (*first, *(index for index, waits in enumerate(can_wait) if not waits), *range(len(block))):
         pending = [(goal, iter(graph.earlier[goal]))]
         while pending:

@@ -24,6 +24,7 @@ from exactprob.programs.integrals.algebra import (
     is_affine,
     is_rational,
     replaced,
+    symbols_in,
 )
 from exactprob.programs.integrals.regions import Region, axis
 from exactprob.programs.integrals.rules import kernels
@@ -104,6 +105,8 @@ def _by_derivative(term: Term, shape: Shape, logarithm: special.Log) -> list[Ter
     found = []
     for part in _inner([tilted], shape.symbol, shape.low, shape.high, near):
         fixed, moving = part.apart(name)
+        if any(name.startswith("#") for name in symbols_in(moving.gammas)):
+            raise NoClosedFormError
         value = moving.value()
         for _ in range(shape.degree):
             value = derivative(value, name)
