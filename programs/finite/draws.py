@@ -33,6 +33,21 @@ class _Masses(NamedTuple):
     weights: Weights
 
 
+class _Exactly:
+    """The arithmetic of masses in closed forms."""
+
+    rising = EXACT.rising
+
+    def convert(self, value: Number) -> Number:
+        return value + mpq(0)
+
+    def power(self, base: Number, exponent: Number) -> Number:
+        return self.convert(computed("**", base, exponent))
+
+    def exp(self, argument: Number) -> Number:
+        return self.convert(computed("exp", argument))
+
+
 _NOT_DRAWN = _Masses(Column.constant(0, 1), Weights.equal(1))
 _IMPOSSIBLE = _Masses(Column.constant(0, 0), Weights.equal(0))
 
@@ -118,7 +133,7 @@ def _in_domain(distribution: DiscreteDistribution, arguments: Sequence[Constant]
 
 def _mass(distribution: DiscreteDistribution, arguments: Sequence[Number], value: int) -> Weight | None:
     """None if it is 0, which a ball could not show."""
-    mass: Number = distribution.mass(EXACT, value, *arguments)
+    mass = distribution.mass(_Exactly(), value, *arguments)
     if is_zero(mass):
         return None
     return ball_of(mass, ctx.prec) if isinstance(mass, Form) else mpq(mass)

@@ -46,12 +46,14 @@ class _Power(DiscreteDistribution):
     def support(self, *arguments: Support) -> Support:
         return NATURALS
 
-    def ends(self, increment: Number, point: Number, length: int) -> tuple[int, int]:
+    def ends(self, *arguments: Number) -> tuple[int, int]:
+        increment, point, length = arguments
         if not isinstance(increment, int) or increment < 0:
             raise NoRuleError("a counter changes by something other than a natural number")
         return (0, min(increment, length - 1)) if point else (increment, increment)
 
-    def mass(self, numbers: Arithmetic[Weight], value: int, increment: int, point: Number, length: int) -> Weight:
+    def mass(self, numbers: Arithmetic[Weight], value: int, *arguments: Number) -> Weight:
+        increment, point, _ = arguments
         return numbers.convert(math.comb(increment, value) * mpq(point) ** (increment - value))
 
 

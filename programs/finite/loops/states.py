@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -37,7 +37,10 @@ class States:
         return len(self._keys)
 
     def matrix(self, start: int = 0) -> np.ndarray:
-        return np.frombuffer(b"".join(self._keys[start:]), self._type).reshape(-1, self._width)
+        return self._matrix_of(self._keys[start:])
+
+    def _matrix_of(self, keys: Iterable[bytes]) -> np.ndarray:
+        return np.frombuffer(b"".join(keys), self._type).reshape(-1, self._width)
 
     def _keys_of(self, matrix: np.ndarray) -> list[bytes]:
         if matrix.itemsize > self._type.itemsize:
@@ -54,18 +57,18 @@ class States:
         return np.fromiter(map(self._numbers.__getitem__, keys), np.intp, len(keys))
 
     def guesses(self, count: int) -> np.ndarray | None:
-        """About so many new states that would follow, if the latest repeat earlier ones with a constant shift."""
-        recent = self.matrix(-2 * _LONGEST_PERIOD - 1)[::-1].astype(np.int64)
-        periods = np.arange(1, (len(recent) + 1) // 2)
+        """About so many new states that would follow, if the latest lie on some lines, which take turns."""
+        recent = self.matrix(-4 * _LONGEST_PERIOD)[::-1].astype(np.int64)
+        periods = np.arange(1, len(recent) // 4 + 1)
         is_even = (recent[0] - recent[periods] == recent[periods] - recent[2 * periods]).all(axis=1)
         for period in periods[is_even].tolist():
-            shift, span = recent[0] - recent[period], min(4 * period + 4, len(recent) - period)
-            moving = recent[: 2 * period, shift != 0]
+            rounds = recent[: min(len(recent) // period, 4 + 16 // period) * period].reshape(-1, period, self._width)
+            shifts = rounds[:-1] - rounds[1:]
             # Only plain integers may be shifted, and they must stay that.
-            stays_plain = (2 * count + 5) * Column.of(moving).size < FIRST_CODE
-            if stays_plain and (recent[:span] - recent[period : period + span] == shift).all():
+            stays_plain = (2 * count + 5) * Column.of(rounds[:, shifts[0] != 0]).size < FIRST_CODE
+            if stays_plain and (shifts == shifts[0]).all():
                 steps = np.arange(1, count // period + 2)[:, None, None]
-                rows = Column.of((recent[:period][::-1] + steps * shift).reshape(-1, self._width)).data
-                keys = self._keys_of(rows)
-                return rows[[key not in self._numbers for key in keys]]
+                rows = Column.of((rounds[0] + steps * shifts[0])[:, ::-1].reshape(-1, self._width)).data
+                keys = dict.fromkeys(self._keys_of(rows))
+                return self._matrix_of(itertools.filterfalse(self._numbers.__contains__, keys))
         return None
