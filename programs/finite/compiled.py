@@ -22,7 +22,7 @@ from exactprob.programs.finite.dataflow import Flow, Loop, Operand, Wire, sliced
 from exactprob.programs.finite.forward import Runner
 from exactprob.programs.finite.loops.counters import POWERS, counters, with_powers
 from exactprob.programs.finite.solving import Solver
-from exactprob.programs.finite.tables import Table
+from exactprob.programs.finite.tables import UNIT, Table
 from exactprob.programs.finite.weights import Weight, as_ball
 from exactprob.support.errors import ImpossibleEvidenceError
 
@@ -94,10 +94,7 @@ class Compiled:
         with ctx.workprec(self._bits):
             tables, totals = self._solver.marginals(flow)
             evidence = _evidence(totals)
-            return [
-                self._law(tables[own] if isinstance(own, Wire) else Table.unit(), [own], evidence)
-                for own in flow.outputs
-            ]
+            return [self._law(tables[own] if isinstance(own, Wire) else UNIT, [own], evidence) for own in flow.outputs]
 
     def most_probable(self, names: Sequence[str]) -> tuple[tuple[Constant, ...], mpq]:
         """Values that are jointly the most probable, and their posterior mass. It is exact in every mode."""

@@ -22,15 +22,13 @@ from exactprob.programs.finite.draws import Draws
 from exactprob.programs.finite.loops.passing import Passes, through_loop
 from exactprob.programs.finite.operations import applied
 from exactprob.programs.finite.pipelines import Pipeline, Stage, Steps, scheduled
-from exactprob.programs.finite.tables import Buffer, Pairs, Table, check_size
+from exactprob.programs.finite.tables import UNIT, Buffer, Pairs, Table, check_size
 from exactprob.programs.finite.weights import Weight, Weights
 from exactprob.programs.limits import MAX_STREAMED_BYTES
 from exactprob.support.errors import LimitError
 from exactprob.support.progress import report
 
 BUFFER_BYTES = 2**28
-# Bounds on columns drift wider with each operation, so a table that is no longer than this is measured again.
-_MOST_TIGHTENED_ROWS = 2**20
 
 Ratios = dict[tuple[Constant, ...], Weight]
 
@@ -48,12 +46,16 @@ class _Part(NamedTuple):
 
 
 class Runner:
-    """Weights of over `most_bits` bits become balls. `budget` counts down the bytes of the rows that are made."""
+    """Weights of over `most_bits` bits become balls.
+
+    `budget` counts down the bytes of the rows that are made, by the stages that are wider than `free_width`.
+    """
 
     def __init__(self, most_bits: float = math.inf) -> None:
         self.codes = Codes()
         self.most_bits = most_bits
         self.budget = math.inf
+        self.free_width = 0
         self.ratios: dict[Rescale, Ratios] = {}
         self._draws = Draws(self.codes)
         self._constants: dict[Constant, Column] = {}
@@ -76,16 +78,16 @@ class Runner:
         schedule = scheduled(flow)
         return list(self._made([*schedule.joined, *schedule.last]).values())
 
-    def function(self, flow: Flow, key: Sequence[Wire] | None = None) -> Callable[[Table], Table]:
+    def function(self, flow: Flow) -> Callable[[Table], Table]:
         """A flow with inputs, as a map from their table to that of its outputs. What they do not affect is run once."""
-        schedule = scheduled(flow, key)
+        schedule = scheduled(flow)
         return functools.partial(self._run, schedule.main, made=self._made(schedule.joined))
 
     def _made(self, pipelines: Sequence[Pipeline]) -> dict[Pipeline, Table]:
         """The tables of those pipelines that none of the others takes in."""
         made: dict[Pipeline, Table] = {}
         for pipeline in pipelines:
-            made[pipeline] = self._run(pipeline, Table.unit(), made)
+            made[pipeline] = self._run(pipeline, UNIT, made)
             for stage in pipeline.stages:
                 if isinstance(stage.head, Pipeline):
                     del made[stage.head]
@@ -113,54 +115,52 @@ class Runner:
 
     def _stage(self, stage: Stage, part: _Part, made: dict[Pipeline, Table], stages_left: int) -> Iterator[_Part]:
         pairs, steps, merges = self._pairs(stage, part.table, made)
-        self._charge(pairs, part.copies, stages_left)
+        cost = pairs.rows * pairs.row_bytes
+        if stage.width > self.free_width:
+            if cost * part.copies * (1 + stages_left / 4) > self.budget:
+                raise OverBudgetError
+            self.budget -= cost
+        _check_work(pairs, part.copies)
         if stages_left == 1 and not merges and all(isinstance(step, Compute) for step, _ in steps):
-            check_size(pairs.rows, pairs.row_bytes, stage.kept)
+            check_size(pairs.rows, pairs.row_bytes, pairs.wires)
+        if pairs.is_one_block:
+            table = self._stepped(next(pairs.blocks()), steps)
+            yield _Part(self._finished(table.merged() if merges else table, merges), part.copies, True)
+            return
         buffer, done, flushed = Buffer(merges), 0, 0
         for block in pairs.blocks():
-            if done:
-                report("running the program", done, pairs.rows)
+            report("running the program", done, pairs.rows)
             done += block.rows
-            buffer.add(self._stepped(block, steps, stage.kept))
+            buffer.add(self._stepped(block, steps))
             if buffer.bytes > BUFFER_BYTES and done < pairs.rows:
                 table = buffer.table()
                 if 2 * buffer.bytes > BUFFER_BYTES:
                     yield _Part(table, part.copies * pairs.rows / (done - flushed), False)
                     buffer, flushed = Buffer(merges), done
-        table = buffer.table()
-        if merges and table.rows <= _MOST_TIGHTENED_ROWS:
-            table = table.tightened()
-        yield _Part(Table(table.columns, self.rounded(table.weights)), part.copies * (2 if flushed else 1), True)
+        yield _Part(self._finished(buffer.table(), merges), part.copies * (2 if flushed else 1), True)
 
-    def _charge(self, pairs: Pairs, copies: float, stages_left: int) -> None:
-        cost = pairs.rows * pairs.row_bytes
-        if cost * copies * (1 + stages_left / 4) > self.budget:
-            raise OverBudgetError
-        if cost * copies > MAX_STREAMED_BYTES:
-            raise LimitError(
-                f"the joint values of {blamed(pairs.left.columns | pairs.right.columns)} come to about "
-                f"{pairs.rows * copies:.1e} rows, which is over the limit of "
-                f"{MAX_STREAMED_BYTES / pairs.row_bytes:.1e} for rows of this size"
-            )
-        self.budget -= cost
+    def _finished(self, table: Table, is_merged: bool) -> Table:
+        """Bounds on columns drift wider with each operation, so they are measured again after a merge."""
+        return Table((table.tightened() if is_merged else table).columns, self.rounded(table.weights))
 
     def _pairs(self, stage: Stage, table: Table, made: dict[Pipeline, Table]) -> tuple[Pairs, Steps, bool]:
         """The rows that a stage's head makes, the steps that are left, and whether to merge after them."""
         head, steps = stage.head, stage.steps
+        carried = [wire for wire in table.columns if wire not in stage.spent]
         match head:
             case None:
-                pairs = Pairs(table.only(stage.carried), Table.unit())
+                pairs = Pairs(table.only(carried), UNIT)
             case Pipeline():
                 first, dying = steps[0] if steps else (None, [])
                 if isinstance(first, Compute) and (whole := independent.combined(first, dying, table, made[head])):
-                    return Pairs(whole, Table.unit()), steps[1:], True
+                    return Pairs(whole, UNIT), steps[1:], True
                 pairs = Pairs(table, made[head])
             case Draw():
-                pairs = self._draws.pairs(head, table, stage.carried)
+                pairs = self._draws.pairs(head, table, carried)
             case Loop():
-                return Pairs(self._through(head, table, stage.carried), Table.unit()), steps, True
+                return Pairs(self._through(head, table, carried), UNIT), steps, True
             case Rescale():
-                pairs = self._rescaled(head, table, stage.carried)
+                pairs = self._rescaled(head, table, carried)
             case _:
                 assert_never(head)
         return pairs, steps, stage.merges
@@ -176,7 +176,7 @@ class Runner:
         finally:
             self.budget, self.most_bits = outside
 
-    def _stepped(self, table: Table, steps: Steps, kept: Sequence[Wire]) -> Table:
+    def _stepped(self, table: Table, steps: Steps) -> Table:
         table, rows, constants = Table(dict(table.columns), table.weights), table.rows, self._constants
         for step, dead in steps:
             columns = table.columns
@@ -193,7 +193,7 @@ class Runner:
                 del columns[wire]
             if chosen is not None and len(chosen) < rows:
                 table, rows = table.taken(chosen), len(chosen)
-        return table.only(kept)
+        return table
 
     def _constant(self, value: Constant) -> Column:
         return self._constants.setdefault(value, Column.constant(self.codes.entry(value)))
@@ -208,10 +208,18 @@ class Runner:
             flow = Flow((number, *rescale.after.inputs), rescale.after.instructions, (number,))
             columns = [Column.counting(count), *distinct[1:]]
             start = Table(dict(zip(flow.inputs, columns, strict=True)), Weights.equal(count)).taken(np.array(new))
-            left = self.function(flow, [number])(start)
+            left = self.function(flow)(start)
             for index, weight in zip(left.columns[number].data.tolist(), left.weights.numbers(), strict=True):
                 ratios[cases[index]] = 1 / weight
         factors = [ratios.get(case) if case[0] else mpq(1) for case in cases]
         counts = np.array([factor is not None for factor in factors], np.intp)
         weights = Weights.of([factor for factor in factors if factor is not None])
         return Pairs(table.only(carried), Table({}, weights), places, counts)
+
+
+def _check_work(pairs: Pairs, copies: float) -> None:
+    if pairs.rows * pairs.row_bytes * copies > MAX_STREAMED_BYTES:
+        raise LimitError(
+            f"the joint values of {blamed(pairs.wires)} come to about {pairs.rows * copies:.1e} rows, which is over "
+            f"the limit of {MAX_STREAMED_BYTES / pairs.row_bytes:.1e} for rows of this size"
+        )

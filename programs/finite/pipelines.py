@@ -7,7 +7,7 @@ use, an observation runs as soon as it can, and a column is dropped after its la
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from exactprob.programs.finite.dataflow import Compute, Draw, Filter, Flow, Instruction, Loop, Rescale, Wire, wires
@@ -17,32 +17,44 @@ Steps = list[tuple[Compute | Filter, list[Wire]]]
 
 @dataclass(eq=False)
 class Stage:
-    """The `head` makes rows from those that come in, whose `carried` columns stay. Each step then drops its dead wires.
+    """The `head` makes rows from those that come in, less the `spent` columns. Each step then drops its dead wires.
 
-    A head that is a pipeline stands for the product with that one's table. `merges` says if rows may now be equal.
+    A head that is a pipeline stands for the product with that one's table. `width` is how many columns tell the
+    head's rows apart, and `merges` says if one of those has died by the end.
     """
 
     head: Pipeline | Draw | Loop | Rescale | None
-    carried: tuple[Wire, ...]
+    spent: Collection[Wire] = ()
     steps: Steps = field(default_factory=list)
-    kept: tuple[Wire, ...] = ()
+    width: int = 0
     merges: bool = False
 
 
 @dataclass(eq=False)
 class Pipeline:
-    """`key` holds columns that tell all rows apart. `live` maps each column to those that it was computed from."""
+    """The columns of `key` tell all rows apart. `derived` maps each other column to those that it was computed from."""
 
     stages: list[Stage] = field(default_factory=list)
-    live: dict[Wire, Sequence[Wire] | None] = field(default_factory=dict)
     key: set[Wire] = field(default_factory=set)
+    derived: dict[Wire, Sequence[Wire]] = field(default_factory=dict)
+
+    def open_stage(self, stage: Stage, key: Iterable[Wire]) -> None:
+        self.close_stage()
+        self.stages.append(stage)
+        self.key.update(key)
+        stage.width = len(self.key)
 
     def close_stage(self) -> None:
-        if self.stages:
-            stage, live = self.stages[-1], self.live
-            stage.kept, stage.merges = tuple(live), not self.key <= live.keys()
-            if stage.merges:
-                self.key = {wire for wire, own in live.items() if own is None or not live.keys() >= set(own)}
+        if self.stages and self.stages[-1].merges:
+            key, derived = self.key, self.derived
+            key.update([wire for wire, own in derived.items() if not all(w in key or w in derived for w in own)])
+            self.derived = {wire: own for wire, own in derived.items() if wire not in key}
+
+    def drop(self, wires: Iterable[Wire]) -> None:
+        for wire in wires:
+            if self.derived.pop(wire, None) is None:
+                self.key.remove(wire)
+                self.stages[-1].merges = True
 
 
 @dataclass(frozen=True)
@@ -102,50 +114,48 @@ def ordered(flow: Flow) -> list[Instruction]:
     return list(placed)
 
 
-def scheduled(flow: Flow, key: Sequence[Wire] | None = None) -> Schedule:
-    """A flow with inputs ends in `main` alone. `key` tells the rows of its inputs apart, and is all of them if None."""
+def scheduled(flow: Flow) -> Schedule:
+    """A flow with inputs ends in `main` alone. Cost: about O(size of the flow)."""
     order = ordered(flow)
     uses = Counter([*wires(flow.outputs), *(wire for instruction in order for wire in instruction.inputs)])
-    main = Pipeline([], {wire: None for wire in flow.inputs if uses[wire]}, set(flow.inputs if key is None else key))
-    main.stages.append(Stage(None, tuple(main.live)))
-    homes = dict.fromkeys(main.live, main)
+    main, unused = Pipeline(), [wire for wire in flow.inputs if not uses[wire]]
+    main.open_stage(Stage(None, unused), flow.inputs)
+    main.drop(unused)
+    homes = dict.fromkeys(flow.inputs, main)
     joined: list[Pipeline] = []
     running: dict[Pipeline, None] = {}
 
     def join(pipeline: Pipeline, other: Pipeline) -> None:
-        pipeline.close_stage()
         other.close_stage()
-        pipeline.stages.append(Stage(other, tuple(pipeline.live)))
-        pipeline.live |= other.live
-        pipeline.key |= other.key
-        homes.update(dict.fromkeys(other.live, pipeline))
+        pipeline.open_stage(Stage(other), other.key)
+        pipeline.derived |= other.derived
+        homes.update(dict.fromkeys([*other.key, *other.derived], pipeline))
         joined.append(other)
         del running[other]
 
     for instruction in order:
         involved = list(dict.fromkeys([homes[wire] for wire in instruction.inputs]))
         if not involved:
-            involved.append(Pipeline([] if instruction.outputs else [Stage(None, ())]))
+            involved.append(Pipeline([] if instruction.outputs else [Stage(None)]))
             running[involved[0]] = None
-        pipeline = main if main in involved else max(involved, key=lambda own: len(own.stages))
-        for other in involved:
-            if other is not pipeline:
-                join(pipeline, other)
-        uses.subtract(instruction.inputs)
-        dead = [wire for wire in instruction.inputs if not uses[wire]]
+        pipeline = involved[0]
+        if len(involved) > 1:
+            pipeline = main if main in involved else max(involved, key=lambda own: len(own.stages))
+            for other in involved:
+                if other is not pipeline:
+                    join(pipeline, other)
+        dead = []
+        for wire in instruction.inputs:
+            uses[wire] -= 1
+            if not uses[wire]:
+                dead.append(wire)
         if isinstance(instruction, (Compute, Filter)):
             pipeline.stages[-1].steps.append((instruction, dead))
+            pipeline.derived.update(dict.fromkeys(instruction.outputs, instruction.inputs))
         else:
-            pipeline.close_stage()
-            pipeline.stages.append(Stage(instruction, tuple(wire for wire in pipeline.live if uses[wire])))
-            pipeline.key.update(instruction.outputs)
-        for wire in dead:
-            del pipeline.live[wire]
-        for wire in instruction.outputs:
-            pipeline.live[wire] = instruction.inputs if isinstance(instruction, Compute) else None
-            homes[wire] = pipeline
+            pipeline.open_stage(Stage(instruction, set(dead)), instruction.outputs)
+        pipeline.drop(dead)
+        homes.update(dict.fromkeys(instruction.outputs, pipeline))
     for other in list(running) if flow.inputs else ():
         join(main, other)
-    for pipeline in main, *running:
-        pipeline.close_stage()
     return Schedule(main, joined, list(running))

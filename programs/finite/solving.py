@@ -21,7 +21,7 @@ from exactprob.programs.finite.dataflow import Flow, Loop, Rescale, Wire, compon
 from exactprob.programs.finite.elimination import Elimination
 from exactprob.programs.finite.factors import Factorisation
 from exactprob.programs.finite.forward import OverBudgetError, Runner
-from exactprob.programs.finite.tables import Pairs, Table, check_size
+from exactprob.programs.finite.tables import UNIT, Pairs, Table, check_size
 from exactprob.programs.finite.weights import Weight, Weights, as_ball
 from exactprob.support.errors import LimitError
 from exactprob.support.progress import TimeLimitError
@@ -33,6 +33,8 @@ BUDGET_PER_INSTRUCTION = 20_000
 BUDGET_WITH_LOOPS = 2**28
 FACTOR_BUDGET = 2**29
 _BUDGET_BEFORE_REFUSING = 2**36
+# A table of so few values, which some instruction needs together, is one that elimination would make too.
+FREE_WIDTH = 2
 
 
 class Solver:
@@ -103,9 +105,10 @@ class Solver:
         self, flow: Flow, planned: Callable[[Factorisation], Elimination], sweeps: int = 1
     ) -> list[Table] | Elimination:
         """The independent tables of the outputs if running forward is cheaper, and otherwise the plan."""
+        forward = functools.partial(self.runner.tables, flow)
         has_loops = any(isinstance(instruction, Loop) for instruction in flow.instructions)
         budget = BUDGET_PER_INSTRUCTION * len(flow.instructions) + BUDGET_WITH_LOOPS * has_loops
-        if (tables := self._within(budget, lambda: self.runner.tables(flow))) is not None:
+        if (tables := self._within(budget, forward, FREE_WIDTH)) is not None:
             return tables
         try:
             factors = self._within(FACTOR_BUDGET, lambda: Factorisation(flow, self.runner))
@@ -115,20 +118,20 @@ class Solver:
             # The combination of inputs that failed may be one that cannot occur.
             factors = None
         if factors is None:
-            return self.runner.tables(flow)
+            return forward()
         if any(not len(factor.weights.data) for factor in factors.factors):
             outputs = dict.fromkeys(wires(flow.outputs), Column.constant(0, 0))
             return [Table(outputs, Weights.equal(0))]
         plan = planned(factors)
         cost = plan.cost * sweeps if plan.fits else _BUDGET_BEFORE_REFUSING
-        if cost > 4 * budget and (tables := self._within(cost, lambda: self.runner.tables(flow))) is not None:
+        if cost > 4 * budget and (tables := self._within(cost, forward, FREE_WIDTH)) is not None:
             return tables
         if not plan.fits:
             raise plan.refusal()
         return plan
 
-    def _within(self, budget: float, work: Callable[[], Result]) -> Result | None:
-        self.runner.budget = budget
+    def _within(self, budget: float, work: Callable[[], Result], free_width: int = 0) -> Result | None:
+        self.runner.budget, self.runner.free_width = budget, free_width
         try:
             return work()
         except OverBudgetError:
@@ -140,9 +143,9 @@ class Solver:
 def product(tables: Sequence[Table]) -> Table:
     """Of independent tables."""
     rows = math.prod(table.rows for table in tables)
-    row_bytes = sum(table.row_bytes - Table.unit().row_bytes for table in tables if table.rows > 1)
-    check_size(rows, row_bytes + Table.unit().row_bytes, (wire for table in tables for wire in table.columns))
-    level = sorted(tables, key=lambda table: table.rows) or [Table.unit()]
+    row_bytes = sum(table.row_bytes - UNIT.row_bytes for table in tables if table.rows > 1)
+    check_size(rows, row_bytes + UNIT.row_bytes, (wire for table in tables for wire in table.columns))
+    level = sorted(tables, key=lambda table: table.rows) or [UNIT]
     while len(level) > 1:
         level = [Pairs(a, b).table() for a, b in zip(level[::2], level[1::2], strict=False)] + level[len(level) & ~1 :]
     return level[0]

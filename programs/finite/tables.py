@@ -24,17 +24,13 @@ class Table(NamedTuple):
     columns: dict[Wire, Column]
     weights: Weights
 
-    @classmethod
-    def unit(cls) -> Table:
-        return cls({}, Weights.equal(1))
-
     @property
     def rows(self) -> int:
         return len(self.weights.data)
 
     @property
     def row_bytes(self) -> int:
-        return _WORKING_BYTES + self.weights.bytes_each + sum(own.data.itemsize for own in self.columns.values())
+        return _WORKING_BYTES + self.weights.bytes_each + sum([own.data.itemsize for own in self.columns.values()])
 
     def only(self, wires: Iterable[Wire]) -> Table:
         return Table({wire: self.columns[wire] for wire in wires}, self.weights)
@@ -61,7 +57,11 @@ class Table(NamedTuple):
         return Table(dict(zip(self.columns, columns, strict=True)), weights.reduced())
 
     def tightened(self) -> Table:
-        return Table({wire: Column.of(own.data) for wire, own in self.columns.items()}, self.weights)
+        columns = self.columns.items()
+        return Table({wire: own if own.size <= 1 else Column.of(own.data) for wire, own in columns}, self.weights)
+
+
+UNIT = Table({}, Weights.equal(1))
 
 
 def united(tables: Sequence[Table]) -> Table:
@@ -111,10 +111,21 @@ class Pairs:
         rest = right.only(wire for wire in right.columns if wire not in left.columns)
         return cls(left, rest.taken(own.argsort(kind="stable")), places[: left.rows], np.bincount(own, minlength=count))
 
+    @property
+    def is_one_block(self) -> bool:
+        return self.rows <= BLOCK_ROWS
+
+    @property
+    def wires(self) -> list[Wire]:
+        return [*self.left.columns, *self.right.columns]
+
     def blocks(self) -> Iterator[Table]:
+        if self._runs is None and self.is_one_block:
+            yield _crossed(self.left, self.right)
+            return
         if self._runs is None:
-            step = max(1, BLOCK_ROWS // max(self.right.rows, 1))
-            for start in range(0, max(self.left.rows, 1), step):
+            step = max(1, BLOCK_ROWS // self.right.rows)
+            for start in range(0, self.left.rows, step):
                 yield _crossed(self.left.part(start, start + step), self.right)
             return
         starts, counts = self._runs
@@ -127,12 +138,14 @@ class Pairs:
             yield Table(left.columns | right.columns, left.weights.times(right.weights))
 
     def table(self) -> Table:
-        check_size(self.rows, self.row_bytes, self.left.columns | self.right.columns)
+        check_size(self.rows, self.row_bytes, self.wires)
         return united(list(self.blocks()))
 
 
 def _crossed(left: Table, right: Table) -> Table:
     """All pairs. The longer table varies fastest, as long runs are quick to copy."""
+    if right is UNIT or left is UNIT:
+        return left if right is UNIT else right
     outer, inner = (left, right) if left.rows <= right.rows else (right, left)
     times, length = outer.rows, inner.rows
 

@@ -26,6 +26,7 @@ from exactprob.support.progress import report
 SOURCE, TARGET, POWER = Wire(), Wire(), Wire()
 
 LARGEST_UNLUMPED_COMPONENT = 24
+_MOST_UNLUMPED_POWERS = 8
 _MOST_REFINEMENTS = 24
 _STATES_BETWEEN_REPORTS = 1024
 
@@ -56,7 +57,8 @@ def paths(chain: Chain, length: int) -> tuple[Table, bool]:
     """
     is_backward = chain.exits < chain.entries
     graph = _Graph(chain, is_backward)
-    if max(map(len, graph.groups.values()), default=0) > LARGEST_UNLUMPED_COMPONENT and (smaller := _lumped(chain)):
+    tangled = chain.states if length > _MOST_UNLUMPED_POWERS else max(map(len, graph.groups.values()), default=0)
+    if tangled > LARGEST_UNLUMPED_COMPONENT and (smaller := _lumped(chain)):
         chain, graph = smaller, _Graph(smaller, is_backward)
     first_entry = chain.states + chain.exits
     starts = range(chain.states, first_entry) if is_backward else range(first_entry, first_entry + chain.entries)

@@ -38,6 +38,7 @@ FORCINGS = {
     "elimination": [
         (solving, "BUDGET_PER_INSTRUCTION", 0),
         (solving, "BUDGET_WITH_LOOPS", 0),
+        (solving, "FREE_WIDTH", -1),
         (elimination, "BYTES_PER_PRODUCT", 0),
     ],
     "sparse": [(elimination, "SMALLEST_SPARSE_PRODUCT", 0), (elimination, "ENTRIES_PER_PAIR", 1.5)],
