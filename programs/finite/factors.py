@@ -2,7 +2,7 @@
 
 A wire that several instructions use is a variable, and its factor is made by running its own instructions forward on
 all combinations of the values of the earlier variables that they read. A chain of wires that are used once is cut too,
-when it has gathered many variables. Equal instructions on equal domains are run once, as in the steps of a filter.
+where it would hold many variables. Equal instructions on equal domains are run once, as in the steps of a filter.
 """
 
 from __future__ import annotations
@@ -30,18 +30,23 @@ _MOST_CASES = 2**21
 
 
 class Factor(NamedTuple):
-    """A table's columns, in the order of `scope`. Factors that are equal share `columns`."""
+    """A table's columns, in the order of `scope`. Factors that are equal share `columns`. `place` is in the program."""
 
     scope: tuple[Wire, ...]
     columns: Sequence[Column]
     weights: Weights
+    place: int
 
 
 class _Cone(NamedTuple):
-    """The instructions behind a wire that is not a variable: the variables that they read, and how many they are."""
+    """The instructions behind a wire that is not a variable: the variables that they read, and how many they are.
+
+    `length` is infinite if there is a draw among them, and `age` is how many factors came before.
+    """
 
     inputs: dict[Wire, None]
     length: float
+    age: int
 
     def is_short_test(self, wire: Wire) -> bool:
         return self.length <= _LONGEST_TEST and (wire.is_truth or len(self.inputs) == 1)
@@ -63,17 +68,20 @@ class Factorisation:
         uses, wanted = Counter(wire for own in order for wire in own.inputs), set(wires(flow.outputs))
         for instruction in order:
             cone = self._cone(instruction)
+            if cone.inputs and self._cut_inputs(instruction, cone):
+                cone = self._cone(instruction)
             if isinstance(instruction, Loop) or not instruction.outputs or instruction.outputs[0] in wanted:
                 self._add(instruction)
             elif uses[wire := instruction.outputs[0]] == 1 or cone.is_short_test(wire):
                 self._cones[wire] = cone
             else:
                 self._add(instruction)
+        self.factors.sort(key=lambda factor: factor.place)
 
     def _cases(self, variables: Iterable[Wire]) -> int:
         return math.prod([len(self.domains[wire].data) for wire in variables])
 
-    def _cone(self, instruction: Instruction, may_cut: bool = True) -> _Cone:
+    def _cone(self, instruction: Instruction) -> _Cone:
         inputs: dict[Wire, None] = {}
         length = 1 if isinstance(instruction, Compute) else math.inf
         for wire in instruction.inputs:
@@ -82,17 +90,26 @@ class Factorisation:
                 length += cone.length
             else:
                 inputs[wire] = None
-        if not may_cut or (cases := self._cases(inputs)) <= MOST_CHAINED_CASES:
-            return _Cone(inputs, length)
-        parts = [self._cones[wire].inputs if wire in self._cones else (wire,) for wire in instruction.inputs]
-        readers, is_cut = Counter(wire for part in parts for wire in part), False
-        for wire in instruction.inputs:
-            if (cone := self._cones.get(wire)) and not (cone.is_short_test(wire) and cases <= MOST_TESTED_CASES):
-                own = [variable for variable in cone.inputs if readers[variable] == 1]
-                if len(own) > 1 or self._cases(own) > _MOST_UNCUT_VALUES:
-                    self._add(self._makers[wire])
-                    is_cut = True
-        return self._cone(instruction, False) if is_cut else _Cone(inputs, length)
+        return _Cone(inputs, length, len(self.factors))
+
+    def _cut_inputs(self, instruction: Instruction, whole: _Cone) -> bool:
+        """Make variables of the inputs that would keep many others waiting, or that stand for many combinations."""
+        cones = {wire: self._cones[wire] for wire in instruction.inputs if wire in self._cones}
+        cuts = [
+            w for w, own in cones.items() if own.age < whole.age and len(own.inputs) > 1 and not own.is_short_test(w)
+        ]
+        if not cuts and (cases := self._cases(whole.inputs)) > MOST_CHAINED_CASES:
+            readers = Counter(
+                own for wire in instruction.inputs for own in (cones[wire].inputs if wire in cones else [wire])
+            )
+            for wire, cone in cones.items():
+                if cases > MOST_TESTED_CASES or not cone.is_short_test(wire):
+                    own = [variable for variable in cone.inputs if readers[variable] == 1]
+                    if len(own) > 1 or self._cases(own) > _MOST_UNCUT_VALUES:
+                        cuts.append(wire)
+        for wire in cuts:
+            self._add(self._makers[wire])
+        return bool(cuts)
 
     def _add(self, last: Instruction) -> None:
         found, inputs = {last: None}, {}
@@ -111,7 +128,7 @@ class Factorisation:
             columns = [table.columns[wire] for wire in scope]
             self._known[key] = columns, table.weights, list(map(self._domain, columns))
         columns, weights, domains = self._known[key]
-        self.factors.append(Factor(scope, columns, weights))
+        self.factors.append(Factor(scope, columns, weights, self._places[last]))
         # A value that a factor lacks has no weight, so an observation narrows its variables too.
         self.domains.update(zip(scope, domains, strict=True))
         for wire in last.outputs:
