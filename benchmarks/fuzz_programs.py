@@ -13,8 +13,8 @@ from exactprob.exact.closed.ratios import parameter
 from exactprob.notation.csv_files import read_column
 from exactprob.notation.expressions import parse_expression
 from exactprob.programs.cases.generator import SWITCHES, random_program
-from exactprob.programs.language.checks import check
-from exactprob.programs.language.parser import parse_event, parse_program
+from exactprob.programs.core.typing import typed
+from exactprob.programs.language.parser import parse_program, parse_question
 from exactprob.programs.language.printer import program_text
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -31,7 +31,7 @@ FORMS = [
 
 def read_program(text: str) -> None:
     """Whatever is accepted must also print as a text that parses."""
-    check(program := parse_program(text))
+    typed(program := parse_program(text))
     if len(program.body) < 1000:
         try:
             parse_program(program_text(program))
@@ -41,7 +41,7 @@ def read_program(text: str) -> None:
 
 def targets(folder: Path) -> dict[str, Target]:
     programs = [path.read_text() for path in sorted(EXAMPLES.glob("*.sgcl"))]
-    programs += [random_program(seed, 5, SWITCHES).source for seed in range(20)]
+    programs += [random_program(seed, 5, SWITCHES).source.text for seed in range(20)]
     context = parse_program("param p in [0, 1]; X ~ Poisson(1); return X")
     names = {name: parameter(name) for name in "pq"}
 
@@ -52,7 +52,11 @@ def targets(folder: Path) -> dict[str, Target]:
     events = ["X > 3 and (not X in [1, 2] or 1 ~ Bernoulli(p))"]
     return {
         "program": Target(read_program, programs, PROGRAM_WORDS.split()),
-        "event": Target(lambda text: parse_event(text, context), events, PROGRAM_WORDS.split()),
+        "event": Target(
+            lambda text: parse_question(text, "E", typed(context).supports, context, False),
+            events,
+            PROGRAM_WORDS.split(),
+        ),
         "expression": Target(lambda text: parse_expression(text, names), ["(1 - p)**2/(q + 3) - 1e-3*p^2"]),
         "exact answer": Target(ep.read_value, FORMS, FORM_WORDS.split()),
         "CSV": Target(read_csv, ['Title\nyear,count\n1,"4"\n2,NA\n', "a;count\n1;2,5\n\n3;4", "count\n1\n\n2"]),

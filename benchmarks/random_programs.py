@@ -11,7 +11,7 @@ from functools import partial
 import exactprob as ep
 from exactprob.programs.cases.generator import random_program
 from exactprob.programs.cases.shrinking import shrink_program
-from exactprob.programs.language.syntax import Program
+from exactprob.programs.core.statements import Program
 from papers.markdown import table
 from tests.programs.comparison import FAMILIES, Inconclusive, compare
 
@@ -44,7 +44,7 @@ def sweep(family: str, seeds: range) -> list[object]:
             program = shrink_program(program, partial(fails_alike, error, time.process_time() + SHRINKING_SECONDS))
             error = outcome(program)[1]
         if error:
-            print(f"{family}, seed {seed}: {error!r:.300}\n    {' '.join(program.source.split())}", flush=True)
+            print(f"{family}, seed {seed}: {error!r:.300}\n    {' '.join(program.source.text.split())}", flush=True)
     return [family, *(counts[kind] for kind in OUTCOMES), f"{time.process_time() - started:.0f}"]
 
 

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from benchmarks.timing import timed
-from exactprob.programs.language.checks import check
+from exactprob.programs.core.typing import typed
 from exactprob.programs.language.parser import parse_program
 from papers.markdown import table
 
@@ -48,7 +48,7 @@ def row(name: str, text: str) -> list[str]:
     times = []
     for _ in range(3):
         parsing, program = timed(parse_program, text)
-        times.append((parsing, timed(check, program)[0]))
+        times.append((parsing, timed(typed, program)[0]))
     return [name, f"{len(text) / 1000:,.0f}", *(f"{1000 * min(column):,.0f}" for column in zip(*times, strict=True))]
 
 

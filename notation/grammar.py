@@ -17,11 +17,10 @@ _BITS_A_CHARACTER = 64
 _TOKEN = re.compile(
     r"""[^\W\d][\w\u0300-\u036f]*
       | (?:[0-9]+(?:\.(?!\.)[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?
-      | [:+\-=!<>]= | \+~ | \*\* | && | \|\| | \.\. | '[^'\n]*' | \S""",
+      | [:+\-=!<>]= | \+~ | \*\* | // | && | \|\| | \.\. | '[^'\n]*' | \S""",
     re.VERBOSE,
 )
-_OPERATORS = {"+": "+", "-": "-", "−": "-", "*": "*", "×": "*", "·": "*", "/": "/", "**": "**", "^": "**"}
-OPERATORS = frozenset(_OPERATORS)
+OPERATORS = {"+": "+", "-": "-", "−": "-", "*": "*", "×": "*", "·": "*", "/": "/", "**": "**", "^": "**"}
 END = ""
 
 Item = TypeVar("Item")
@@ -80,6 +79,7 @@ class Reader:
     """Reads a text by descent. Subclasses add their own forms in `atom` and `argument`."""
 
     ending = "the end"
+    operators = OPERATORS
 
     def __init__(self, text: str) -> None:
         self.tokens: list[str] = _TOKEN.findall(text)
@@ -134,7 +134,7 @@ class Reader:
         sign, start = "+", self.at
         while True:
             term, factors = self._factor(), []
-            while (operator := _OPERATORS.get(self.tokens[self.at])) in ("*", "/"):
+            while (operator := self.operators.get(self.tokens[self.at])) in ("*", "/", "//", "%"):
                 at = self.at
                 self.at += 1
                 factors.append((operator, self._factor(), at))
@@ -150,11 +150,11 @@ class Reader:
 
     def _factor(self) -> Tree:
         at = self.at
-        if (sign := _OPERATORS.get(self.tokens[at])) in ("+", "-"):
+        if (sign := self.operators.get(self.tokens[at])) in ("+", "-"):
             self.at += 1
             return Chain(-1 if sign == "-" else 1, [("*", self.nested(self._factor), at)])
         base = self.atom()
-        if _OPERATORS.get(self.tokens[at := self.at]) != "**":
+        if self.operators.get(self.tokens[at := self.at]) != "**":
             return base
         self.at += 1
         return Chain(base, [("**", self.nested(self._factor), at)])

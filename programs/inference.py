@@ -1,43 +1,41 @@
-"""From a program's text to its posterior."""
+"""From a program to its posterior."""
 
 from __future__ import annotations
 
 import time
-from collections.abc import Mapping
-from typing import Any
 
 from exactprob.exact.decimals import DEFAULT_DIGITS, checked_digits
 from exactprob.exact.values import MODES, Mode
-from exactprob.programs.language.checks import check
-from exactprob.programs.language.parser import parse_program
-from exactprob.programs.language.reading import text_and_file
+from exactprob.programs.core.solutions import Floats, Options
+from exactprob.programs.core.typing import typed
 from exactprob.programs.limits import MAX_LOOP_PASSES, MAX_TABLE_ROWS
-from exactprob.programs.results.answers import Floats
+from exactprob.programs.reading import Given, Language, ProgramLike, read_program
+from exactprob.programs.results.dispatch import Compiled
 from exactprob.programs.results.posterior import Posterior
-from exactprob.programs.results.solving import Options
 from exactprob.programs.results.values import PosteriorValues
 from exactprob.support.arguments import check_time_limit, check_word, natural
 from exactprob.support.errors import InputError, Place
-from exactprob.support.files import PathLike
 from exactprob.support.progress import time_limited
 
 DEFAULT_TIME_LIMIT = 600
 
 
 def infer(
-    source: PathLike,
+    source: ProgramLike,
     *,
+    language: Language | None = None,
     mode: Mode = "exact",
     digits: int = DEFAULT_DIGITS,
     limit: int | None = None,
     unroll: int | None = None,
-    settings: Mapping[str, Any] | None = None,
-    data: Mapping[str, Any] | None = None,
+    settings: Given = None,
+    data: Given = None,
     time_limit: float | None = DEFAULT_TIME_LIMIT,
     raw: bool = False,
 ) -> Posterior:
-    """The posterior of an SGCL program, given as text or as a Path.
+    """The posterior of a model, or of a program given as text or as a Path.
 
+    A file's ending says its language. Text is SGCL, unless `language` is "python" or "psi".
     `limit` is how many masses to list. `unroll` fixes the passes of a loop that has no exact solution. `settings` gives
     numbers for parameters, and `data` gives lists. `time_limit` holds for this call and for each later answer. In
     float mode, `raw` keeps what 53 bits give, even where no digit of that is right.
@@ -54,13 +52,17 @@ def infer(
     unroll = None if unroll is None else natural(unroll, "unroll", MAX_LOOP_PASSES)
     started = time.perf_counter()
     with time_limited(time_limit):
-        program = parse_program(*text_and_file(source), settings=settings, data=data)
-        supports = check(program)
+        program = read_program(source, language, settings, data)
+        known = typed(program)
         parse_seconds, notes = time.perf_counter() - started, tuple[str, ...]()
         if program.parameters and mode != "exact":
             names = ", ".join(declared.name for declared in program.parameters)
             if mode == "float":
-                raise InputError(f"float mode needs a number for {names}; give one with --set", Place(program.file))
+                raise InputError(
+                    f"float mode needs a number for {names}; give one with --set", Place(program.source.file)
+                )
             mode, notes = "exact", (f"the answers depend on {names}, so they are exact formulas",)
-        values = PosteriorValues(program, supports, Options(mode, digits, limit, unroll, time_limit, Floats(raw)))
+        values = PosteriorValues(
+            Compiled(program, Options(mode, digits, limit, unroll, time_limit, Floats(raw)), known)
+        )
     return Posterior(values, parse_seconds, notes)

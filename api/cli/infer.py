@@ -48,8 +48,10 @@ def _repeated(flag: str, destination: str, metavar: str, help: str, type: Any = 
 @options.set_option
 @options.data_option
 @click.option("--variable", metavar="X", help="Report on X instead of what the program returns.")
-@click.option("--limit", type=_NATURAL, metavar="N", help="List the masses at 0 … N-1.")
+@click.option("--limit", type=_NATURAL, metavar="N", help="List the masses at 0 … N-1, or of the N likeliest values.")
 @click.option("--no-probs", "masses", is_flag=True, flag_value=False, default=True, help="List no masses.")
+@click.option("--joint", is_flag=True, help="The joint masses of a model's results, in place of each one's own.")
+@click.option("--most-probable", is_flag=True, help="The most probable value, jointly for several results.")
 @click.option("--unroll", type=_NATURAL, metavar="N", help="The passes of a loop that has no exact solution.")
 @click.option("--gf", is_flag=True, help="The posterior generating function.")
 @click.option("--derivative", type=_NATURAL, metavar="K", help="Its K-th derivative at 0.")
@@ -58,13 +60,14 @@ def _repeated(flag: str, destination: str, metavar: str, help: str, type: Any = 
 @click.option("--density", is_flag=True, help="The density of a continuous result.")
 @_repeated("--moment", "moments", "K", "E[X^K].", _NATURAL)
 @_repeated("--central-moment", "central_moments", "K", "E[(X - mean)^K].", _NATURAL)
-@_repeated("--cdf", "cdf", "K", "P(X <= K).", _NATURAL)
+@_repeated("--cdf", "cdf", "K", "P(X <= K).")
 @_repeated("--quantile", "quantiles", "LEVEL", "The least k with P(X <= k) >= LEVEL.")
 @_repeated("--interval", "intervals", "LEVEL", "The central credible interval, such as 0.95.")
 @_repeated("--event", "events", "EVENT", "The probability of an event, such as 'X > 3 and Y = 0'.")
+@_repeated("--expectation", "expectations", "VALUE", "The mean of an expression, such as 'max(X, Y)'.")
 @options.result_options(DEFAULT_TIME_LIMIT)
 def command(format: str, digits: int, full: bool, **given: Any) -> None:
-    """The posterior of the SGCL program in the file PROGRAM."""
+    """The posterior of the program in the file PROGRAM: SGCL, PSI (.psi), or Python (FILE.py or FILE.py:MODEL)."""
     wanted = Wanted(**{name: given.pop(name) for name in Wanted._fields})
     request = Request(**given)
     work = partial(_answer, request, wanted, Style(format, digits, full), time_limit())

@@ -12,12 +12,13 @@ from exactprob.oracle.cases import Case, value_entry
 from exactprob.oracle.features import CANCELLING, TINY_EVIDENCE
 from exactprob.programs.cases.features import features
 from exactprob.programs.cases.generator import GENFER_SWITCHES, random_program
+from exactprob.programs.core.expressions import Sample, nodes
+from exactprob.programs.core.statements import Program, Require, expressions, statements
+from exactprob.programs.core.typing import typed
+from exactprob.programs.engine.laws import law_of
 from exactprob.programs.inference import infer
-from exactprob.programs.language import syntax, walks
-from exactprob.programs.language.checks import check
 from exactprob.programs.language.parser import parse_program
 from exactprob.programs.language.printer import program_text
-from exactprob.programs.language.syntax import Program
 from exactprob.support.errors import ImpossibleEvidenceError, InputError, Place
 
 _MASSES = 8
@@ -30,8 +31,7 @@ _UNROLL = 8
 
 def program_case(name: str, program: Program, limit: int | None = None) -> Case:
     """The case of a program, written again as plainly as it can be: no data, no `for`, and sums of exactly 1."""
-    check(program)
-    place = Place(program.file)
+    place = Place(program.source.file)
     if program.parameters:
         raise InputError("a case has no parameters; give each a value with --set", place)
     if len(program.returned) > 1:
@@ -59,12 +59,12 @@ def program_case(name: str, program: Program, limit: int | None = None) -> Case:
 def _numeric_features(program: Program, evidence: Value) -> Iterator[str]:
     if float(evidence) < TINY_EVIDENCE:
         yield "tiny-evidence"
-    for statement in walks.statements(program.body):
-        for law in walks.distributions(statement):
-            if isinstance(law, syntax.Binomial | syntax.NegBinomial):
-                yield from ["cancellation"] * (0 < min(law.chance, 1 - law.chance) < CANCELLING)
-            elif isinstance(law, syntax.Poisson):
-                yield from ["cancellation"] * (0 < law.rate < CANCELLING)
+    parts = (node for statement in statements(program.body) for own in expressions(statement) for node in nodes(own))
+    for law in (law_of(part) for part in parts if isinstance(part, Sample)):
+        if law is not None and not law.is_trials and law.distribution.arguments[-1] in ("p", "mean"):
+            small = law.arguments[-1]
+            small = min(small, 1 - small) if law.distribution.arguments[-1] == "p" else small
+            yield from ["cancellation"] * (not law.distribution.is_continuous and 0 < small < CANCELLING)
 
 
 def draw_program_case(name: str, index: int, size: int) -> Case:
@@ -74,9 +74,9 @@ def draw_program_case(name: str, index: int, size: int) -> Case:
     for attempt in itertools.count():
         rng = random.Random(seed := f"{name} {attempt}")
         program = random_program(seed, rng.randint(max(size // 2, 2), size), switches)
-        if sum(1 for _ in walks.statements(program.body)) > _NESTED_SHARE * size:
+        if sum(not isinstance(own, Require) for own in statements(program.body)) > _NESTED_SHARE * size:
             continue
-        body, _, ending = program.source.rpartition("return")
+        body, _, ending = program.source.text.rpartition("return")
         stung = parse_program(f"{body}{_sting(rng, aim, program)}\nreturn{ending}")
         try:
             case = program_case(name, stung, _MASSES)
@@ -91,7 +91,7 @@ def draw_program_case(name: str, index: int, size: int) -> Case:
 def _sting(rng: random.Random, aim: str, program: Program) -> str:
     """Last statements that make the evidence tiny, or the complement of something nearly certain."""
     [result] = program.returned
-    is_count = not check(program)[result].continuous
+    is_count = typed(program).supports[result].is_natural
     if aim == "tiny-evidence":
         rare = f"observe 1 ~ Bernoulli({rng.randint(1, 9)}e-{rng.randint(8, 15)});"
         other = rare.replace("e-", ".5e-")
@@ -105,5 +105,5 @@ def _sting(rng: random.Random, aim: str, program: Program) -> str:
 
 
 def float_reply(case: Case) -> dict[str, object]:
-    values = infer(case.model, mode="float", raw=True, limit=case.query["limit"], time_limit=0).values
+    values = infer(case.model, language="sgcl", mode="float", raw=True, limit=case.query["limit"], time_limit=0).values
     return {"evidence": values.evidence, "mean": values.mean, "variance": values.variance, "masses": values.masses}

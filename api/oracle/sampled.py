@@ -18,7 +18,7 @@ def judge_samples(case: Case, reply: Mapping[str, object], rate: float) -> dict[
     try:
         if case.kind == "programs":
             # A case stores too little: the fourth moment and the quantiles are needed as well.
-            posterior = infer(case.text, mode="certified", time_limit=0)
+            posterior = infer(case.text, language="sgcl", mode="certified", time_limit=0)
             return dict(compare_samples(posterior, samples, weights, false_alarm_rate=rate).results)
         if any(truth.lower != truth.upper for truth in case.truths().values()):
             raise NoAnswer("malformed", "draws cannot answer a case whose answer is a pair of bounds")

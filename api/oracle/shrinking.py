@@ -69,12 +69,12 @@ def shrink_case(case: Case, verdict: Verdict, engine: Engine, trial: Trial) -> S
 def _shrink_program(search: _Search) -> int:
     from exactprob.oracle.program_cases import program_case
     from exactprob.programs.cases.shrinking import shrink_program
+    from exactprob.programs.core.statements import Require, statements
     from exactprob.programs.language.parser import parse_program
-    from exactprob.programs.language.walks import statements
 
     make = partial(program_case, search.case.id, limit=search.case.query["limit"])
     small = shrink_program(parse_program(search.case.text), lambda each: search.fails(partial(make, each)))
-    return sum(1 for _ in statements(small.body))
+    return sum(not isinstance(own, Require) for own in statements(small.body))
 
 
 def _shrink_network(search: _Search) -> int:

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from typing import Any
 
+from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from exactprob.exact.closed.values import exact_value
 from exactprob.exact.values import Enclosure, Value
 from exactprob.plots.canvas import BLUE, ORANGE, PALE_BLUE, label, new_axes
 from exactprob.plots.curves import Curve, Span, draw_curves, parameters_of, steps
@@ -33,7 +36,7 @@ def draw_posterior(posterior: Posterior, ax: Any = None, *, of: str | None = Non
             f"there is no picture of {of!r}{suggestion(of, QUANTITIES) or '; use ' + ', '.join(QUANTITIES)}"
         )
     if of == "ranges":
-        return _draw_ranges(values, ax)
+        return _draw_ranges(posterior, ax)
     if of == "density":
         return _draw_density(values, span, ax)
     if of == "masses" and not values.has_masses:
@@ -49,7 +52,10 @@ def draw_posterior(posterior: Posterior, ax: Any = None, *, of: str | None = Non
         return draw_curves(curves, ranges, span, "probability", ax)
     if of != "masses":
         raise InputError(f"the {of} is one number; it can be drawn only against a parameter that it depends on")
-    return _draw_joint(values, ax) if values.is_joint else _draw_masses(values, span, ax)
+    if values.is_joint:
+        return _draw_joint(values, ax)
+    is_by_count = list(values.masses) == list(range(len(values.masses)))
+    return _draw_masses(values, span, ax) if is_by_count else _draw_by_value(values, span, ax)
 
 
 def _natural_quantity(values: PosteriorValues) -> str:
@@ -93,25 +99,43 @@ def _draw_masses(values: PosteriorValues, span: Span | None, ax: Any) -> Any:
     return ax
 
 
+def _draw_by_value(values: PosteriorValues, span: Span | None, ax: Axes | None) -> Axes:
+    """Negative, fractional or sparse values stand at their places, and text in its order."""
+    ax, name = ax or new_axes(6.4, 3.6), label(values.variables[0])
+    heights = [_ends(mass)[0] for mass in values.masses.values()]
+    if any(isinstance(value, str) for value in values.masses):
+        ax.bar(range(len(heights)), heights, color=BLUE, tick_label=[label(str(value)) for value in values.masses])
+    else:
+        places = [float(exact_value(value)) for value in values.masses]
+        gap = min((high - low for low, high in itertools.pairwise(places)), default=1)
+        ax.bar(places, heights, 0.8 * max(gap, (places[-1] - places[0]) / (2 * _MOST_SEPARATE_BARS)), color=BLUE)
+    if span:
+        ax.set_xlim(*(float(steps(span)[end]) for end in (0, -1)))
+    ax.set(xlabel=name, ylabel="probability", title=f"Posterior of {name}")
+    return ax
+
+
 def _draw_joint(values: PosteriorValues, ax: Any) -> Any:
     if len(values.variables) != 2:
         raise InputError("a picture can show one variable or two; draw a marginal")
     ax = ax or new_axes(5.6, 4.4)
-    width, height = (values.marginal(name).limit for name in values.variables)
-    grid = [[_ends(values.masses[x, y])[0] for x in range(width)] for y in range(height)]
+    across, up = (list(values.marginal(key).masses) for key in values.keys)
+    masses = values.masses
+    grid = [[_ends(masses[x, y])[0] if (x, y) in masses else 0 for x in across] for y in up]
     image = ax.imshow(grid, origin="lower", aspect="auto", cmap="Blues", vmin=0, interpolation="nearest")
     ax.figure.colorbar(image, ax=ax, label="probability, at least" if values.is_cut_off else "probability")
-    for axis, name in zip((ax.xaxis, ax.yaxis), values.variables, strict=True):
+    for axis, name, listed in zip((ax.xaxis, ax.yaxis), values.variables, (across, up), strict=True):
         axis.set_major_locator(_whole_ticks())
+        axis.set_major_formatter(lambda at, _, own=listed: label(str(own[int(at)])) if 0 <= at < len(own) else "")
         axis.set_label_text(label(name))
     ax.set_title("Joint posterior")
     return ax
 
 
-def _draw_ranges(values: PosteriorValues, ax: Any) -> Any:
-    if values.ranges is None or not values.ranges.masses:
+def _draw_ranges(posterior: Posterior, ax: Any) -> Any:
+    if posterior.ranges is None or not posterior.ranges.masses:
         raise InputError("ranges are drawn for a discrete result, when every parameter has a range")
-    name, masses = ", ".join(values.variables), values.ranges.masses.items()
+    name, masses = posterior.variable, posterior.ranges.masses.items()
     bars = [Interval(name, str(k), _ends(ends.least.value)[0], _ends(ends.greatest.value)[1]) for k, ends in masses]
     ax = draw_intervals(bars, ax)
     ax.set_title("Over the ranges of the parameters", fontsize=11)

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import json
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
+from exactprob.exact.closed.values import exact_value
 from exactprob.exact.values import Value
+from exactprob.programs.core.operators import Constant
 from exactprob.programs.results.posterior import Posterior
 from exactprob.programs.results.values import PosteriorValues
 from exactprob.reports.tables import RESULT_FORMAT, Annotated, Document, Formula
@@ -21,13 +24,16 @@ class Wanted(NamedTuple):
     """What to report beside the evidence and the summaries."""
 
     masses: bool = True
+    joint: bool = False
+    most_probable: bool = False
     derivative: int | None = None
     moments: Sequence[int] = ()
     central_moments: Sequence[int] = ()
-    cdf: Sequence[int] = ()
+    cdf: Sequence[object] = ()
     quantiles: Sequence[Any] = ()
     intervals: Sequence[Any] = ()
     events: Sequence[str] = ()
+    expectations: Sequence[str] = ()
     gf: bool = False
     pmf: bool = False
     density: bool = False
@@ -48,12 +54,17 @@ def posterior_document(posterior: Posterior, wanted: Wanted) -> Document:
             return {}
 
     document: Document = {"format": RESULT_FORMAT, "mode": posterior.mode, "variable": posterior.variable}
-    document |= {"evidence": values.evidence} | unasked("the moments", _joint if values.is_joint else _summaries)
+    document |= {"evidence": values.evidence} | ({"evidence_is_density": True} if values.densities else {})
+    # A model that returns a container is reported by its marginals, and an SGCL program by its joint masses too.
+    by_marginals = values.is_joint and values.program.keys is not None and not wanted.joint
+    document |= unasked(
+        "the moments", partial(_joint, with_masses=by_marginals and wanted.masses) if values.is_joint else _summaries
+    )
     document |= unasked("the chance of not ending", _nontermination)
     asked = _asked(values, wanted)
-    if wanted.masses:
+    if wanted.masses and not by_marginals:
         document |= unasked("the masses", _masses) if values.options.limit is None else _masses(values)
-    document |= unasked("the ranges", partial(_ranges, with_masses="masses" in document))
+    document |= unasked("the ranges", lambda _: _ranges(posterior, with_masses="masses" in document))
     document |= asked
     started = time.perf_counter()
     _settle(document)
@@ -76,13 +87,18 @@ def _settle(item: Any) -> None:
 def _asked(values: PosteriorValues, wanted: Wanted) -> Document:
     lists: dict[str, tuple[Sequence[Any], Callable[[Any], Any]]] = {
         "probabilities": (wanted.events, values.probability),
+        "expectations": (wanted.expectations, values.expectation),
         "moments": (wanted.moments, values.moment),
         "central_moments": (wanted.central_moments, partial(values.moment, central=True)),
         "cdf": (wanted.cdf, values.cdf),
-        "quantiles": (wanted.quantiles, values.quantile),
-        "intervals": (wanted.intervals, values.interval),
+        "quantiles": (wanted.quantiles, lambda level: _cell(values.quantile(level))),
+        "intervals": (wanted.intervals, lambda level: tuple(map(_cell, values.interval(level)))),
     }
     document: Document = {key: {str(at): compute(at) for at in ats} for key, (ats, compute) in lists.items() if ats}
+    if wanted.most_probable:
+        document["most_probable"] = {
+            str(key): _cell(v) for key, v in zip(values.keys, values.most_probable, strict=True)
+        }
     if wanted.derivative is not None:
         document |= {"derivative": values.derivative(wanted.derivative), "derivative_order": wanted.derivative}
     formulas = (wanted.gf, _generating_function), (wanted.pmf, _pmf), (wanted.density, _density), (wanted.trace, _trace)
@@ -95,11 +111,15 @@ def _summaries(values: PosteriorValues) -> Document:
     return {name: getattr(values, name) for name in SUMMARIES}
 
 
-def _joint(values: PosteriorValues) -> Document:
-    marginals = dict.fromkeys(SUMMARIES) | {
-        "marginals": {name: _summaries(values.marginal(name)) for name in values.variables}
-    }
-    return marginals | ({"covariance": values.covariance()} if len(values.variables) == 2 else {})
+def _cell(value: Constant | Value) -> int | str | Value:
+    return value if isinstance(value, (int, str, Value)) else exact_value(value)
+
+
+def _joint(values: PosteriorValues, with_masses: bool) -> Document:
+    parts = {str(key): values.marginal(key) for key in values.keys}
+    marginals = {key: _summaries(own) | (_masses(own) if with_masses else {}) for key, own in parts.items()}
+    covariance = {"covariance": values.covariance()} if len(values.variables) == 2 else {}
+    return dict.fromkeys(SUMMARIES) | {"marginals": marginals} | covariance
 
 
 def _nontermination(values: PosteriorValues) -> Document:
@@ -112,16 +132,23 @@ def _nontermination(values: PosteriorValues) -> Document:
         raise LimitError(error.cause) from None
 
 
-def _key(value: int | tuple[int, ...]) -> str:
-    return ",".join(map(str, value)) if isinstance(value, tuple) else str(value)
+def _key(value: Constant | tuple[Constant, ...]) -> str:
+    """Text in a tuple is quoted if it holds a comma."""
+    if isinstance(value, tuple):
+        return ",".join(json.dumps(own) if isinstance(own, str) and "," in own else _key(own) for own in value)
+    return (
+        str(value)
+        if isinstance(value, str) or (isinstance(value, int) and abs(value) < 2**64)
+        else str(exact_value(value).text(None))
+    )
 
 
 def _masses(values: PosteriorValues) -> Document:
     return {"masses": {_key(value): mass for value, mass in values.masses.items()}, "tail": values.tail}
 
 
-def _ranges(values: PosteriorValues, with_masses: bool) -> Document:
-    if (ranges := values.ranges) is None:
+def _ranges(posterior: Posterior, with_masses: bool) -> Document:
+    if (ranges := posterior.ranges) is None:
         return {}
     masses = {_key(value): _range(each) for value, each in ranges.masses.items()} if with_masses else {}
     return {"ranges": {"mean": ranges.mean and _range(ranges.mean), "masses": masses}}

@@ -44,7 +44,8 @@ def report_of(document: Document, style: Style) -> Report:
         return Report([Table(["quantity", "at", "value"], _flat_rows(document))], document)
     tables = [
         Table(["quantity", "value"], [[entry.label, _or_undefined(entry.value)] for entry in _numbers(document)]),
-        _mass_table(document, style),
+        _mass_table(document, document["variable"], style),
+        *(_mass_table(own, name, style) for name, own in document.get("marginals", {}).items()),
         _range_table(document),
         Table(["function", "formula"], [[entry.label, entry.value] for entry in _formulas(document)], formulas=True),
         _trace_table(document),
@@ -56,9 +57,19 @@ def report_of(document: Document, style: Style) -> Report:
 def _verdict(document: Document) -> str:
     if document["mode"] == "float":
         return "Every value is approximate: it is a float, and its last digits may be wrong."
-    if _reference(document["evidence"]).status == "exact":
+    statuses = {value.status for value in _values_in(document)}
+    if "enclosed" not in statuses:
         return "Every value is exact, and its decimal is correctly rounded."
-    return "Every value is enclosed: it is proved to round to the decimal shown, or to lie in the interval."
+    which = "Every value is enclosed" if statuses == {"enclosed"} else "A value without an exact form is enclosed"
+    return f"{which}: it is proved to round to the decimal shown, or to lie in the interval."
+
+
+def _values_in(item: object) -> Iterator[Value]:
+    if isinstance(item := _reference(item), Value):
+        yield item
+    elif isinstance(item, (dict, tuple)):
+        for entry in item.values() if isinstance(item, dict) else item:
+            yield from _values_in(entry)
 
 
 def _reference(cell: Any) -> Any:
@@ -71,10 +82,10 @@ def _or_undefined(cell: Cell) -> Cell:
 
 def _numbers(document: Document) -> Iterator[Entry]:
     name = document["variable"]
-    yield Entry("evidence", "", "evidence", document["evidence"])
+    yield Entry("evidence", "", "evidence" + " (a density)" * ("evidence_is_density" in document), document["evidence"])
     if "nontermination" in document:
         yield Entry("nontermination", "", "P(never ends)", document["nontermination"])
-    if "," not in name:
+    if "marginals" not in document:
         yield from (Entry(key, "", key, document[key]) for key in SUMMARIES if key in document)
     for variable, summaries in document.get("marginals", {}).items():
         yield from (Entry(key, variable, f"{key} of {variable}", summaries[key]) for key in SUMMARIES)
@@ -85,6 +96,8 @@ def _numbers(document: Document) -> Iterator[Entry]:
         "central_moments": ("central moment", f"E[({name} - mean)^{{}}]"),
         "cdf": ("cdf", f"P({name} <= {{}})"),
         "probabilities": ("probability", "P({})"),
+        "expectations": ("expectation", "E[{}]"),
+        "most_probable": ("most probable", "most probable {}"),
         "quantiles": ("quantile", "{} quantile"),
     }
     for key, (quantity, label) in labels.items():
@@ -107,16 +120,21 @@ def _formulas(document: Document) -> Iterator[Entry]:
         yield Entry("law", "", "law", document["law"])
 
 
+def _is_by_count(document: Document) -> bool:
+    return all(key == str(count) for count, key in enumerate(document["masses"])) and "marginals" not in document
+
+
 def _tail_label(document: Document) -> str:
-    return "other" if "," in document["variable"] else f"{len(document['masses'])} or more"
+    return f"{len(document['masses'])} or more" if _is_by_count(document) else "other"
 
 
-def _mass_table(document: Document, style: Style) -> Table:
-    masses = [[key.replace(",", ", "), mass] for key, mass in document.get("masses", {}).items()]
+def _mass_table(document: Document, name: str, style: Style) -> Table:
+    is_joint = "marginals" in document
+    masses = [[key.replace(",", ", ") if is_joint else key, mass] for key, mass in document.get("masses", {}).items()]
     rows = masses if style.full else _folded(masses)
     if (tail := document.get("tail")) is not None and not _is_zero(tail):
         rows.append([_tail_label(document), tail])
-    return Table([document["variable"], "probability"], rows)
+    return Table([name, "probability"], rows)
 
 
 def _folded(rows: list[list[Any]]) -> list[list[Any]]:
@@ -184,6 +202,9 @@ def _flat_rows(document: Document) -> list[list[Cell]]:
     rows += [["mass", key, mass] for key, mass in document.get("masses", {}).items()]
     if document.get("tail") is not None:
         rows.append(["tail", _tail_label(document), document["tail"]])
+    for name, own in document.get("marginals", {}).items():
+        rows += [[f"mass of {name}", key, mass] for key, mass in own.get("masses", {}).items()]
+        rows += [[f"tail of {name}", _tail_label(own), own["tail"]]] if own.get("tail") is not None else []
     for quantity, at, _, ends in _ranges(document):
         rows += [[f"{side} {quantity}", at, end.value] for side, end in ends.items()]
     rows += [[entry.quantity, entry.at, entry.value] for entry in _formulas(document)]

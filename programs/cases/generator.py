@@ -6,9 +6,9 @@ import random
 import re
 from collections.abc import Callable, Iterable
 
+from exactprob.programs.core.statements import Program
 from exactprob.programs.language.parser import parse_program
 from exactprob.programs.language.printer import program_text
-from exactprob.programs.language.syntax import Program
 from exactprob.support.errors import InputError, suggestion
 
 LOOP_KINDS = ("while-finite", "while-counter", "while-countdown", "while-walk", "while-general")

@@ -14,7 +14,7 @@ from typing import ClassVar, NamedTuple, TypeAlias, TypeGuard
 from gmpy2 import mpq
 
 from exactprob.programs.core.operators import TESTS, Constant, Operator, ParameterError, computed, is_true, plain
-from exactprob.programs.core.supports import Support
+from exactprob.programs.core.supports import Growth, Support
 
 Names = frozenset[str]
 NO_NAMES: Names = frozenset()
@@ -84,6 +84,7 @@ class Distribution(ABC):
     name: ClassVar[str]
     arguments: ClassVar[tuple[str, ...]]
     takes_list: ClassVar[bool] = False
+    is_continuous: ClassVar[bool] = False
 
     @abstractmethod
     def requirements(self, *arguments: Expression) -> list[Requirement]:
@@ -92,6 +93,10 @@ class Distribution(ABC):
     @abstractmethod
     def support(self, *arguments: Support) -> Support:
         """The type of a draw, from those of its arguments."""
+
+    def growth(self, arguments: Sequence[Growth], types: Sequence[Support]) -> Growth | None:
+        """A bound on all the moments of an unbounded draw, from those of its arguments."""
+        return None
 
     def can_be_a_point(self, *arguments: Support) -> bool:
         """Whether a continuous law can have all its weight on one value."""

@@ -75,3 +75,18 @@ def constant_value(expression: Expression, definitions: Mapping[str, Expression]
 
     value = expanded(expression, 0)
     return value if isinstance(value, mpq) else None
+
+
+def natural_sum(expression: Expression) -> tuple[tuple[tuple[str, int], ...], int] | None:
+    """The variables, factors and offset of Σ factor·variable + offset, if those numbers are all natural."""
+    terms, offset = linear(expression)
+    named = [(part.name, k) for part, k in terms if isinstance(part, Variable) and isinstance(k, int) and k > 0]
+    return (tuple(named), offset) if len(named) == len(terms) and isinstance(offset, int) and offset >= 0 else None
+
+
+def saturated_difference(expression: Expression) -> tuple[Expression, int] | None:
+    """The x and the natural k of max(x − k, 0)."""
+    if not is_operation(expression, "max") or len(expression.operands) != 2 or 0 not in expression.operands:
+        return None
+    terms, offset = linear(expression.operands[expression.operands[0] == 0])
+    return (Linear(terms, 0).expression, -offset) if isinstance(offset, int) and offset <= 0 else None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from gmpy2 import mpq
@@ -15,6 +15,20 @@ from exactprob.support.errors import InputError
 IMPOSSIBLE = "the evidence has probability 0, so there is no posterior"
 
 
+@dataclass
+class Floats:
+    """What all the answers of one posterior share in float mode."""
+
+    is_raw: bool = False
+    were_refined: bool = False
+
+    @property
+    def notes(self) -> list[str]:
+        return [
+            "floats lost digits of some values, which were computed again at a higher precision"
+        ] * self.were_refined
+
+
 @dataclass(frozen=True)
 class Options:
     mode: Mode
@@ -22,6 +36,7 @@ class Options:
     limit: int | None
     unroll: int | None
     time_limit: float | None
+    floats: Floats = field(default_factory=Floats)
 
 
 class NoRuleError(InputError):
@@ -44,9 +59,6 @@ class Solution(Protocol):
 
     def evidence(self) -> Value | None: ...
 
-    def marginal(self, slots: Sequence[int]) -> Solution:
-        """The posterior of some of the returned variables, which shares this one's work."""
-
     def moment(self, order: int, central: bool) -> Value | None: ...
 
     def standardised(self, order: int) -> Value | None:
@@ -65,3 +77,8 @@ class Solution(Protocol):
 
     def quantile(self, level: mpq) -> Constant | Value:
         """The least x with P(X ≤ x) ≥ level: one of the values of a discrete variable, and otherwise a Value."""
+
+
+class JointSolution(Solution, Protocol):
+    def marginal(self, slots: Sequence[int]) -> Solution:
+        """The posterior of some of the returned variables, which shares this one's work."""

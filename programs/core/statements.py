@@ -196,6 +196,27 @@ def expressions(statement: Statement) -> tuple[Expression, ...]:
             assert_never(statement)
 
 
+def with_expressions(statement: Statement, change: Callable[[Expression], Expression]) -> Statement:
+    """The statement with each expression outside its blocks changed."""
+    match statement:
+        case Assign(_, value):
+            return dataclasses.replace(statement, value=change(value))
+        case Observe(condition):
+            return Observe(change(condition), span=statement.span)
+        case ObserveValue(quantity, value):
+            return ObserveValue(change(quantity), change(value), span=statement.span)
+        case Require(condition, _, subject):
+            return dataclasses.replace(statement, condition=change(condition), subject=subject and change(subject))
+        case Branch(arms):
+            return dataclasses.replace(statement, arms=tuple((change(guard), body) for guard, body in arms))
+        case While(guard):
+            return dataclasses.replace(statement, guard=change(guard))
+        case Repeat() | Normalize():
+            return statement
+        case _:
+            assert_never(statement)
+
+
 def statements(block: Block) -> Iterator[Statement]:
     """Every statement at any depth, in the order of the text."""
     for statement in block:

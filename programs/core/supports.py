@@ -68,3 +68,14 @@ BOOLEAN = Support.integers(0, 1)
 NATURALS = Support.integers(0, math.inf)
 # Text, or a number of which nothing is known.
 UNORDERED = Support(-math.inf, math.inf, Kind.FINITE, False)
+
+
+class Growth(NamedTuple):
+    """‖X‖ₚ ≤ scale·p^degree for every p ≥ 1."""
+
+    scale: int
+    degree: int
+
+    def times(self, other: Growth) -> Growth:
+        doublings = self.degree + other.degree if self.degree and other.degree else 0
+        return Growth(self.scale * other.scale << doublings, self.degree + other.degree)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from collections import Counter
+from collections.abc import Mapping
 from functools import cached_property
 from typing import NamedTuple
 
@@ -38,7 +39,7 @@ from exactprob.programs.core.statements import (
     targets,
     with_blocks,
 )
-from exactprob.programs.core.supports import ZERO, Kind, Support
+from exactprob.programs.core.supports import ZERO, Support
 from exactprob.programs.core.type_inference import TypeInference
 from exactprob.support.errors import InputError
 
@@ -55,9 +56,11 @@ class Typed(NamedTuple):
     doubtful: Block | None
 
 
-def typed(program: Program) -> Typed:
-    """Raise InputError for a requirement that the ranges of the parameters break."""
-    return _Typing(program).result()
+def typed(program: Program, start: Mapping[str, Support] | None = None) -> Typed:
+    """`start` has the types on entry. Raise InputError for a requirement that the ranges of the parameters break."""
+    typing = _Typing(program)
+    typing.found.environment.apply(dict(start or {}))
+    return typing.result()
 
 
 def described(value: Constant) -> str:
@@ -181,7 +184,7 @@ def _parameters_in(expression: Expression, dependence: dict[str, frozenset[str]]
     if isinstance(expression, (Ratio, Form)):
         return frozenset(symbols_of(expression))
     parts = children(expression)
-    if isinstance(expression, Sample) and expression.distribution.support(*(ZERO for _ in parts)).kind != Kind.REAL:
+    if isinstance(expression, Sample) and not expression.distribution.is_continuous:
         return frozenset()
     own = (dependence.get(name, frozenset()) for name in variables_of(expression) if not parts)
     return frozenset().union(*own, *(_parameters_in(part, dependence) for part in parts))

@@ -6,8 +6,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import ClassVar, Protocol, TypeVar
 
+from gmpy2 import mpq
+
 from exactprob.programs.core.expressions import Distribution, Expression, Requirement, apply, is_whole
+from exactprob.programs.core.intervals import ceiling
 from exactprob.programs.core.operators import Number
+from exactprob.programs.core.supports import Growth, Support
 from exactprob.programs.distributions.functions import Function
 
 Weight = TypeVar("Weight")
@@ -42,7 +46,12 @@ class RealArithmetic(Arithmetic[Weight], Protocol[Weight]):
 
 
 class DiscreteDistribution(Distribution):
-    """A law on the integers. Its methods take arguments that are in their domain."""
+    """A law on the integers. Its methods take arguments that are in their domain.
+
+    It `is_additive` if the sum of two draws that differ in the first argument only is a draw with those added.
+    """
+
+    is_additive: ClassVar[bool] = False
 
     @abstractmethod
     def ends(self, *arguments: Number) -> tuple[int, int | None]:
@@ -62,6 +71,7 @@ class DiscreteDistribution(Distribution):
 
 
 class ContinuousDistribution(Distribution):
+    is_continuous = True
     is_proper: ClassVar[bool] = True
 
     def ends(self, *arguments: Number) -> Ends:
@@ -130,3 +140,8 @@ def shares(values: Sequence[Expression], owner: str) -> list[Requirement]:
     total = apply("+", 0, *values)
     sums_to_one = Requirement(apply("==", total, 1), f"the weights of {owner} must sum to 1", total)
     return [*(at_least_zero(value, f"a weight of {owner}") for value in values), sums_to_one]
+
+
+def exponentials(count: Growth, rate: Support) -> Growth | None:
+    """Of a sum of at most count + 1 exponential draws, each of which has ‖X‖ₚ ≤ p/rate."""
+    return Growth((count.scale + 1) * int(ceiling(mpq(1) / rate.low)), count.degree + 1) if rate.low > 0 else None

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from gmpy2 import mpq
 
 from exactprob.exact.closed.forms import power
@@ -9,7 +11,7 @@ from exactprob.exact.closed.special import HALF, PI, log
 from exactprob.programs.core.expressions import Expression, Requirement, Sample, apply, difference
 from exactprob.programs.core.intervals import related
 from exactprob.programs.core.operators import Number
-from exactprob.programs.core.supports import Support
+from exactprob.programs.core.supports import Growth, Support
 from exactprob.programs.distributions import base, functions
 from exactprob.programs.distributions.base import (
     Binder,
@@ -90,6 +92,9 @@ class Gamma(ContinuousDistribution):
     def support(self, shape: Support, rate: Support) -> Support:
         return Support.reals(0)
 
+    def growth(self, arguments: Sequence[Growth], types: Sequence[Support]) -> Growth | None:
+        return base.exponentials(arguments[0], types[1])
+
     def generating_function(self, shape: Number, rate: Number) -> Mixture:
         return [(mpq(1), functions.Affine(mpq(1), mpq(-1) / rate, mpq(-1) * shape))]
 
@@ -109,6 +114,9 @@ class Exponential(ContinuousDistribution):
 
     def support(self, rate: Support) -> Support:
         return Support.reals(0)
+
+    def growth(self, arguments: Sequence[Growth], types: Sequence[Support]) -> Growth | None:
+        return base.exponentials(Growth(0, 0), types[0])
 
     def generating_function(self, rate: Number) -> Mixture:
         return Gamma().generating_function(1, rate)

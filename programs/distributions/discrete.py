@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
 from gmpy2 import mpq
 
 from exactprob.programs.core.expressions import Expression, Requirement, Sample, apply, difference
 from exactprob.programs.core.operators import Number
-from exactprob.programs.core.supports import BOOLEAN, NATURALS, Support
+from exactprob.programs.core.supports import BOOLEAN, NATURALS, Growth, Support
 from exactprob.programs.distributions import base, functions
 from exactprob.programs.distributions.base import (
     Arithmetic,
@@ -52,12 +53,16 @@ class Bernoulli(DiscreteDistribution):
 @registered
 class Binomial(DiscreteDistribution):
     arguments = ("n", "p")
+    is_additive = True
 
     def requirements(self, n: Expression, p: Expression) -> list[Requirement]:
         return [*base.natural(n, "a count"), *base.probability(p)]
 
     def support(self, n: Support, p: Support) -> Support:
         return _integers(BOOLEAN, n)
+
+    def growth(self, arguments: Sequence[Growth], types: Sequence[Support]) -> Growth | None:
+        return arguments[0]
 
     def ends(self, n: int, p: Number) -> tuple[int, int]:
         return n * (p == 1), n * (p != 0)
@@ -110,6 +115,10 @@ class UniformInt(DiscreteDistribution):
     def support(self, low: Support, high: Support) -> Support:
         return _integers(low, high)
 
+    def growth(self, arguments: Sequence[Growth], types: Sequence[Support]) -> Growth | None:
+        low, high = arguments
+        return Growth(low.scale + high.scale, max(low.degree, high.degree))
+
     def ends(self, low: int, high: int) -> tuple[int, int]:
         return low, high
 
@@ -126,12 +135,17 @@ class UniformInt(DiscreteDistribution):
 @registered
 class Poisson(DiscreteDistribution):
     arguments = ("mean",)
+    is_additive = True
 
     def requirements(self, mean: Expression) -> list[Requirement]:
         return [base.at_least_zero(mean, "the mean of Poisson")]
 
     def support(self, mean: Support) -> Support:
         return NATURALS
+
+    def growth(self, arguments: Sequence[Growth], types: Sequence[Support]) -> Growth | None:
+        """‖X‖ₚ ≤ mean + p/2."""
+        return Growth(arguments[0].scale + 1, max(arguments[0].degree, 1))
 
     def ends(self, mean: Number) -> tuple[int, int | None]:
         return 0, 0 if mean == 0 else None
@@ -148,12 +162,17 @@ class NegBinomial(DiscreteDistribution):
     """The failures before success number n, which need not be whole."""
 
     arguments = ("n", "p")
+    is_additive = True
 
     def requirements(self, n: Expression, p: Expression) -> list[Requirement]:
         return [base.at_least_zero(n, "a count"), base.positive(p, "the probability of success"), *base.probability(p)]
 
     def support(self, n: Support, p: Support) -> Support:
         return NATURALS
+
+    def growth(self, arguments: Sequence[Growth], types: Sequence[Support]) -> Growth | None:
+        """A geometric draw is at most an exponential one over p."""
+        return base.exponentials(arguments[0], types[1])
 
     def ends(self, n: Number, p: Number) -> tuple[int, int | None]:
         return 0, 0 if n == 0 or p == 1 else None
@@ -180,6 +199,9 @@ class Geometric(DiscreteDistribution):
 
     def support(self, p: Support) -> Support:
         return NATURALS
+
+    def growth(self, arguments: Sequence[Growth], types: Sequence[Support]) -> Growth | None:
+        return base.exponentials(Growth(0, 0), types[0])
 
     def ends(self, p: Number) -> tuple[int, int | None]:
         return NegBinomial().ends(1, p)

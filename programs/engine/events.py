@@ -2,21 +2,43 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import operator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from gmpy2 import mpq
 
 from exactprob.exact.domains.domain import Number
-from exactprob.programs.engine import laws, rules
+from exactprob.programs.core.expressions import (
+    Expression,
+    Sample,
+    Variable,
+    apply,
+    is_constant,
+    is_operation,
+    variables_of,
+)
+from exactprob.programs.core.operators import Constant, Operator, compared, is_true
+from exactprob.programs.distributions.discrete import Bernoulli, Binomial, Poisson, choose
+from exactprob.programs.engine import instructions, laws, rules, walks
+from exactprob.programs.engine.comparisons import rule_for_count, rule_for_test
+from exactprob.programs.engine.instructions import Drawn, Event, Relation
+from exactprob.programs.engine.laws import Law, law_in
 from exactprob.programs.engine.likelihoods import Likelihood
+from exactprob.programs.engine.specialising import breadth, specialised
 from exactprob.programs.engine.table import Key, Row, Rows, Table, Wide, merged
-from exactprob.programs.engine.weights import Term, Weight, extent_of, part_with, replaced, weighed
-from exactprob.programs.language import syntax, walks
-from exactprob.programs.language.events import MIRRORED, RELATIONS
-from exactprob.programs.language.syntax import Drawn, Event, Relation
-from exactprob.support.errors import InputError
+from exactprob.programs.engine.weights import Term, Weight, part_with, replaced, weighed
 from exactprob.support.progress import report
+
+RELATIONS = {
+    "=": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+_OPERATORS: dict[str, Operator] = {"=": "==", "!=": "!=", "<": "<", "<=": "<=", ">": "<", ">=": "<="}
 
 
 def split(table: Table, rows: Rows, event: Event, sides: tuple[bool, ...] = (True, False)) -> tuple[Rows, Rows]:
@@ -24,34 +46,44 @@ def split(table: Table, rows: Rows, event: Event, sides: tuple[bool, ...] = (Tru
     if not rows:
         return {}, {}
     match event:
-        case syntax.Compare(name, relation, int(bound)):
+        case instructions.Compare(name, relation, int(bound)):
             slot, holds = table.slots[name], RELATIONS[relation]
-            return _sorted(
-                rows, slot, lambda value: holds(value, bound), _by_constant(table, name, relation, bound), sides
-            )
-        case syntax.Compare(left, relation, str(right)):
-            return _compared(table, rows, left, relation, right, sides)
-        case syntax.Member(name, values):
+
+            def passes(value: Constant) -> bool:
+                return holds(value, bound) if type(value) is int else holds(compared(value, bound), 0)
+
+            return _sorted(rows, slot, passes, _by_constant(table, name, relation, bound), sides)
+        case instructions.Compare(left, relation, str(right)):
+            sides_of = (Variable(left), Variable(right))[:: -1 if ">" in relation else 1]
+            return _held(table, rows, apply(_OPERATORS[relation], *sides_of), sides)
+        case instructions.Holds(condition):
+            return _held(table, rows, condition, sides)
+        case instructions.Member(name, values):
             slot = table.slots[name]
             return _sorted(
                 rows,
                 slot,
-                values.__contains__,
+                lambda value: (
+                    value in values
+                    if isinstance(value, (int, mpq, str))
+                    else any(not compared(value, v) for v in values)
+                ),
                 lambda *row: table.selected(row[0], row[1], name, values, row[2]),
                 sides,
             )
         case Drawn():
             return _drawn(table, rows, event, sides)
-        case syntax.Not(inner):
+        case instructions.Not(inner):
             holding, failing = split(table, rows, inner, tuple(not side for side in sides))
             return failing, holding
-        case syntax.And(events):
+        case instructions.And(events):
             return _conjoined(table, rows, events, True, sides)
-        case syntax.Or(events):
+        case instructions.Or(events):
             return _conjoined(table, rows, events, False, sides)
-        case syntax.Truth(holds):
+        case instructions.Truth(holds):
             return (rows, {}) if holds else ({}, rows)
-    raise TypeError(f"not an event: {event!r}")
+        case _:
+            raise TypeError(f"not an event: {event!r}")
 
 
 Selector = Callable[[Key, Term, bool], list[Row]]
@@ -64,13 +96,13 @@ def _by_constant(table: Table, name: str, relation: Relation, bound: int) -> Sel
 
 
 def _sorted(
-    rows: Rows, slot: int, holds: Callable[[int], bool], select: Selector, sides: tuple[bool, ...]
+    rows: Rows, slot: int, holds: Callable[[Constant], bool], select: Selector, sides: tuple[bool, ...]
 ) -> tuple[Rows, Rows]:
     holding: Rows = {}
     failing: Rows = {}
     wide = []
     for key, weight in rows.items():
-        if key[slot] is Wide.DISCRETE:
+        if isinstance(key[slot], Wide):
             wide.append((key, weight))
         else:
             (holding if holds(key[slot]) else failing)[key] = weight
@@ -80,35 +112,33 @@ def _sorted(
     return holding, failing
 
 
-def _compared(
-    table: Table, rows: Rows, left: str, relation: Relation, right: str, sides: tuple[bool, ...]
-) -> tuple[Rows, Rows]:
-    if left == right:
-        return (rows, {}) if RELATIONS[relation](0, 0) else ({}, rows)
-    results: dict[bool, Rows] = {True: {}, False: {}}
-    for row in rows.items():
-        for key, weight in _one_enumerated(table, *row, left, right):
-            first, second = key[table.slots[left]], key[table.slots[right]]
-            if first is Wide.DISCRETE:
-                select = _by_constant(table, left, relation, second)
-            elif second is Wide.DISCRETE:
-                select = _by_constant(table, right, MIRRORED[relation], first)
-            else:
-                merged([(key, weight)], results[RELATIONS[relation](first, second)])
-                continue
-            for side in sides:
-                merged(select(key, weight, side), results[side])
-    return results[True], results[False]
+def _held(table: Table, rows: Rows, condition: Expression, sides: tuple[bool, ...]) -> tuple[Rows, Rows]:
+    results: tuple[Rows, Rows] = {}, {}
+    for event, group in specialised(table, rows, condition, _rule_for):
+        for result, part in zip(results, split(table, group, event, sides), strict=True):
+            merged(part.items(), result)
+    return results
 
 
-def _one_enumerated(table: Table, key: Key, weight: Weight, left: str, right: str) -> Iterable[Row]:
-    extents = {name: extent_of(weight, name) for name in (left, right)}
-    if None in extents.values():
-        return [(key, weight)]
-    sizes = {name: extent.high - extent.low for name, extent in extents.items() if extent and extent.high is not None}
-    if not sizes:
-        raise InputError(f"{left} and {right} are both unbounded here; one of two compared variables must be bounded")
-    return table.enumerated(key, weight, min(sizes, key=sizes.__getitem__))
+def _rule_for(test: Expression, rows: Rows) -> Event | None:
+    if is_constant(test):
+        return instructions.Truth(is_true(test))
+    if is_operation(test, "==") and isinstance(draw := test.operands[0], Sample):
+        if not is_constant(value := test.operands[1]) or (law := law_in(draw)) is None:
+            return None
+        return (
+            Drawn(value, law)
+            if isinstance(value, int) and (value >= 0 or not law.source)
+            else instructions.Truth(False)
+        )
+    if len(variables_of(test)) != 1:
+        return None
+    if is_operation(test, "==", "!=", "<", "<=") and test.operands[0] == test.operands[1]:
+        return instructions.Truth("=" in test.operator and test.operator != "!=")
+    (name,) = variables_of(test)
+    if any(breadth(weight, name)[0] for weight in rows.values()):
+        return None
+    return rule_for_test(test) if is_operation(test, "in") else rule_for_count(test)
 
 
 def _conjoined(
@@ -125,22 +155,24 @@ def _conjoined(
 
 
 def _drawn(table: Table, rows: Rows, event: Drawn, sides: tuple[bool, ...]) -> tuple[Rows, Rows]:
-    rows = with_known_chance(table, rows, event.distribution)
+    law = event.law
+    rows = with_known_chance(table, rows, law)
     holding = _observed_draws(table, rows, [(event, 1)])
     if False not in sides:
         return holding, {}
-    if getattr(event.distribution, "count", None) == 1 and not isinstance(event.distribution, syntax.NegBinomial):
+    is_binomial = isinstance(law.distribution, Binomial) and (law.source is None or law.is_trials)
+    if isinstance(law.distribution, Bernoulli) or (is_binomial and law.arguments[0] == 1):
         # The other outcome of one trial needs no subtraction, which floats would suffer from.
-        other = Drawn(1 - event.value, event.distribution)
-        return holding, _observed_draws(table, rows, [(other, 1)]) if event.value <= 1 else rows
+        other = Drawn(1 - event.value, law)
+        return holding, _observed_draws(table, rows, [(other, 1)]) if event.value in (0, 1) else rows
     return holding, merged(((key, -weight) for key, weight in holding.items()), dict(rows))
 
 
-def with_known_chance(table: Table, rows: Rows, distribution: syntax.Distribution) -> Rows:
-    """The rows with the chance of `Trials` written in the key where it is discrete, and so is 0 or 1."""
-    if not isinstance(distribution, syntax.Trials):
+def with_known_chance(table: Table, rows: Rows, law: Law) -> Rows:
+    """The rows with the chance of some trials written in the key where it is a count, and so is 0 or 1."""
+    if law.source is None or not law.is_trials:
         return rows
-    name, slot = distribution.chance, table.slots[distribution.chance]
+    name, slot = law.source, table.slots[law.source]
     return merged(
         row
         for key, weight in rows.items()
@@ -155,11 +187,13 @@ def observe(table: Table, rows: Rows, counted: Sequence[tuple[Event, int]]) -> R
     draws: list[tuple[Drawn, int]] = []
     for event, count in counted:
         if isinstance(event, Drawn):
-            if not draws or isinstance(event.distribution, syntax.Trials):
-                rows = with_known_chance(table, rows, event.distribution)
+            if not draws or event.law.is_trials:
+                rows = with_known_chance(table, rows, event.law)
             draws.append((event, count))
             continue
-        for _ in range(count if any(isinstance(part, Drawn) for part in walks.parts(event)) else 1):
+        for _ in range(
+            count if any(isinstance(part, Drawn | instructions.Holds) for part in walks.parts(event)) else 1
+        ):
             report("observing")
             rows = split(table, rows, event, (True,))[0]
     return _observed_draws(table, rows, draws) if draws else rows
@@ -167,7 +201,7 @@ def observe(table: Table, rows: Rows, counted: Sequence[tuple[Event, int]]) -> R
 
 def _observed_draws(table: Table, rows: Rows, draws: Sequence[tuple[Drawn, int]]) -> Rows:
     """Observe draws that all depend on the same variable, or on none."""
-    source, scalars = walks.argument(draws[0][0].distribution), table.scalars
+    source, scalars = draws[0][0].law.source, table.scalars
     factors: dict[Any, Number] = {}
     result = {}
     for key, weight in rows.items():
@@ -186,8 +220,7 @@ def _observed_draws(table: Table, rows: Rows, draws: Sequence[tuple[Drawn, int]]
 
 def _masses(table: Table, draws: Sequence[tuple[Drawn, int]], value: Any) -> Iterator[Number]:
     for event, count in draws:
-        law = event.distribution if value is None else laws.given(event.distribution, value)
-        mass = laws.mass(table.scalars, law, event.value)
+        mass = (event.law if value is None else event.law.given(value)).mass(table.scalars, event.value)
         yield mass if count == 1 else table.scalars.power(mass, count)
 
 
@@ -196,25 +229,25 @@ def weighed_by_draws(table: Table, weight: Term, name: str, draws: Sequence[tupl
     scalars = table.scalars
     factors, successes, failures, rate = [], 0, 0, mpq(0)
     for event, count in draws:
-        match event.distribution:
-            case syntax.Poisson(own_rate):
-                factor = scalars.power(scalars.convert(own_rate), event.value) / scalars.rising(1, event.value)
-                successes, rate = successes + count * event.value, rate + count * own_rate
-            case syntax.Trials(trials):
-                if event.value > trials:
+        law, first = event.law, event.law.arguments[0]
+        if isinstance(law.distribution, Poisson):
+            factor = scalars.power(scalars.convert(first), event.value) / scalars.rising(1, event.value)
+            successes, rate = successes + count * event.value, rate + count * first
+        elif law.is_trials:
+            if event.value > first:
+                return scalars.zero
+            factor = choose(laws.InDomain(scalars), first, event.value)
+            successes, failures = successes + count * event.value, failures + count * (first - event.value)
+        else:
+            for _ in range(count):
+                part = part_with(weight, name)
+                assert part is not None
+                if (observed := rules.observed_count(part, name, event.value, law)) is None:
                     return scalars.zero
-                factor = laws.choose(scalars, trials, event.value)
-                successes, failures = successes + count * event.value, failures + count * (trials - event.value)
-            case _:
-                for _ in range(count):
-                    part = part_with(weight, name)
-                    assert part is not None
-                    if (observed := rules.observed_count(part, name, event.value, event.distribution)) is None:
-                        return scalars.zero
-                    factor, weight = scalars.convert(observed[0]), replaced(weight, name, observed[1])
+                factor, weight = scalars.convert(observed[0]), replaced(weight, name, observed[1])
         factors.append(scalars.power(factor, count))
     if (factor := scalars.product(factors)) == 0:
         return factor
-    if successes or failures or rate:
+    if successes or failures or rate != 0:
         weight = weighed(weight, name, Likelihood.observed(name, successes, failures, rate))
     return weight * factor

@@ -6,21 +6,22 @@ values to their new ones. Old values are summed out when that is cheap, and othe
 
 from __future__ import annotations
 
-import heapq
-import itertools
 import math
 import operator
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+from exactprob.exact.elimination.passes import eliminate
+from exactprob.exact.elimination.plan import Plan
+from exactprob.exact.elimination.plan import Step as Product
 from exactprob.programs.engine.machine import Machine, Run
 from exactprob.programs.engine.plan import Step
-from exactprob.programs.engine.table import Key, Rows, Wide, check_rows, merged
+from exactprob.programs.engine.table import Key, Rows, Table, Wide, Work, check_rows, merged
 from exactprob.programs.engine.weights import Weight
-from exactprob.support.progress import report
 
 _MOST_STEPS = 1_000
 _ROWS_FROM_A_TEST = 4
+_DEARER_THAN_FLOATS = 1_000
 
 
 class Column:
@@ -49,14 +50,15 @@ class Factor:
     def picker(self, columns: Iterable[Column]) -> Callable[[Key], Key]:
         return _picker([self.columns.index(column) for column in columns])
 
-    def joined(self, other: Factor) -> Factor:
+    def joined(self, other: Factor, work: Work) -> Factor:
         shared = [column for column in other.columns if column in self.columns]
         added = [column for column in other.columns if column not in self.columns]
         mine, theirs, rest = self.picker(shared), other.picker(shared), other.picker(added)
         matches: dict[Key, list[tuple[Key, Weight]]] = {}
         for key, weight in other.rows.items():
             matches.setdefault(theirs(key), []).append((rest(key), weight))
-        check_rows(len(self.rows) * len(other.rows) // max(len(matches), 1))
+        work.budget.spend(count := len(self.rows) * len(other.rows) // max(len(matches), 1))
+        check_rows(count)
         rows = {
             key + more: weight * factor
             for key, weight in self.rows.items()
@@ -75,6 +77,15 @@ def _picker(places: list[int]) -> Callable[[Key], Key]:
     return operator.itemgetter(slice(places[0], places[0] + 1) if places else slice(0))
 
 
+class _RowAlgebra:
+    def __init__(self, columns: Sequence[Column], work: Work) -> None:
+        self.columns, self.work, self.one = columns, work, Factor([], {(): work.scalars.one})
+
+    def product(self, left: Factor, right: Factor, step: Product) -> Factor:
+        joined = left if right is self.one else left.joined(right, self.work)
+        return joined.projected([self.columns[number] for number in step.result])
+
+
 class FactoredState:
     def __init__(self, run: Run, is_counter: Callable[[str], bool]) -> None:
         self.run = run
@@ -84,6 +95,8 @@ class FactoredState:
         self._constants: dict[str, Any] = {}
         self._retired: dict[Column, None] = {}
         self._scalars: list[Weight] = []
+        self._factors: dict[Factor, None] = {}
+        self.residue: list[Weight] = []
 
     def combinations(self, step: Step) -> int:
         """About how many rows a step can come to hold, with two values for each variable that it brings to life."""
@@ -106,7 +119,10 @@ class FactoredState:
         places = [joined.columns.index(inputs[name]) if name in inputs else width + i for i, name in enumerate(names)]
         pick, context = _picker(places), joined.picker(kept)
         rows = merged(((*pick(key + constants), context(key)), weight) for key, weight in joined.rows.items())
-        rows = Machine(self.run, names, self._is_counter).step(step, rows)
+        rows = (machine := Machine(self.run, names, self._is_counter)).step(step, rows)
+        if cut := self.run.work.residue:
+            self._lose(Factor(kept, merged((key[-1], weight) for key, weight in cut)), machine.table)
+            cut.clear()
         for name in step.touched - step.outputs:
             self._constants.pop(name, None)
         outputs = []
@@ -118,10 +134,15 @@ class FactoredState:
         rows = merged((key[-1] + pick(key), weight) for key, weight in rows.items())
         self._add(factor := Factor(columns, rows, joined.steps + 1))
         self._tidy(joined.columns)
-        if self.run.scalars.is_exact:
+        if self.run.work.scalars.is_exact:
             self._set_aside(
                 next((own for column in columns for own in column.factors if own.steps > _MOST_STEPS), factor)
             )
+
+    def _lose(self, cut: Factor, table: Table) -> None:
+        """Record the whole weight of rows that were cut off, with all that has happened so far summed out."""
+        summed = [Factor(f.columns, {key: table.total(w) for key, w in f.rows.items()}) for f in self._factors]
+        self.residue += [weight * self.scale() for weight in self._eliminated([cut, *summed], []).rows.values()]
 
     def _set_aside(self, factor: Factor) -> None:
         """Go on with copies of a long factor's variables, so that long numbers meet at the end, in a balanced tree."""
@@ -130,7 +151,7 @@ class FactoredState:
         for name, column in [item for item in self._columns.items() if item[1] in factor.columns]:
             self.drop([name])
             column.is_aside, self._columns[name] = True, Column(column.values)
-            self._add(Factor([column, self._columns[name]], {(v, v): self.run.scalars.one for v in column.values}))
+            self._add(Factor([column, self._columns[name]], {(v, v): self.run.work.scalars.one for v in column.values}))
 
     def _define(self, name: str, values: set[Any]) -> bool:
         """Record a variable's new values, and say whether it needs a column."""
@@ -154,23 +175,27 @@ class FactoredState:
         self.is_impossible |= not factor.rows
         if not factor.columns:
             self._scalars += factor.rows.values()
+        else:
+            self._factors[factor] = None
         for column in factor.columns:
             column.factors[factor] = None
 
     def _joined(self, factors: Iterable[Factor], columns: Iterable[Column] = ()) -> Factor:
         """Take factors out of the state and multiply them, over at least some columns."""
-        pending, one = sorted(factors, key=lambda factor: len(factor.rows)), self.run.scalars.one
+        pending, one = sorted(factors, key=lambda factor: len(factor.rows)), self.run.work.scalars.one
         for factor in pending:
+            del self._factors[factor]
             for column in factor.columns:
                 del column.factors[factor]
         joined = pending.pop(0) if pending else Factor([], {(): one})
         while pending:
             # A factor that shares a column multiplies the rows less than one that does not.
             index = next((i for i, f in enumerate(pending) if any(c in joined.columns for c in f.columns)), 0)
-            joined = joined.joined(pending.pop(index))
+            joined = joined.joined(pending.pop(index), self.run.work)
         for column in columns:
             if column not in joined.columns:
-                check_rows(len(joined.rows) * len(column.values))
+                self.run.work.budget.spend(count := len(joined.rows) * len(column.values))
+                check_rows(count)
                 rows = {(*key, value): weight for key, weight in joined.rows.items() for value in column.values}
                 joined = Factor([*joined.columns, column], rows, joined.steps)
         return joined
@@ -197,27 +222,26 @@ class FactoredState:
         return kept
 
     def scale(self) -> Weight:
-        """The weight of all that the final table does not depend on."""
-        return self.run.scalars.product(self._scalars)
+        """The weight of all that no variable depends on any more."""
+        return self.run.work.scalars.product(self._scalars)
+
+    def _eliminated(self, factors: Sequence[Factor], kept: Sequence[Column]) -> Factor:
+        """The product of factors, summed down to some columns."""
+        if len(factors) == 1:
+            return factors[0].projected(kept)
+        numbers = {column: n for n, column in enumerate(dict.fromkeys(c for own in factors for c in own.columns))}
+        scopes = [tuple(map(numbers.__getitem__, factor.columns)) for factor in factors]
+        sizes = {number: len(column.values) for column, number in numbers.items()}
+        plan = Plan.planned(scopes, sizes, _DEARER_THAN_FLOATS, kept=[numbers[column] for column in kept])
+        return eliminate(plan, _RowAlgebra(list(numbers), self.run.work), factors)
 
     def table(self, names: Sequence[str]) -> Rows:
         """The joint table of the variables that still matter, which are `names`."""
-        serials = itertools.count()
-        heap = [(_cost(column), next(serials), column) for column in self._retired]
-        heapq.heapify(heap)
-        while heap:
-            report("summing out variables")
-            cost, _, column = heapq.heappop(heap)
-            if column not in self._retired:
-                continue
-            if cost != _cost(column):
-                heapq.heappush(heap, (_cost(column), next(serials), column))
-                continue
-            for other in self._eliminate(column):
-                if other in self._retired:
-                    heapq.heappush(heap, (_cost(other), next(serials), other))
         columns = [self._columns[name] for name in names if name in self._columns]
-        joined = self._joined(_component(columns))
+        linked = _component(columns)
+        if apart := [factor for factor in self._factors if factor not in linked]:
+            self._add(self._eliminated(apart, []))
+        joined = self._eliminated(list(linked), columns)
         values = [joined.picker([self._columns[name]]) if name in self._columns else None for name in names]
         constants = [self._constants.get(name, 0) for name in names]
         return {
@@ -228,12 +252,6 @@ class FactoredState:
 
 def _scope(column: Column) -> set[Column]:
     return {other for factor in column.factors for other in factor.columns}
-
-
-def _cost(column: Column) -> tuple[int, int]:
-    """The size of the table that summing out a column makes, against those that it replaces; then their length."""
-    size = math.prod(len(other.values) for other in _scope(column) if other is not column)
-    return size - sum(len(f.rows) for f in column.factors), sum(f.steps for f in column.factors)
 
 
 def _within(columns: Iterable[Column]) -> dict[Factor, None]:

@@ -17,7 +17,6 @@ from gmpy2 import mpq
 
 from exactprob.exact.closed.forms import Scalar, from_terms, terms_of
 from exactprob.exact.closed.multivariate import embedded, ring
-from exactprob.exact.closed.ratios import Ratio
 from exactprob.exact.rationals import to_fmpq, to_mpq
 
 
@@ -43,7 +42,7 @@ class Likelihood:
     @classmethod
     def observed(cls, variable: str, value: int, complement: int = 0, rate: Scalar = 0) -> Likelihood:
         """X^value·(1 − X)^complement·exp(−rate·X)."""
-        unit, steps = (rate, mpq(1)) if isinstance(rate, Ratio) else (1, mpq(rate))
+        unit, steps = (1, mpq(rate)) if isinstance(rate, (int, mpq)) else (rate, mpq(1))
         exponents = {
             Generator("value", variable): value,
             Generator("complement", variable): complement,

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from typing import assert_never
 
-from exactprob.exact.domains.domain import Domain, Number
-from exactprob.programs.engine import events, laws, updates
-from exactprob.programs.engine.plan import Flagging, Observations, Plan, Step
+from exactprob.exact.domains.domain import Number
+from exactprob.programs.engine import events, instructions, laws, updates
+from exactprob.programs.engine.instructions import Observations
+from exactprob.programs.engine.plan import Plan, Step
 from exactprob.programs.engine.routing import routed
-from exactprob.programs.engine.table import Key, Rows, Table, merged
+from exactprob.programs.engine.table import Key, Rows, Table, Wide, Work, merged
 from exactprob.programs.engine.weights import Weight, totals
-from exactprob.programs.language import syntax
-from exactprob.programs.language.syntax import Program
 from exactprob.support.errors import ExactProbError
 from exactprob.support.progress import report
 
@@ -21,19 +21,10 @@ _MOST_CONTEXTS_TO_WIDEN = 8
 
 @dataclass
 class Run:
-    """What the steps of one run share.
+    """What the steps of one run share. `solve` gives a loop's exact result or None."""
 
-    `solve` gives a loop's exact result or None. Other loops make `depth` passes. The true measure is then the table
-    plus an unknown one whose total is at most that of `residue`; `deepens` says whether more passes would shrink it.
-    """
-
-    program: Program
-    scalars: Domain
+    work: Work
     solve: Callable[[Machine, Step, Rows], Rows | None]
-    depth: int
-    is_final_domain: bool = True
-    residue: list[Weight] = field(default_factory=list)
-    deepens: bool = False
     unsolved: set[int] = field(default_factory=set)
 
 
@@ -42,7 +33,7 @@ class Machine:
 
     def __init__(self, run: Run, names: Iterable[str], counters: Callable[[str], bool] = lambda _: False) -> None:
         self.run = run
-        self.table = Table(names, run.scalars, run.is_final_domain)
+        self.table = Table(names, run.work)
         self._is_counter = counters
 
     def execute(self, plan: Plan, rows: Rows) -> Rows:
@@ -56,36 +47,42 @@ class Machine:
 
     def step(self, step: Step, rows: Rows) -> Rows:
         try:
+            self.table.spend(len(rows))
             return self.table.dropped(self._transformed(step, rows), step.touched - step.outputs)
         except ExactProbError as error:
-            raise error.locate(self.run.program.place(step.statement)) from None
+            raise error.locate(step.statement.span.place) from None
 
     def _transformed(self, step: Step, rows: Rows) -> Rows:
         table = self.table
         match statement := step.statement:
             case Observations(counted):
                 return events.observe(table, rows, counted)
-            case syntax.Draw(target):
+            case instructions.Draw(target):
                 return self._narrowed(merged(updates.draw(table, rows, statement, step.outputs)), step, target)
-            case syntax.Assign(target):
-                return self._narrowed(merged(updates.assign(table, rows, statement, step.outputs)), step, target)
-            case syntax.Decrement():
+            case instructions.Combine(target):
+                return self._narrowed(merged(updates.combine(table, rows, statement, step.outputs)), step, target)
+            case instructions.Compute():
+                return merged(updates.compute(table, rows, statement, step.outputs))
+            case instructions.Observe(event):
+                return events.observe(table, rows, [(event, 1)])
+            case instructions.Decrement():
                 return merged(updates.decrement(table, rows, statement))
-            case syntax.Branch(arms):
+            case instructions.Branch(arms):
                 result: Rows = {}
                 for plan, part in zip(step.plans, routed(table, [guard for guard, _ in arms], rows), strict=True):
                     merged(self.execute(plan, part).items(), result)
                 return result
-            case syntax.Repeat(count):
+            case instructions.Repeat(count):
                 for done in range(count):
                     report("running a loop", done, count)
                     rows = self.execute(step.plans[0], rows)
                 return rows
-            case syntax.Normalize():
-                return self._normalized(step.plans[0], statement, rows)
-            case syntax.While():
+            case instructions.Normalize():
+                return self._normalized(step, statement, rows)
+            case instructions.While():
                 return self._looped(step, statement, rows)
-        raise TypeError(f"not a statement: {statement!r}")
+            case _:
+                assert_never(statement)
 
     def _narrowed(self, rows: Rows, step: Step, target: str) -> Rows:
         """The rows with a running total moved out of the key, once it has many values and that merges them."""
@@ -94,41 +91,43 @@ class Machine:
         values, contexts = ({key[slot] for key in rows} for slot in (self.table.slots[target], -1))
         if len(values) <= laws.LONGEST_TABLE or len(contexts) > _MOST_CONTEXTS_TO_WIDEN:
             return rows
+        if not all(isinstance(value, Wide) or type(value) is int for value in values):
+            return rows
         return merged(self.table.widened(key, weight, target) for key, weight in rows.items())
 
     def _total(self, weights: Iterable[Weight]) -> Number:
-        return self.run.scalars.total(totals(self.run.scalars, weights))
+        return self.table.scalars.total(totals(self.table.scalars, weights))
 
-    def _normalized(self, body: Plan, statement: syntax.Normalize, rows: Rows) -> Rows:
+    def _normalized(self, step: Step, statement: instructions.Normalize, rows: Rows) -> Rows:
         for name in statement.given:
             rows = merged(row for key, weight in rows.items() for row in self.table.enumerated(key, weight, name))
         slices: dict[Key, Rows] = {}
         for key, weight in rows.items():
             slices.setdefault(tuple(key[self.table.slots[name]] for name in statement.given), {})[key] = weight
-        scalars, result, earlier = self.run.scalars, Rows(), self.run.residue
-        later = list(earlier)
+        work, result = self.table.work, Rows()
+        earlier, later = work.residue, list(work.residue)
         for part in slices.values():
-            self.run.residue = list(earlier)
-            before, after_rows = self._total(part.values()), self.execute(body, part)
-            after, unknown = self._total(after_rows.values()), self._total(self.run.residue)
-            if scalars.is_zero(after + unknown):
-                if isinstance(statement, Flagging):
+            work.residue = [] if is_local(step) else list(earlier)
+            before, after_rows = self._total(part.values()), self.execute(step.plans[0], part)
+            after, unknown = self._total(after_rows.values()), self._total(weight for _, weight in work.residue)
+            if work.scalars.is_zero(after + unknown):
+                if statement.flag is not None:
                     merged(((self.table.put(key, statement.flag, 1), weight) for key, weight in part.items()), result)
                 continue
             # What was cut off may all belong to this slice, which bounds the scale from below.
             scale = before / (after + unknown)
             merged(((key, weight * scale) for key, weight in after_rows.items()), result)
-            if self.run.residue:
-                later.append(unknown * scale)
-        self.run.residue = later
+            later += [(key, weight * scale) for key, weight in work.residue]
+        work.residue = later
         return result
 
-    def _looped(self, step: Step, loop: syntax.While, rows: Rows) -> Rows:
+    def _looped(self, step: Step, loop: instructions.While, rows: Rows) -> Rows:
         if id(step) not in self.run.unsolved:
             if (solved := self.run.solve(self, step, rows)) is not None:
                 return solved
             self.run.unsolved.add(id(step))
-        passes = self.run.depth if loop.unroll is None else loop.unroll
+        fixed = self.table.work.passes if loop.unroll is None else loop.unroll
+        passes = self.table.work.depth if fixed is None else fixed
         result: Rows = {}
         for done in range(passes + 1):
             report("unrolling a loop", done, passes)
@@ -138,6 +137,10 @@ class Machine:
                 break
             if done < passes:
                 rows = self.execute(step.plans[0], rows)
-        self.run.residue += rows.values()
-        self.run.deepens |= bool(rows) and loop.unroll is None
+        self.table.cut(rows.items(), deepens=fixed is None)
         return result
+
+
+def is_local(step: Step) -> bool:
+    """Whether a `normalize` reads only what it is given, so that it rescales each row without regard to the others."""
+    return step.inputs <= frozenset(getattr(step.statement, "given", ()))

@@ -11,35 +11,22 @@ import itertools
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import cast
+from typing import assert_never, cast
 
+from exactprob.programs.core import expressions
+from exactprob.programs.engine import instructions, walks
 from exactprob.programs.engine.hoisting import hoisted
-from exactprob.programs.language import syntax, walks
-from exactprob.programs.language.syntax import Block, Event, Statement
+from exactprob.programs.engine.instructions import Block, Event, Instruction, Observations
 
 Names = frozenset[str]
 NOTHING: Names = frozenset()
-
-
-@dataclass(frozen=True, slots=True)
-class Observations(Statement):
-    """Observations of the same variables, each with the number of times that it is made."""
-
-    counted: tuple[tuple[Event, int], ...]
-
-
-@dataclass(frozen=True, slots=True)
-class Flagging(syntax.Normalize):
-    """A `normalize` that keeps a slice which would vanish, with 1 in `flag`. Its body must write the flag."""
-
-    flag: str
 
 
 @dataclass(slots=True)
 class Step:
     """`inputs` and `outputs` are the touched variables whose values matter before and after the step."""
 
-    statement: Statement
+    statement: Instruction
     inputs: Names
     outputs: Names
     touched: Names
@@ -51,10 +38,11 @@ class Step:
         if not isinstance(self.statement, Observations):
             return walks.events(self.statement)
         return itertools.chain.from_iterable(
-            (event,) if isinstance(event, syntax.Drawn) else walks.parts(event) for event, _ in self.statement.counted
+            (event,) if isinstance(event, instructions.Drawn) else walks.parts(event)
+            for event, _ in self.statement.counted
         )
 
-    def pruned(self) -> Statement:
+    def pruned(self) -> Instruction:
         """The statement without what planning dropped from it, so that it names no variable outside `touched`."""
         plans = iter(self.plans)
         return walks.with_blocks(self.statement, lambda _: tuple(step.pruned() for step in next(plans).steps))
@@ -79,38 +67,44 @@ class Plan:
 
 def variables_of(event: Event) -> Names:
     match event:
-        case syntax.Compare(left, _, right):
+        case instructions.Compare(left, _, right):
             return frozenset((left, right) if isinstance(right, str) else (left,))
-        case syntax.Member(name):
+        case instructions.Member(name):
             return frozenset((name,))
-        case syntax.Drawn(_, distribution):
-            source = walks.argument(distribution)
-            return NOTHING if source is None else frozenset((source,))
-    return NOTHING.union(*(variables_of(part) for part in walks.parts(event) if is_leaf(part) and part is not event))
+        case instructions.Drawn(_, law):
+            return NOTHING if law.source is None else frozenset((law.source,))
+        case instructions.Holds(condition):
+            return expressions.variables_of(condition)
+        case instructions.Truth() | instructions.Not() | instructions.And() | instructions.Or():
+            return NOTHING.union(
+                *(variables_of(part) for part in walks.parts(event) if is_leaf(part) and part is not event)
+            )
+        case _:
+            assert_never(event)
 
 
 def threshold_of(event: Event) -> tuple[str, int] | None:
     """For a test of one variable against constants: the variable, and the value from which all values test alike."""
     match event:
-        case syntax.Compare(name, relation, int(bound)):
+        case instructions.Compare(name, relation, int(bound)):
             return name, bound + (relation not in ("<", ">="))
-        case syntax.Member(name, values):
+        case instructions.Member(name, values):
             return name, max(values, default=-1) + 1
     return None
 
 
 def needs_bounds(event: Event) -> bool:
-    """Whether an event relies on the tests before it, to bound a compared variable or to keep a chance within 1."""
+    """Whether an event gains from the tests before it, which bound what it lists or keep a chance within 1."""
     return any(
-        isinstance(part.distribution, syntax.Trials)
-        if isinstance(part, syntax.Drawn)
-        else isinstance(part, syntax.Compare) and isinstance(part.right, str)
+        isinstance(part, instructions.Holds)
+        or (isinstance(part, instructions.Drawn) and part.law.is_trials)
+        or (isinstance(part, instructions.Compare) and isinstance(part.right, str))
         for part in walks.parts(event)
     )
 
 
 def is_leaf(event: Event) -> bool:
-    return not isinstance(event, syntax.Not | syntax.And | syntax.Or)
+    return not isinstance(event, instructions.Not | instructions.And | instructions.Or)
 
 
 class _Live:
@@ -148,58 +142,63 @@ class Planner:
                 steps.append(step)
         return steps[::-1]
 
-    def _gathered(self, block: Block) -> list[Statement]:
-        gathered: list[Statement] = []
+    def _gathered(self, block: Block) -> list[Instruction]:
+        gathered: list[Instruction] = []
         for kind, group in itertools.groupby(hoisted(block), type):
-            if kind is not syntax.Observe:
+            if kind is not instructions.Observe:
                 gathered += group
                 continue
-            run = cast("list[syntax.Observe]", list(group))
+            run = cast("list[instructions.Observe]", list(group))
             if gathered and (folded := _folded(gathered[-1], run[0])):
                 gathered[-1:] = folded
                 del run[0]
             gathered += self._observations(run)
         return gathered
 
-    def _observations(self, run: list[syntax.Observe], times: int = 1) -> list[Statement]:
+    def _observations(self, run: list[instructions.Observe], times: int = 1) -> list[Instruction]:
         keys = [id(statement.event) for statement in run]
         first = dict(zip(reversed(keys), reversed(run), strict=True))
-        groups: dict[Names | int, list[tuple[syntax.Observe, int]]] = {}
+        groups: dict[Names | int, list[tuple[instructions.Observe, int]]] = {}
         for key, count in Counter(keys).items():
             names = self._variables_of(event := first[key].event)
             # Joining an earlier group would move a comparison ahead of the observation that bounds it.
-            group = key if len(names) > 1 and needs_bounds(event) else names
+            group = key if type(event) is not instructions.Drawn and needs_bounds(event) else names
             groups.setdefault(group, []).append((first[key], count * times))
         return [
             Observations(tuple((statement.event, count) for statement, count in group), span=group[0][0].span)
             for group in groups.values()
         ]
 
-    def _step(self, statement: Statement, live: _Live) -> Step | None:
+    def _step(self, statement: Instruction, live: _Live) -> Step | None:
         match statement:
             case Observations(counted):
                 read = self._variables_of(counted[0][0])
                 return Step(statement, read, frozenset(filter(live, read)), read)
-            case syntax.Draw(target, distribution, adds):
-                return _update(statement, target, [walks.argument(distribution), target if adds else None], live)
-            case syntax.Assign(target, terms):
+            case instructions.Draw(target, law, adds):
+                return _update(statement, target, [law.source, target if adds else None], live)
+            case instructions.Compute(target, value):
+                return _update(statement, target, [*expressions.variables_of(value)], live)
+            case instructions.Combine(target, terms):
                 return _update(statement, target, [name for name, _ in terms], live)
-            case syntax.Decrement(target):
+            case instructions.Decrement(target):
                 return _update(statement, target, [target], live)
-            case syntax.Branch(arms, otherwise):
+            case instructions.Branch(arms, otherwise):
                 read = NOTHING.union(*(self._variables_of(guard) for guard, _ in arms))
                 step = self._compound(statement, [*(body for _, body in arms), otherwise], read, live, live)
                 return step if any(plan.steps for plan in step.plans) else None
-            case syntax.Normalize(given, body):
+            case instructions.Normalize(given, body):
                 return self._compound(statement, [body], frozenset(given), live, live)
-            case syntax.Repeat(count, body):
+            case instructions.Repeat(count, body):
                 return self._repeat(statement, live) if count else None
-            case syntax.While(guard, body):
+            case instructions.While(guard, body):
                 return self._loop(statement, body, self._variables_of(guard), live)
-        raise TypeError(f"not a statement: {statement!r}")
+            case instructions.Observe(event):
+                return self._step(Observations(((event, 1),), span=statement.span), live)
+            case _:
+                assert_never(statement)
 
-    def _repeat(self, statement: syntax.Repeat, live: _Live) -> Step | None:
-        observed = [inner for inner in statement.body if isinstance(inner, syntax.Observe)]
+    def _repeat(self, statement: instructions.Repeat, live: _Live) -> Step | None:
+        observed = [inner for inner in statement.body if isinstance(inner, instructions.Observe)]
         if len(observed) == len(statement.body) and statement.count > 1:
             body = tuple(self._observations(observed, statement.count))
             statement = dataclasses.replace(statement, count=1, body=body)
@@ -209,7 +208,7 @@ class Planner:
             step = self._loop(statement, statement.body, NOTHING, live)
         return step if step.plans[0].steps else None
 
-    def _loop(self, statement: Statement, body: Block, read: Names, live: _Live) -> Step:
+    def _loop(self, statement: Instruction, body: Block, read: Names, live: _Live) -> Step:
         """Plan a body until what it needs of the pass before stops growing."""
         while True:
             at_head = _Live(live, read)
@@ -221,7 +220,7 @@ class Planner:
                 return step
             read = step.inputs
 
-    def _compound(self, statement: Statement, blocks: list[Block], read: Names, live: _Live, after: _Live) -> Step:
+    def _compound(self, statement: Instruction, blocks: list[Block], read: Names, live: _Live, after: _Live) -> Step:
         entries = [_Live(after) for _ in blocks]
         plans = tuple(Plan(self._steps(block, entry)) for block, entry in zip(blocks, entries, strict=True))
         touched = read.union(*(entry.changes for entry in entries))
@@ -233,7 +232,7 @@ class Planner:
         return Step(statement, inputs, frozenset(filter(live, touched)), touched, written, plans)
 
 
-def _update(statement: Statement, target: str, sources: list[str | None], live: _Live) -> Step | None:
+def _update(statement: Instruction, target: str, sources: list[str | None], live: _Live) -> Step | None:
     if not live(target):
         return None
     read = frozenset(source for source in sources if source is not None)
@@ -241,9 +240,17 @@ def _update(statement: Statement, target: str, sources: list[str | None], live: 
     return Step(statement, read, frozenset(filter(live, touched)), touched, frozenset((target,)))
 
 
-def _folded(draw: Statement, observation: syntax.Observe) -> list[Statement]:
-    match draw, observation.event:
-        case syntax.Draw(target, distribution, False), syntax.Compare(name, "=", int(value)) if name == target:
-            drawn = Observations(((syntax.Drawn(value, distribution), 1),), span=observation.span)
-            return [drawn, syntax.Assign(target, (), value, span=draw.span)]
-    return []
+def _folded(draw: Instruction, observation: instructions.Observe) -> list[Instruction]:
+    test = observation.event
+    if not isinstance(test, instructions.Compare) or test.relation != "=" or not isinstance(test.right, int):
+        return []
+    if not isinstance(draw, instructions.Draw | instructions.Compute) or draw.target != test.left:
+        return []
+    if isinstance(draw, instructions.Draw) and not draw.adds:
+        event: Event = instructions.Drawn(test.right, draw.law)
+    elif isinstance(draw, instructions.Compute) and isinstance(draw.value, expressions.Sample):
+        event = instructions.Holds(expressions.apply("==", draw.value, test.right))
+    else:
+        return []
+    drawn = Observations(((event, 1),), span=observation.span)
+    return [drawn, instructions.Combine(draw.target, (), test.right, span=draw.span)]

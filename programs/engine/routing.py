@@ -6,12 +6,10 @@ import bisect
 import itertools
 from collections.abc import Sequence
 
-from exactprob.programs.engine import events
+from exactprob.programs.engine import events, instructions
+from exactprob.programs.engine.instructions import Event
 from exactprob.programs.engine.plan import threshold_of
 from exactprob.programs.engine.table import Rows, Table, Wide, merged
-from exactprob.programs.language import syntax
-from exactprob.programs.language.events import RELATIONS
-from exactprob.programs.language.syntax import Event
 from exactprob.support.progress import report
 
 _FEWEST_ARMS_TO_INDEX = 8
@@ -26,7 +24,7 @@ def routed(table: Table, guards: Sequence[Event], rows: Rows) -> list[Rows]:
         tested, run = zip(*group, strict=True)
         threshold = max(own for _, own in tested)
         is_dense = threshold <= _MOST_VALUES_AN_ARM * len(run)
-        if name is not None and len(run) >= _FEWEST_ARMS_TO_INDEX and (is_dense or not _is_wide(table, rows, name)):
+        if name is not None and len(run) >= _FEWEST_ARMS_TO_INDEX and _can_index(table, rows, name, is_dense):
             *taken, rows = _indexed(table, name, run, threshold, rows)
             parts += taken
             continue
@@ -37,8 +35,9 @@ def routed(table: Table, guards: Sequence[Event], rows: Rows) -> list[Rows]:
     return [*parts, rows]
 
 
-def _is_wide(table: Table, rows: Rows, name: str) -> bool:
-    return any(key[table.slots[name]] is Wide.DISCRETE for key in rows)
+def _can_index(table: Table, rows: Rows, name: str, is_dense: bool) -> bool:
+    values = {key[table.slots[name]] for key in rows}
+    return all(type(value) is int or (is_dense and value is Wide.DISCRETE) for value in values)
 
 
 def _indexed(table: Table, name: str, guards: Sequence[Event], threshold: int, rows: Rows) -> list[Rows]:
@@ -61,13 +60,15 @@ def _indexed(table: Table, name: str, guards: Sequence[Event], threshold: int, r
 
 def _taken(waiting: list[int], guard: Event) -> list[int]:
     """Remove the values that pass a guard from a sorted list, and return them."""
-    if isinstance(guard, syntax.Member):
-        return [own for value in guard.values for own in _taken(waiting, syntax.Compare(guard.variable, "=", value))]
-    assert isinstance(guard, syntax.Compare) and isinstance(guard.right, int)
+    if isinstance(guard, instructions.Member):
+        return [
+            own for value in guard.values for own in _taken(waiting, instructions.Compare(guard.variable, "=", value))
+        ]
+    assert isinstance(guard, instructions.Compare) and isinstance(guard.right, int)
     start, stop = bisect.bisect_left(waiting, guard.right), bisect.bisect_right(waiting, guard.right)
     taken = []
     for window, side in ((slice(stop, None), 1), (slice(start, stop), 0), (slice(start), -1)):
-        if RELATIONS[guard.relation](side, 0):
+        if events.RELATIONS[guard.relation](side, 0):
             taken += waiting[window]
             del waiting[window]
     return taken

@@ -7,13 +7,15 @@ from collections.abc import Collection
 from gmpy2 import mpq
 
 from exactprob.exact.closed.forms import Scalar, power
+from exactprob.programs.core.operators import Number
+from exactprob.programs.core.solutions import NoRuleError
+from exactprob.programs.distributions.discrete import Binomial
 from exactprob.programs.distributions.functions import IDENTITY, Affine, Exponential, Function, TimesVariable
 from exactprob.programs.engine import laws
 from exactprob.programs.engine.graph import REAL, Extent, Node
+from exactprob.programs.engine.laws import Law
 from exactprob.programs.engine.nodes import Coefficient, Compose, Derivative, Leaf, Lower, Product, Restrict, Transfer
 from exactprob.programs.engine.weights import Term, Weight, assembled, changed, extent_of, split
-from exactprob.programs.language import syntax
-from exactprob.programs.language.syntax import Distribution
 
 # Holds a draw on its way into a variable of the other kind. No program can name it.
 _DRAW = "#draw"
@@ -65,31 +67,33 @@ def plus_prior(weight: Weight, name: str, prior: Node) -> Weight:
 
 def plus_constant(weight: Weight, name: str, value: Scalar) -> Weight:
     extent = extent_of(weight, name)
-    continuous = not isinstance(value, int) or (extent is not None and extent.continuous)
-    return plus_prior(weight, name, laws.constant(name, value, continuous)) if value else weight
+    continuous = not isinstance(value, int) or value < 0 or (extent is not None and extent.continuous)
+    return plus_prior(weight, name, laws.constant(name, value, continuous)) if value != 0 else weight
 
 
-def plus_multiple(weight: Term, target: str, source: str, factor: int, keeps: bool) -> Weight:
+def plus_multiple(weight: Term, target: str, source: str, factor: Number, keeps: bool) -> Weight:
     """target += factor·source. When they are one variable, it is multiplied by the factor."""
     extent, own = extent_of(weight, source), extent_of(weight, target)
     assert extent is not None
     if extent.continuous:
         weight = made_continuous(weight, target)
-        return _substituted(weight, source, target, Affine(mpq(0), mpq(factor)), REAL, keeps)
-    if own is not None and own.continuous:
-        return _substituted(weight, source, target, Exponential(mpq(0), mpq(factor)), REAL, keeps)
+        return _substituted(weight, source, target, Affine(mpq(0), mpq(1) * factor), REAL, keeps)
+    if not isinstance(factor, int) or factor < 0 or (own is not None and own.continuous):
+        weight = weight if target == source else made_continuous(weight, target)
+        return _substituted(weight, source, target, Exponential(mpq(0), mpq(1) * factor), REAL, keeps)
     added = extent.times(Extent(False, factor, factor))
     return _substituted(weight, source, target, Affine(mpq(0), mpq(1), factor), added, keeps)
 
 
-def plus_compound(weight: Term, target: str, source: str, distribution: Distribution, keeps: bool) -> Weight:
+def plus_compound(weight: Term, target: str, source: str, law: Law, keeps: bool) -> Weight:
     """Add to the target a binomial, negative binomial or Poisson draw whose parameter is the source."""
     extent, own = extent_of(weight, source), extent_of(weight, target)
     assert extent is not None
-    function, unit = laws.discrete_function(distribution)
+    function, unit = law.for_each_unit()
     added = Extent() if extent.continuous else extent.times(unit)
     if extent.continuous:
-        assert isinstance(function, Exponential)
+        if not isinstance(function, Exponential):
+            raise NoRuleError(f"generating functions cannot take {source} for a count, as they hold it by its moments")
         function = Affine(function.offset, function.slope)
     if own is not None and own.continuous and (keeps or target != source):
         return plus_multiple(_substituted(weight, source, _DRAW, function, added, keeps), target, _DRAW, 1, False)
@@ -98,14 +102,15 @@ def plus_compound(weight: Term, target: str, source: str, distribution: Distribu
     return _substituted(weight, source, target, function, added, keeps)
 
 
-def observed_count(part: Node, name: str, value: int, distribution: Distribution) -> tuple[Scalar, Node] | None:
+def observed_count(part: Node, name: str, value: int, law: Law) -> tuple[Scalar, Node] | None:
     """The factor and the part that are left by observing `value` from a binomial or negative binomial of a variable.
 
     Binomial: (px)ᵏ·G⁽ᵏ⁾(qx)/k!. Negative binomial: qᵏ·x·(xᵏ⁻¹G)⁽ᵏ⁾/k!, taken at px. None if nothing is left.
     """
-    assert isinstance(distribution, syntax.Binomial | syntax.NegBinomial)
-    chance, high = distribution.chance, part.extents[name].high
-    binomial = isinstance(distribution, syntax.Binomial)
+    chance, high = mpq(1) * law.arguments[1], part.extents[name].high
+    binomial = isinstance(law.distribution, Binomial)
+    if part.extents[name].continuous:
+        raise NoRuleError(f"generating functions cannot take {name} for a count, as they hold it by its moments")
     if value and high is not None and high < (value if binomial else 1):
         return None
     if value > 1 and not binomial:

@@ -3,27 +3,30 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from exactprob.exact.domains.domain import Domain
 from exactprob.exact.domains.exact_domain import EXACT
+from exactprob.programs.core.expressions import Expression, Sample, nodes
+from exactprob.programs.core.solutions import IMPOSSIBLE
+from exactprob.programs.distributions.discrete import Bernoulli, Binomial, Poisson
+from exactprob.programs.engine import instructions
 from exactprob.programs.engine.factors import FactoredState
+from exactprob.programs.engine.instructions import Block, Instruction, Observations
+from exactprob.programs.engine.laws import Law
 from exactprob.programs.engine.loops.countdown import with_countdowns
-from exactprob.programs.engine.machine import Machine, Run
-from exactprob.programs.engine.plan import NOTHING, Names, Observations, Planner, Step, variables_of
+from exactprob.programs.engine.machine import Machine, Run, is_local
+from exactprob.programs.engine.plan import NOTHING, Names, Planner, Step, variables_of
 from exactprob.programs.engine.splitting import Splitter
-from exactprob.programs.engine.table import Rows
+from exactprob.programs.engine.table import Rows, Work
 from exactprob.programs.engine.weights import Weight
-from exactprob.programs.language import syntax, walks
-from exactprob.programs.language.syntax import Program, Statement
 from exactprob.support.errors import ImpossibleEvidenceError
 from exactprob.support.progress import report
 
 _MOST_UNSPLIT_INPUTS = 4
 _MOST_UNSPLIT_ROWS = 4096
 _ROWS_WORTH_A_STEP = 16
-
-IMPOSSIBLE = "the evidence has probability 0, so there is no posterior"
 
 
 class Outcome(NamedTuple):
@@ -44,68 +47,82 @@ def solve_loop(machine: Machine, step: Step, rows: Rows) -> Rows | None:
     return solver.solve(machine, step, rows)
 
 
-class Compiled:
-    """A planned program, which can be run in any domain."""
+class Planned:
+    """The plan for some variables of a program, which can be run in any domain. `work` is copied for each run."""
 
-    def __init__(self, program: Program, names: Sequence[str]) -> None:
-        self.program = program
+    def __init__(self, block: Block, names: Sequence[str], work: Work) -> None:
         self.names = names
+        self._work = work
         self._planner = Planner()
-        self._plan = self._planner.plan(program.body, names)
+        self._plan = self._planner.plan(block, names)
         steps = self._plan.all_steps()
-        self.has_loops = any(isinstance(step.statement, syntax.While) for step in steps)
+        self.has_loops = any(isinstance(step.statement, instructions.While) for step in steps)
         if self.has_loops:
-            self._plan = self._planner.plan(with_countdowns(program.body), names)
+            self._plan = self._planner.plan(with_countdowns(block), names)
             steps = self._plan.all_steps()
-        self._normalizes = any(isinstance(step.statement, syntax.Normalize) for step in steps)
+        self.rescales = any(map(_is_global, steps))
         self._tested, has_likelihoods = _survey(steps)
         # Likelihood polynomials and the equations of loops are exact, so the tables that feed them stay exact too.
         self.stays_exact = has_likelihoods or self.has_loops
         self._unsolved: set[int] = set()
+        self._needs_joint_table = False
+
+    @property
+    def has_unsolved_loops(self) -> bool:
+        return bool(self._unsolved)
 
     def run(self, domain: Domain, depth: int) -> Outcome:
-        """`depth` is the number of passes for a loop that has no exact solution."""
-        if not self._unsolved and (outcome := self._factored(self._start(domain, depth))) is not None:
+        """`depth` is where a count that has to be listed, or a loop that has no exact solution, is cut."""
+        if not self._needs_joint_table and (outcome := self._factored(self._start(domain, depth))) is not None:
             return outcome
+        self._needs_joint_table = True
         return self._joint(self._start(domain, depth))
 
     def _start(self, domain: Domain, depth: int) -> Run:
         scalars = EXACT if self.stays_exact else domain
-        return Run(self.program, scalars, solve_loop, depth, scalars is domain, unsolved=set(self._unsolved))
+        work = replace(self._work, scalars=scalars, depth=depth, is_final_domain=scalars is domain, residue=[])
+        return Run(work, solve_loop, self._unsolved)
 
     def _is_counter(self, name: str) -> bool:
         return name not in self._tested
 
     def _factored(self, run: Run) -> Outcome | None:
-        """None if a loop is cut off, since only a joint table says how much weight that loses."""
+        """None if a `normalize` rescales by a total that something was cut from, which only a joint table bounds."""
         state, splitter = FactoredState(run, self._is_counter), Splitter()
         pending = [_counted(self._plan.steps)]
         while pending:
             if (step := next(pending[-1], None)) is None:
                 pending.pop()
                 continue
-            is_global = self._normalizes and any(isinstance(inner.statement, syntax.Normalize) for inner in step.walk())
-            if isinstance(step.statement, syntax.Repeat):
+            is_global = self.rescales and any(map(_is_global, step.walk()))
+            if isinstance(step.statement, instructions.Repeat):
                 pending.append(_repeated(step, step.statement.count))
             elif not is_global and _is_large(state, step) and (pieces := splitter.pieces(step.pruned())):
                 pending.append(self._replanned(pieces, step))
             else:
                 state.apply(step, is_global)
-            if run.residue:
-                self._unsolved = run.unsolved
-                return None
+                if is_global and state.residue:
+                    return None
+            if state.is_impossible and state.residue:
+                return Outcome({}, 1, state.residue, run.work.deepens)
             if state.is_impossible:
-                raise ImpossibleEvidenceError(IMPOSSIBLE, self.program.place(step.statement))
-        return Outcome(state.table(self.names), state.scale())
+                raise ImpossibleEvidenceError(IMPOSSIBLE, step.statement.span.place)
+        rows = state.table(self.names)
+        return Outcome({} if state.is_impossible else rows, state.scale(), state.residue, run.work.deepens)
 
-    def _replanned(self, pieces: syntax.Block, step: Step) -> Iterator[Step]:
+    def _replanned(self, pieces: Block, step: Step) -> Iterator[Step]:
         yield from self._planner.plan(pieces, step.outputs).steps
         yield from _dropping(step.statement, step.touched - step.outputs)
 
     def _joint(self, run: Run) -> Outcome:
         names = dict.fromkeys([*self.names, *sorted(NOTHING.union(*(step.touched for step in self._plan.steps)))])
-        rows = Machine(run, names, self._is_counter).execute(self._plan, {(*(0 for _ in names), ()): run.scalars.one})
-        return Outcome(rows, 1, run.residue, run.deepens)
+        start = {(*(0 for _ in names), ()): run.work.scalars.one}
+        rows = Machine(run, names, self._is_counter).execute(self._plan, start)
+        return Outcome(rows, 1, [weight for _, weight in run.work.residue], run.work.deepens)
+
+
+def _is_global(step: Step) -> bool:
+    return isinstance(step.statement, instructions.Normalize) and not is_local(step)
 
 
 def _counted(steps: list[Step]) -> Iterator[Step]:
@@ -123,7 +140,7 @@ def _repeated(step: Step, count: int) -> Iterator[Step]:
     yield from _dropping(step.statement, step.touched - step.outputs)
 
 
-def _dropping(statement: Statement, names: Names) -> Iterator[Step]:
+def _dropping(statement: Instruction, names: Names) -> Iterator[Step]:
     """Steps that do nothing but end the life of variables."""
     for name in sorted(names):
         own = frozenset((name,))
@@ -138,19 +155,30 @@ def _is_large(state: FactoredState, step: Step) -> bool:
 
 
 def _survey(steps: list[Step]) -> tuple[set[str], bool]:
-    """The variables that guards or decrements test, and whether any likelihood has a variable."""
+    """The variables whose values guards, decrements or expressions need, and whether a likelihood has a variable."""
     tested: set[str] = set()
-    distributions = []
+    drawn: list[Law] = []
+    has_likelihoods = False
     for step in steps:
-        match statement := step.statement:
-            case syntax.Draw(_, distribution):
-                distributions.append(distribution)
-            case syntax.Decrement(target):
-                tested.add(target)
+        if isinstance(statement := step.statement, instructions.Draw):
+            drawn.append(statement.law)
+        elif isinstance(statement, instructions.Decrement | instructions.Compute):
+            tested |= step.inputs
+            has_likelihoods |= isinstance(statement, instructions.Compute) and _may_weigh(statement.value)
         for event in step.events():
-            if isinstance(event, syntax.Drawn):
-                distributions.append(event.distribution)
-            elif isinstance(event, syntax.Compare | syntax.Member) and not isinstance(statement, Observations):
+            if isinstance(event, instructions.Drawn):
+                drawn.append(event.law)
+            elif isinstance(event, instructions.Holds):
                 tested |= variables_of(event)
-    weighing = (syntax.Poisson, syntax.Trials)
-    return tested, any(isinstance(law, weighing) and walks.argument(law) is not None for law in distributions)
+                has_likelihoods |= _may_weigh(event.condition)
+            elif isinstance(event, instructions.Compare | instructions.Member) and not isinstance(
+                statement, Observations
+            ):
+                tested |= variables_of(event)
+    weighing = (law.is_trials or isinstance(law.distribution, Poisson) for law in drawn if law.source)
+    return tested, has_likelihoods or any(weighing)
+
+
+def _may_weigh(expression: Expression) -> bool:
+    draws = (own for own in nodes(expression) if isinstance(own, Sample) and own.variables)
+    return any(isinstance(draw.distribution, Poisson | Binomial | Bernoulli) for draw in draws)

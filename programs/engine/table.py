@@ -7,7 +7,9 @@ that no longer matters is 0, so that rows merge. The key's last entry belongs to
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any
 
@@ -15,12 +17,24 @@ from gmpy2 import mpq
 
 from exactprob.exact.closed.forms import Scalar
 from exactprob.exact.domains.domain import Domain
+from exactprob.programs.core.operators import compared, plain
+from exactprob.programs.core.solutions import NoRuleError
 from exactprob.programs.engine import laws, rules
 from exactprob.programs.engine.graph import Extent, Node, Request, evaluate
 from exactprob.programs.engine.nodes import Coefficient, Leaf, Restrict, Transfer
-from exactprob.programs.engine.weights import Term, Weight, assembled, branches, extent_of, part_with, replaced, summed
+from exactprob.programs.engine.weights import (
+    Term,
+    Weight,
+    assembled,
+    branches,
+    extent_of,
+    extents_of,
+    part_with,
+    replaced,
+    summed,
+)
 from exactprob.programs.limits import MAX_TABLE_ROWS
-from exactprob.support.errors import InputError, LimitError
+from exactprob.support.errors import LimitError
 
 Key = tuple[Any, ...]
 Row = tuple[Key, Weight]
@@ -57,18 +71,53 @@ def check_rows(count: int) -> None:
         raise LimitError(f"the joint values of the variables need a table of over {MAX_TABLE_ROWS:,} rows")
 
 
-def plain(value: Scalar) -> Scalar:
-    """A value as keys hold it: an int if it is whole."""
-    return int(value) if isinstance(value, mpq) and value.denominator == 1 else value
+class OverBudgetError(NoRuleError):
+    """The table has grown to where arrays would be quicker."""
+
+
+@dataclass
+class Budget:
+    """After so many operations on rows a run gives up, if there `is_another_way`."""
+
+    operations: float = math.inf
+    is_another_way: Callable[[], bool] = bool
+
+    def spend(self, operations: int) -> None:
+        self.operations -= operations
+        if self.operations < 0:
+            if self.is_another_way():
+                raise OverBudgetError("the table is too large to run row by row")
+            self.operations = math.inf
+
+
+@dataclass
+class Work:
+    """What the tables of one run share.
+
+    An unbounded count that has to be listed is cut after `depth` values, and an unsolved loop after `passes` passes,
+    or `depth` if that is None. The true measure is then the table plus an unknown one, whose total is at most that of
+    the rows in `residue`; `deepens` says whether a greater depth would shrink it. A
+    discrete variable may be held by its moments alone only if `may_forget_values`.
+    """
+
+    scalars: Domain
+    depth: int
+    passes: int | None = None
+    is_final_domain: bool = True
+    may_forget_values: bool = False
+    budget: Budget = field(default_factory=Budget)
+    residue: list[Row] = field(default_factory=list)
+    deepens: bool = False
 
 
 class Table:
     """The operations on rows that statements are made of. Numbers in weights belong to `scalars`."""
 
-    def __init__(self, names: Iterable[str], scalars: Domain, is_final_domain: bool = True) -> None:
+    def __init__(self, names: Iterable[str], work: Work) -> None:
         self.slots = {name: slot for slot, name in enumerate(names)}
-        self.scalars = scalars
-        self._is_final_domain = is_final_domain
+        self.work = work
+        self.scalars = work.scalars
+        self.spend = work.budget.spend
 
     def put(self, key: Key, name: str, value: Any) -> Key:
         slot = self.slots[name]
@@ -77,6 +126,9 @@ class Table:
     def plus(self, key: Key, weight: Weight, name: str, amount: Scalar = 0) -> Row:
         """Add a constant to a variable, and bring the key up to date with whether the weight now holds it."""
         value = key[self.slots[name]]
+        if isinstance(value, str):
+            # Only a row that no run reaches adds to text.
+            return key, weight
         amount = plain(amount if isinstance(value, Wide) else value + amount)
         if not isinstance(weight, Term) or extent_of(weight, name) is None:
             return self.put(key, name, amount), weight
@@ -107,13 +159,15 @@ class Table:
     def dropped(self, rows: Rows, names: Iterable[str]) -> Rows:
         for name in sorted(names):
             slot = self.slots[name]
-            if any(key[slot] for key in rows):
+            if any(key[slot] != 0 for key in rows):
                 rows = merged(self.forget(key, weight, name) for key, weight in rows.items())
         return rows
 
     def _coefficients(self, weight: Term, name: str, point: Scalar, orders: Sequence[int]) -> list[Weight]:
         """Taylor coefficients in one variable. Cheap ones become numbers at once, which keeps tables numeric."""
-        (part,) = (part for part in weight.parts if name in part.extents)
+        if (part := part_with(weight, name)) is None:
+            # The variable is 0 in what is left of the weight.
+            return [self.scalars.zero if order else weight for order in orders]
         others = [other for other in weight.parts if other is not part]
         if isinstance(part, Leaf) and orders == [0]:
             numbers = [self.scalars.convert(part.function.at(point))]
@@ -127,10 +181,11 @@ class Table:
 
     def _is_cheap(self, part: Node, others: list[Node]) -> bool:
         # Exact numbers serve another mode only where they let the likelihoods of other variables merge.
-        return len(part.extents) == 1 and part.cost <= _CHEAP and (self._is_final_domain or bool(others))
+        return len(part.extents) == 1 and part.cost <= _CHEAP and (self.work.is_final_domain or bool(others))
 
     def listed(self, key: Key, weight: Term, name: str, values: Sequence[int]) -> Iterator[Row]:
         """The rows in which a wide variable has each of some values."""
+        self.spend(len(values))
         check_rows(len(values))
         while isinstance(part := part_with(weight, name), Restrict) and part.name == name:
             values = [value for value in values if (value in part.values) == part.inside]
@@ -141,13 +196,27 @@ class Table:
         )
 
     def enumerated(self, key: Key, weight: Weight, name: str) -> Iterable[Row]:
-        """The row with a bounded variable written in the key."""
+        """The row with a discrete variable written in the key. An unbounded one is cut."""
         if not isinstance(key[self.slots[name]], Wide):
             return [(key, weight)]
         extent = _extent(weight, name)
+        stop = extent.low + self.work.depth if extent.high is None else extent.high + 1
         if extent.high is None:
-            raise InputError(f"{name} must be bounded here, but it can be arbitrarily large")
-        return self.listed(key, weight, name, range(extent.low, extent.high + 1))
+            self.cut(self.selected(key, weight, name, range(stop), inside=False), deepens=True)
+        return self.listed(key, weight, name, range(extent.low, stop))
+
+    def cut(self, rows: Iterable[Row], deepens: bool) -> None:
+        """Give up following these rows."""
+        for key, weight in rows:
+            self.work.residue.append((key, self.total(weight)))
+            self.work.deepens |= deepens
+
+    def total(self, weight: Weight) -> Weight:
+        """A weight with all its variables summed out."""
+        for name in extents_of(weight):
+            if part_with(weight, name) is not None:
+                weight = summed([self._summed_out(branch, name) for branch in branches(weight, name)])
+        return weight
 
     def selected(self, key: Key, weight: Term, name: str, values: range | frozenset[int], inside: bool) -> list[Row]:
         """The rows in which a wide discrete variable is inside a finite set, or outside it."""
@@ -179,7 +248,8 @@ class Table:
         """The rows in which a discrete variable is below a cap, and the others, with the cap subtracted from it."""
         value = key[self.slots[name]]
         if not isinstance(value, Wide):
-            return ([(key, weight)], []) if value < cap else ([], [(self.put(key, name, value - cap), weight)])
+            is_below = isinstance(value, str) or compared(value, cap) < 0
+            return ([(key, weight)], []) if is_below else ([], [(self.put(key, name, value - cap), weight)])
         above = [
             (own_key, rules.lowered(own, name, cap))
             if isinstance(own_key[self.slots[name]], Wide)
@@ -191,5 +261,7 @@ class Table:
 
 def _extent(weight: Weight, name: str) -> Extent:
     extent = extent_of(weight, name)
-    assert extent is not None and not extent.continuous
+    assert extent is not None
+    if extent.continuous:
+        raise NoRuleError(f"generating functions cannot test or list {name}, which they hold by its moments")
     return extent

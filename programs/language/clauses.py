@@ -17,7 +17,9 @@ _RELATIONS = {
     "≥": ">=",
 }
 _CONNECTIVES = {"and": "and", "&&": "and", "or": "or", "||": "or"}
-_AFTER_TERM = {*_RELATIONS, *OPERATORS, "~", "∈", "∉"}
+_OPERATORS = OPERATORS | {"//": "//", "%": "%"}
+_TEST_SIGNS = frozenset({*_RELATIONS, "~", "∈", "∉", "&&", "||", "!"})
+_AFTER_TERM = {*_RELATIONS, *_OPERATORS, "~", "∈", "∉"}
 _AFTER_LONE_TOKEN = {")", "~", "=", END}
 _UPDATES = ("~", "+~", ":=", "+=", "-=")
 # Genfer reserves only these, and only at the start of a statement. Any other word can name a variable.
@@ -75,6 +77,7 @@ class Clause:
 
 class ClauseReader(Reader):
     ending = "the end of the statement"
+    operators = _OPERATORS
 
     def __init__(self, text: str) -> None:
         super().__init__(text)
@@ -85,7 +88,7 @@ class ClauseReader(Reader):
         if second in _UPDATES and first not in _RESERVED:
             target = self.name("a variable")
             self.at += 1
-            kind, parts = second, (target, self._law() if "~" in second else self._term())
+            kind, parts = second, (target, self._law() if "~" in second else self.value())
         elif first in _KEYWORDS:
             self.at += 1
             kind = "else if" if first == "else" and self.accept("if") else first
@@ -97,7 +100,7 @@ class ClauseReader(Reader):
         return Clause(kind, parts, self.text, self.tokens)
 
     def _unknown_statement(self, first: str, second: str) -> Fault:
-        if first == "/":
+        if first in ("/", "//"):
             return Fault("a comment starts with '#'", 0)
         if first == "elif":
             return Fault("write 'else if' in place of 'elif'", 0)
@@ -121,7 +124,7 @@ class ClauseReader(Reader):
             case "normalize":
                 return self._names() if self.tokens[self.at] else ()
             case "return":
-                return self._names()
+                return self._results()
             case "for":
                 name = self.name("a name for the loop's value")
                 self.expect("in")
@@ -139,14 +142,53 @@ class ClauseReader(Reader):
     def _names(self) -> tuple[Name, ...]:
         bracketed = self.accept("(")
         names = [self.name("a variable")]
-        # After `return`, a second name without a comma is more likely a slip than a second result.
         while self.accept(",") or (self.tokens[0] == "normalize" and self.tokens[self.at].isidentifier()):
             names.append(self.name("a variable"))
         if bracketed:
             self.expect(")")
-        if self.tokens[self.at] in OPERATORS:
+        if self.tokens[self.at] in _OPERATORS:
             raise Fault("only variables can stand here; assign the expression to a variable first", self.at)
         return tuple(names)
+
+    def _results(self) -> tuple[tuple[str, Term], ...]:
+        """Each returned value, with its text."""
+        is_bracketed = self.tokens[self.at] == "(" and self.tokens[self._after_parentheses(self.at)] == END
+        self.at += is_bracketed
+        results: list[tuple[str, Term]] = []
+        while not results or self.accept(","):
+            term = self.value()
+            start, end = (Fault("", at).offset(self.text) for at in (term.at, self.at))
+            results.append((" ".join(self.text[start:end].split()), term))
+        if is_bracketed:
+            self.expect(")")
+        return tuple(results)
+
+    def value(self) -> Term:
+        """An expression, or an event, whose value is 1 or 0."""
+        return Term(self.nested(self.event), at) if self._is_event(at := self.at) else self._term()
+
+    def _is_event(self, start: int) -> bool:
+        """Whether the tokens up to the next comma or closing bracket hold a test or a connective, outside brackets."""
+        depth, tokens = 0, self.tokens
+        for at in range(start, len(tokens)):
+            token = tokens[at]
+            depth += (token in ("(", "[")) - (token in (")", "]"))
+            if not 0 <= depth <= MAX_NESTING or token == END or (token == "," and not depth):
+                break
+            # These words can also name variables, but then no value stands right before or after them.
+            is_word = token in ("in", "and", "or", "not") and tokens[at + 1] not in (*_AFTER_TERM, ",", ")", "]", END)
+            if not depth and (token in _TEST_SIGNS or is_word):
+                return True
+        return False
+
+    def argument(self) -> Tree:
+        return self.nested(self.event) if self._is_event(self.at) else self.expression()
+
+    def parenthesized(self) -> Tree:
+        is_event = self._is_event(self.at)
+        inside = self.nested(lambda: self.nested(self.event)) if is_event else self.nested(self.expression)
+        self.expect(")")
+        return inside
 
     def _term(self) -> Term:
         at = self.at
@@ -171,10 +213,7 @@ class ClauseReader(Reader):
 
     def atom(self) -> Tree:
         at = self.at
-        if self.tokens[at] == "[":
-            self.at += 1
-            return Entries(self.listed(self._entry, "]"), at)
-        atom = super().atom()
+        atom = Entries(self.listed(self._entry, "]"), at) if self.accept("[") else super().atom()
         positions = []
         while self.tokens[self.at] == "[":
             self.at += 1
@@ -210,9 +249,12 @@ class ClauseReader(Reader):
             return following == "in" and self._ends_term(at + 1)
         return token in _AFTER_TERM or (token == "in" and following not in _AFTER_TERM)
 
-    def _after_parentheses(self) -> int:
+    def _is_compared_call(self) -> bool:
+        return self.tokens[self._after_parentheses(self.at + 1)] in _AFTER_TERM
+
+    def _after_parentheses(self, start: int) -> int:
         depth = 0
-        for at in range(self.at, len(self.tokens)):
+        for at in range(start, len(self.tokens)):
             depth += (self.tokens[at] == "(") - (self.tokens[at] == ")")
             if not 0 < depth <= MAX_NESTING or self.tokens[at] == END:
                 break
@@ -220,12 +262,12 @@ class ClauseReader(Reader):
 
     def _test(self) -> Test:
         token = self.tokens[self.at]
-        if token == "(" and not self._ends_term(self._after_parentheses()):
+        if token == "(" and not self._ends_term(self._after_parentheses(self.at)):
             self.at += 1
             inside = self.nested(self.event)
             self.expect(")")
             return inside
-        if token in ("flip", "missing") and self.tokens[self.at + 1] == "(":
+        if token in ("flip", "missing") and self.tokens[self.at + 1] == "(" and not self._is_compared_call():
             call = self._law()
             if len(call.arguments) != 1:
                 raise Fault(f"{token} takes one argument", call.at)

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 from gmpy2 import mpq
 
 from exactprob.notation.containers import Numbers, exact_numbers
+from exactprob.programs.core.operators import Constant
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,7 +21,7 @@ class Missing:
 class Series:
     """A list of numbers, missing entries and lists. It hashes by identity, so its length costs nothing."""
 
-    entries: tuple[Any, ...] | range
+    entries: tuple[Constant | Missing | Series, ...] | range
 
 
 def from_python(value: object, label: str) -> int | mpq | Missing | Series:

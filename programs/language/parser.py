@@ -1,24 +1,47 @@
-"""From a program's text to its syntax tree, with data, `for` loops and constants resolved."""
+"""From the text of an SGCL program to the core, with data, `for` loops and constants resolved."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from functools import partial
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import NamedTuple
 
 from gmpy2 import mpq
 
-from exactprob.exact.closed.ratios import RATIONAL_TYPES, parameter
+from exactprob.exact.closed.ratios import parameter
 from exactprob.exact.rationals import brief, to_rational
 from exactprob.notation.grammar import END, Fault, Name, shown
-from exactprob.programs.language import syntax
-from exactprob.programs.language.clauses import Clause, ClauseReader, Term
-from exactprob.programs.language.data import from_python
-from exactprob.programs.language.events import ALWAYS, NEVER, Events
+from exactprob.programs.core.expressions import (
+    Expression,
+    Requirement,
+    Sample,
+    Variable,
+    apply,
+    difference,
+    is_constant,
+)
+from exactprob.programs.core.statements import (
+    Assign,
+    Block,
+    Branch,
+    Normalize,
+    Observe,
+    ObserveValue,
+    Parameter,
+    Program,
+    Repeat,
+    Require,
+    Source,
+    Span,
+    Statement,
+    While,
+)
+from exactprob.programs.language.clauses import Clause, ClauseReader, Law, Term, Test
+from exactprob.programs.language.data import Missing, Series, from_python
 from exactprob.programs.language.outline import TOP_LEVEL, Item, Outline, Section
-from exactprob.programs.language.scope import Linear, Scope, natural
-from exactprob.programs.language.syntax import Block, Event, Observe, Program, Statement
-from exactprob.programs.language.walks import variables
+from exactprob.programs.language.scope import MissingValue, Scope
+from exactprob.programs.language.terms import Preparation, Terms, is_continuous
+from exactprob.programs.language.uniforms import check_bare_uniforms
 from exactprob.programs.limits import MAX_FOR_STATEMENTS, MAX_LOOP_PASSES
 from exactprob.support.errors import InputError, LimitError, Place, suggestion
 from exactprob.support.files import plain_lines
@@ -31,44 +54,71 @@ def parse_program(
     text: str,
     file: str | None = None,
     *,
-    settings: Mapping[str, Any] | None = None,
-    data: Mapping[str, Any] | None = None,
+    settings: Mapping[str, object] | None = None,
+    data: Mapping[str, object] | None = None,
 ) -> Program:
     """Read a program. `settings` fixes parameters, and `data` supplies lists or replaces the program's own.
 
-    >>> parse_program("param p; X ~ Bernoulli(1 - p); return X", settings={"p": "1/4"}).body[0].distribution
-    Binomial(count=1, chance=mpq(3,4))
+    >>> parse_program("param p; X ~ Bernoulli(1 - p); return X", settings={"p": "1/4"}).body[0].value
+    Sample(distribution=Bernoulli, arguments=(mpq(3,4),))
     """
-    for name, given in (("settings", settings), ("data", data)):
-        if given is not None and not (isinstance(given, Mapping) and all(isinstance(key, str) for key in given)):
-            raise TypeError(f"{name} must be a mapping from names to values")
     return _Resolver(Outline(plain_lines(text), file), settings or {}, data or {}).program()
 
 
-def parse_event(text: str, program: Program) -> Event:
-    """Read an event about the final state of a program, such as "X > 3 and Y = 0"."""
-    scope = Scope(dict.fromkeys(variables(program), 0))
-    for declared in program.parameters:
-        scope.constants[declared.name] = parameter(declared.name)
-        if declared.range:
-            scope.ranges[declared.name] = declared.range
+def parse_question(text: str, target: str, variables: Iterable[str], program: Program, is_event: bool) -> Block:
+    """Statements that assign an event or an expression in the final variables, such as "X > 3 and Y = 0"."""
+    scope = Scope(dict.fromkeys(variables, 0))
+    scope.constants |= {declared.name: parameter(declared.name) for declared in program.parameters}
+    terms = Terms(scope, "#asked ")
     try:
         reader = ClauseReader(text)
-        test = reader.event()
+        tree = reader.event() if is_event else reader.value().tree
         reader.expect(END)
-        return Events(scope).event(test)
+        value = terms.value(Term(tree, 0))
     except Fault as fault:
         raise fault.quoting(text) from None
+    span = Span(source=Source(text, shown(text)))
+    return *(_prepared(own, span) for own in terms.prepared), Assign(target, value, span=span)
+
+
+def _prepared(preparation: Preparation, span: Span) -> Statement:
+    return Require(*preparation, span=span) if isinstance(preparation, Requirement) else Assign(*preparation, span=span)
+
+
+class _Meaning(NamedTuple):
+    """What a clause resolves to, and what must come before it."""
+
+    prepared: list[Preparation]
+    parts: tuple[Statement, ...] = ()
+    value: Expression = 1
+
+
+class _Run:
+    """The observations since the last other statement.
+
+    Only there may equal ones share a node and its span: whatever is wrong with one is wrong with the first.
+    """
+
+    def __init__(self) -> None:
+        self.made: dict[object, tuple[Statement, ...]] = {}
+        self.required: set[int] = set()
+
+    def clear(self) -> None:
+        self.made.clear()
+        self.required.clear()
 
 
 class _Resolver:
-    def __init__(self, outline: Outline, settings: Mapping[str, Any], data: Mapping[str, Any]) -> None:
+    def __init__(self, outline: Outline, settings: Mapping[str, object], data: Mapping[str, object]) -> None:
         self.outline = outline
         self.settings = settings
         self.data = {name: from_python(value, name) for name, value in data.items()}
         self.scope = Scope(outline.first_writes)
-        self.events = Events(self.scope)
-        self.parameters: list[syntax.Parameter] = []
+        self.terms = Terms(self.scope)
+        self.source = Source(outline.source, outline.file)
+        self.skipped: dict[Missing, None] = {}
+        self.conditions: dict[tuple[Expression, int], Expression] = {}
+        self.parameters: list[Parameter] = []
         self.returned: tuple[str, ...] = ()
         self.for_statements = 0
         self.loop_passes = 1
@@ -81,7 +131,9 @@ class _Resolver:
         if self.data:
             self._adopt_undeclared_data()
         body = self._block(outline.items)
-        return Program(body, self.returned, tuple(self.parameters), self._notes(), outline.source, outline.file)
+        if self.terms.bare_uniforms:
+            check_bare_uniforms(body, self.terms.bare_uniforms)
+        return Program(body, self.returned, tuple(self.parameters), self._notes(), source=self.source)
 
     def _check_settings(self) -> None:
         declared = self._declared("param")
@@ -114,32 +166,28 @@ class _Resolver:
 
     def _notes(self) -> tuple[str, ...]:
         notes = []
-        if rescaled := self.events.laws.rescaled:
+        if rescaled := self.terms.rescaled:
             offset, total = rescaled[0]
             others = f", as were those of {len(rescaled) - 1} more" if rescaled[1:] else ""
             notes.append(
                 f"the weights of the Categorical on line {self.outline.place(offset).line} sum to {brief(total)} "
                 f"and were rescaled to 1{others}"
             )
-        if skipped := [entry.label for entry in self.events.skipped]:
+        if skipped := [entry.label for entry in self.skipped]:
             named = ", ".join(skipped[:_ENTRIES_NAMED]) + ", …" * (len(skipped) > _ENTRIES_NAMED)
             notes.append(f"skipped {len(skipped):,} missing observation{'s' * (len(skipped) > 1)}: {named}")
         return tuple(notes)
 
     def _block(self, items: list[Item]) -> Block:
         statements: list[Statement] = []
-        self._extend(statements, items, {})
+        self._extend(statements, items, _Run())
         return tuple(statements)
 
-    def _extend(self, statements: list[Statement], items: list[Item], run: dict[Any, Observe]) -> None:
-        """`run` holds the observations since the last other statement.
-
-        Only there may equal ones share a node and its span: whatever is wrong with one is wrong with the first.
-        """
-        scope = self.scope
+    def _extend(self, statements: list[Statement], items: list[Item], run: _Run) -> None:
+        scope, made = self.scope, run.made
         for clause, start, section in items:
-            if shared := run.get(clause):
-                statements.append(shared)
+            if shared := made.get(clause):
+                statements += shared
                 continue
             scope.position = start
             try:
@@ -148,76 +196,116 @@ class _Resolver:
                 elif clause.kind == "observe":
                     self._observe(statements, clause, start, run)
                 elif clause.kind in TOP_LEVEL:
-                    self._top_level(clause)
+                    self._top_level(statements, clause, start)
                 elif clause.kind != "skip":
-                    make = scope.remembered(clause, self._statement)
-                    statements.append(make(span=(start, start + len(clause.text))))
+                    statements += self._placed(scope.remembered(clause, self._update), self._span(clause, start))
                     run.clear()
             except Fault as fault:
                 raise self.outline.error(fault, clause.text, start) from None
 
-    def _observe(self, statements: list[Statement], clause: Clause, start: int, run: dict[Any, Observe]) -> None:
-        event = self.scope.remembered(clause, self._observation)
-        if event is not ALWAYS:
-            key = (clause, id(event)) if self.scope.loop_names else clause
-            if key not in run:
-                run[key] = Observe(event, span=(start, start + len(clause.text)))
-            statements.append(run[key])
+    def _span(self, clause: Clause, start: int) -> Span:
+        return Span(start, start + len(clause.text), self.source)
 
-    def _observation(self, clause: Clause) -> Event:
-        return self.events.observation(clause.parts[0]) or ALWAYS
+    def _meaning(self, *parts: Statement, value: Expression = 1) -> _Meaning:
+        prepared, self.terms.prepared = self.terms.prepared, []
+        return _Meaning(prepared, parts, value)
 
-    def _statement(self, clause: Clause) -> Callable[..., Statement]:
-        """What makes the clause's statement from a span."""
-        match clause.kind:
-            case "~" | "+~":
-                target, law = clause.parts
-                distribution = self.events.laws.distribution(law)
-                return partial(syntax.Draw, self.scope.variable(target), distribution, clause.kind == "+~")
-            case ":=" | "+=":
-                target, term = clause.parts
-                return self._assignment(target, term, adds=clause.kind == "+=")
-            case "-=":
-                target, amount = clause.parts
-                return partial(syntax.Decrement, self.scope.variable(target), self.scope.natural(amount, "a decrement"))
-        return partial(Observe, NEVER)
+    @staticmethod
+    def _placed(meaning: _Meaning, span: Span) -> list[Statement]:
+        placed = [_prepared(own, span) for own in meaning.prepared]
+        for part in meaning.parts:
+            if isinstance(part, Assign):
+                placed.append(Assign(part.target, part.value, span=span))
+            else:
+                placed.append(Observe(part.condition, span=span) if type(part) is Observe else replace(part, span=span))
+        return placed
 
-    def _top_level(self, clause: Clause) -> None:
-        if clause.kind == "return":
-            self.returned = self._distinct(clause.parts)
+    def _observe(self, statements: list[Statement], clause: Clause, start: int, run: _Run) -> None:
+        meaning = self.scope.remembered(clause, self._observation)
+        key = id(meaning) if self.scope.loop_names else clause
+        if key in run.made:
+            statements += run.made[key]
             return
-        declare = self._parameter if clause.kind == "param" else self._data
+        prepared = meaning.prepared
+        if is_shared := all(isinstance(own, Requirement) for own in prepared):
+            prepared = [own for own in prepared if id(own) not in run.required]
+            run.required.update(map(id, prepared))
+        placed = self._placed(_Meaning(prepared, meaning.parts), self._span(clause, start))
+        statements += placed
+        if is_shared:
+            run.made[key] = tuple(placed[len(prepared) :])
+
+    def _observation(self, clause: Clause) -> _Meaning:
+        """The event, less those of its conjuncts that use a missing entry."""
+        terms, conditions, measured = self.terms, list[Expression](), list[Statement]()
+        for test in _conjuncts(clause.parts[0]):
+            since = len(terms.prepared)
+            try:
+                part = self._seen(*test.operands) if test.operator == "~" else terms.event(test)
+            except MissingValue as missing:
+                self.skipped[missing.entry] = None
+                del terms.prepared[since:]
+                continue
+            terms.guard(since, conditions)
+            if isinstance(part, ObserveValue):
+                measured.append(part)
+            elif part == 0:
+                return self._meaning(Observe(0))
+            else:
+                conditions.append(part)
+        condition = conditions[0] if len(conditions) == 1 else apply("and", *conditions)
+        return self._meaning(*[Observe(condition)] * (condition != 1), *measured)
+
+    def _seen(self, outcome: Term, law: Law) -> Expression | ObserveValue:
+        value, drawn = self.terms.value(outcome), self.terms.draw(law)
+        if is_continuous(drawn) or (law.name == "Dirac" and not is_constant(drawn)):
+            return ObserveValue(drawn, value)
+        if (key := (value, id(drawn))) not in self.conditions:
+            self.conditions[key] = self.terms.outcome(value, drawn, outcome.at)
+        return self.conditions[key] if isinstance(drawn, Sample) else apply("==", drawn, value)
+
+    def _update(self, clause: Clause) -> _Meaning:
+        if clause.kind == "fail":
+            return self._meaning(Observe(0))
+        name, right = clause.parts
+        value = self.terms.draw(right) if "~" in clause.kind else self.terms.value(right)
+        old = Variable(self.scope.variable(name))
+        if clause.kind == "-=":
+            return self._decrement(old, self.terms.kept(value), right.at)
+        return self._meaning(Assign(old.name, apply("+", old, value) if "+" in clause.kind else value))
+
+    def _decrement(self, old: Variable, amount: Expression, at: int) -> _Meaning:
+        name, other = old.name, f"to go below 0, write '{old.name} := {old.name} - …'"
+        self.terms.require(Requirement(apply("<=", 0, amount), "a decrement cannot be negative", amount), at)
+        return self._meaning(
+            Require(apply("<=", 0, old), f"'-=' stops at 0, so {name} must not be negative before it ({other})", old),
+            Require(apply("<=", amount, old), f"'{name} -= …' stops at 0; {other}", is_advice=True),
+            Assign(name, apply("max", difference(old, amount), 0)),
+        )
+
+    def _top_level(self, statements: list[Statement], clause: Clause, start: int) -> None:
         for name, term in clause.parts:
-            declare(name, term)
+            if clause.kind == "param":
+                self._parameter(name, term)
+            elif clause.kind == "data":
+                self._data(name, term)
+            else:
+                statements += self._placed(self._result(name, term), self._span(clause, start))
 
-    def _assignment(self, name: Name, term: Term, adds: bool) -> Callable[..., Statement]:
-        target, value = self.scope.variable(name), self.scope.value(term)
-        if not isinstance(value, Linear) and not (isinstance(value, RATIONAL_TYPES) and value.denominator == 1):
-            point = self.events.laws.non_negative(value, "a variable's value", term.at)
-            return partial(syntax.Draw, target, syntax.Dirac(point), adds)
-        if adds:
-            value = Linear({target: 1}) + value
-        factors, offset = (value.factors, value.offset) if isinstance(value, Linear) else ({}, value)
-        if any(isinstance(number, RATIONAL_TYPES) and number < 0 for number in (offset, *factors.values())):
-            raise Fault(f"variables cannot be negative; to subtract a number, write '{target} -= 1'", term.at)
-        terms = tuple((other, natural(factor, "a variable's factor", term.at)) for other, factor in factors.items())
-        return partial(syntax.Assign, target, terms, natural(offset, "a number added to a variable", term.at))
-
-    def _distinct(self, names: tuple[Name, ...]) -> tuple[str, ...]:
-        seen: dict[str, None] = {}
-        for name in names:
-            if name.text in seen:
-                raise Fault(f"{shown(name.text)} is returned twice", name.at)
-            seen[self.scope.variable(name)] = None
-        return tuple(seen)
+    def _result(self, text: str, term: Term) -> _Meaning:
+        """An expression is assigned to a variable that has its text for a name."""
+        is_variable = isinstance(term.tree, Name)
+        name = self.scope.variable(term.tree) if is_variable else text
+        if name in self.returned:
+            raise Fault(f"{shown(name)} is returned twice", term.at)
+        self.returned += (name,)
+        return self._meaning() if is_variable else self._meaning(Assign(name, self.terms.value(term)))
 
     def _parameter(self, name: Name, written_range: Term | None) -> None:
         bounds = self._range(written_range) if written_range else None
         if name.text not in self.settings:
             self.scope.declare(name, parameter(name.text))
-            self.parameters.append(syntax.Parameter(name.text, bounds))
-            if bounds:
-                self.scope.ranges[name.text] = bounds
+            self.parameters.append(Parameter(name.text, bounds))
             return
         try:
             value = to_rational(self.settings[name.text])
@@ -232,8 +320,9 @@ class _Resolver:
         self.scope.declare(name, value)
 
     def _range(self, term: Term) -> tuple[mpq, mpq]:
-        ends: Any = getattr(self.scope.anything(term.tree), "entries", ())
-        if len(ends) != 2 or not all(isinstance(end, RATIONAL_TYPES) for end in ends) or ends[0] > ends[1]:
+        listed = self.terms.anything(term.tree)
+        ends = listed.entries if isinstance(listed, Series) else ()
+        if len(ends) != 2 or not all(isinstance(end, (int, mpq)) for end in ends) or ends[0] > ends[1]:
             raise Fault("a parameter's range is two numbers, the lower first, as in [1/5, 9/10]", term.at)
         return mpq(ends[0]), mpq(ends[1])
 
@@ -246,44 +335,45 @@ class _Resolver:
                 "or data={…} in Python",
                 name.at,
             )
-        elif isinstance(value := self.scope.anything(term.tree, name.text), Linear):
+        elif not isinstance(value := self.terms.anything(term.tree, name.text), (Series, Missing)) and not is_constant(
+            value
+        ):
             raise Fault("data holds constants, not variables", term.at)
         self.scope.declare(name, value)
 
-    def _section(self, statements: list[Statement], section: Section, run: dict[Any, Observe]) -> None:
-        header, span = section.header, (section.start, section.end)
+    def _section(self, statements: list[Statement], section: Section, run: _Run) -> None:
+        header, span = section.header, Span(section.start, section.end, self.source)
         if header.kind == "if":
             return self._branch(statements, section, run)
         if header.kind == "for":
             return self._for(statements, section, run)
-        statement: Statement
         if header.kind == "while":
-            test, unroll = header.parts
-            count = self.scope.natural(unroll, "the count after 'unroll'") if unroll else None
-            statement = syntax.While(self.events.event(test), self._block(section.items), count, span=span)
+            unroll = self.terms.whole(header.parts[1], "the count after 'unroll'") if header.parts[1] else None
+            guard = self._guard(header)
+            before = self._placed(guard, span)
+            statements += *before, While(guard.value, (*self._block(section.items), *before), unroll, span=span)
         elif header.kind == "loop":
-            statement = self._repeat(section)
+            statements.append(self._repeat(section, span))
         else:
             given = tuple(dict.fromkeys(map(self.scope.variable, header.parts)))
-            statement = syntax.Normalize(given, self._block(section.items), span=span)
-        statements.append(statement)
+            statements.append(Normalize(given, self._block(section.items), span=span))
         return run.clear()
 
-    def _repeat(self, section: Section) -> Statement:
+    def _repeat(self, section: Section, span: Span) -> Statement:
         (term,) = section.header.parts
-        count, outer_passes = self.scope.natural(term, "the count of a loop"), self.loop_passes
+        count, outer_passes = self.terms.whole(term, "the count of a loop"), self.loop_passes
         self.loop_passes *= count
         if self.loop_passes > MAX_LOOP_PASSES:
             raise Fault(f"this block would run more than the limit of {MAX_LOOP_PASSES:,} times", term.at, LimitError)
         body = self._block(section.items)
         self.loop_passes = outer_passes
-        return syntax.Repeat(count, body, span=(section.start, section.end))
+        return Repeat(count, body, span=span)
 
-    def _guard(self, header: Clause) -> Event:
-        return self.events.event(header.parts[0]) if header.parts else ALWAYS
+    def _guard(self, header: Clause) -> _Meaning:
+        return self._meaning(value=self.terms.event(header.parts[0]) if header.parts else 1)
 
-    def _branch(self, statements: list[Statement], chain: Section, run: dict[Any, Observe]) -> None:
-        arms, starts = [], []
+    def _branch(self, statements: list[Statement], chain: Section, run: _Run) -> None:
+        arms: list[tuple[Expression, Block]] = []
         otherwise: list[Item] = []
         for section in (chain, *chain.alternatives):
             self.scope.position = section.start
@@ -291,28 +381,30 @@ class _Resolver:
                 guard = self.scope.remembered(section.header, self._guard)
             except Fault as fault:
                 raise self.outline.error(fault, section.header.text, section.start) from None
-            if guard is ALWAYS:
+            if guard.prepared:
+                self.terms.prepared += guard.prepared
+                self.terms.guard(0, (apply("not", earlier) for earlier, _ in arms))
+                statements += self._placed(self._meaning(), self._span(section.header, section.start))
+            if guard.value == 1:
                 otherwise = section.items
                 break
-            if guard is not NEVER:
-                arms.append((guard, self._block(section.items)))
-                starts.append(section.start)
+            if guard.value != 0:
+                arms.append((guard.value, self._block(section.items)))
         if not arms:
             return self._extend(statements, otherwise, run)
-        span = chain.start, chain.end
-        statements.append(syntax.Branch(tuple(arms), self._block(otherwise), span=span, starts=tuple(starts)))
+        statements.append(Branch(tuple(arms), self._block(otherwise), span=Span(chain.start, chain.end, self.source)))
         return run.clear()
 
-    def _for(self, statements: list[Statement], section: Section, run: dict[Any, Observe]) -> None:
+    def _for(self, statements: list[Statement], section: Section, run: _Run) -> None:
         scope = self.scope
         name, collection = section.header.parts
-        values = scope.series(collection).entries
+        values = self.terms.series(collection).entries
         self.for_statements += len(values) * max(1, len(section.items))
         if self.for_statements > MAX_FOR_STATEMENTS:
             raise Fault(
                 f"written out, the 'for' loops are over the limit of {MAX_FOR_STATEMENTS:,} statements", 0, LimitError
             )
-        scope.declare(name, None)
+        scope.declare(name, 0)
         scope.loop_names.append(name.text)
         # A clause may mean something else inside the loop.
         run.clear()
@@ -322,3 +414,11 @@ class _Resolver:
             scope.constants[name.text] = value
             self._extend(statements, section.items, run)
         del scope.constants[scope.loop_names.pop()]
+
+
+def _conjuncts(test: Test) -> Iterator[Test]:
+    if test.operator != "and":
+        yield test
+        return
+    for operand in test.operands:
+        yield from _conjuncts(operand)

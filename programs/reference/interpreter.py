@@ -5,16 +5,21 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import count
-from typing import Any
+from itertools import count, product
+from math import prod
+from typing import assert_never
 
 import gmpy2
 from gmpy2 import mpfr, mpq
 
-from exactprob.programs.language import syntax, walks
-from exactprob.programs.language.syntax import Block, Distribution, Event, Program, Statement
+from exactprob.exact.closed.forms import Form
+from exactprob.exact.closed.values import exact_value
+from exactprob.programs.core import statements as core
+from exactprob.programs.core.expressions import Expression, Operation, Sample, Variable, is_operation
+from exactprob.programs.core.statements import Block, Program, Statement
 from exactprob.programs.reference import semantics
-from exactprob.programs.reference.quadrature import CONTINUOUS, gauss_rule
+from exactprob.programs.reference.quadrature import gauss_rule
+from exactprob.programs.reference.semantics import Real
 from exactprob.support.errors import InputError, LimitError
 from exactprob.support.progress import report
 
@@ -22,7 +27,10 @@ PRECISION_BITS = 160
 _ROUNDING = mpq(1, 2**130)
 
 # The weight of each state. A state lists the variables' values in a fixed order.
-Measure = dict[tuple[Any, ...], Any]
+State = tuple[Real, ...]
+Measure = dict[State, mpfr]
+# Values with their probabilities.
+Outcomes = list[tuple[Real, mpfr]]
 
 
 @dataclass(frozen=True)
@@ -33,7 +41,7 @@ class Enumeration:
     `uses_quadrature`. Moments leave out the truncated tail, so they are estimates.
     """
 
-    weights: dict[Any, mpq]
+    weights: dict[Real | State, mpq]
     error: mpq
     uses_quadrature: bool
 
@@ -41,17 +49,17 @@ class Enumeration:
     def evidence(self) -> mpq:
         return sum(self.weights.values(), mpq(0))
 
-    def mass(self, value: Any) -> mpq:
+    def mass(self, value: Real | State) -> mpq:
         return self.weights.get(value, 0) / self.evidence
 
     def evidence_bounds(self) -> tuple[mpq, mpq]:
         return max(self.evidence - self.error, mpq(0)), self.evidence + self.error
 
-    def mass_bounds(self, value: Any) -> tuple[mpq, mpq]:
+    def mass_bounds(self, value: Real | State) -> tuple[mpq, mpq]:
         weight, (low, high) = self.weights.get(value, 0), self.evidence_bounds()
         return max(weight - self.error, 0) / high, min((weight + self.error) / low, mpq(1)) if low else mpq(1)
 
-    def moment(self, order: int, about: Any = 0) -> mpq:
+    def moment(self, order: int, about: Real = 0) -> mpq:
         return sum((weight * (value - about) ** order for value, weight in self.weights.items()), 0) / self.evidence
 
     @property
@@ -80,7 +88,7 @@ def enumerate_program(
     with gmpy2.context(precision=PRECISION_BITS):
         interpreter = _Interpreter(program, mpfr(cutoff), nodes, passes, steps)
         final = interpreter.block(program.body, {(0,) * len(interpreter.names): mpfr(1)}, frozenset(program.returned))
-        weights: dict[Any, mpq] = defaultdict(mpq)
+        weights: dict[Real | State, mpq] = defaultdict(mpq)
         for _, state, weight in interpreter.each(final):
             values = [v if isinstance(v := state[name], int) else mpq(v) for name in program.returned]
             weights[tuple(values) if values[1:] else values[0]] += mpq(weight)
@@ -88,11 +96,12 @@ def enumerate_program(
 
 
 class _Interpreter:
-    def __init__(self, program: Program, cutoff: Any, nodes: int, passes: int, steps: int) -> None:
-        self.names = walks.variables(program)
+    def __init__(self, program: Program, cutoff: mpfr, nodes: int, passes: int, steps: int) -> None:
+        self.names = list(dict.fromkeys([*core.targets(program.body), *core.reads(program.body), *program.returned]))
         self.cutoff, self.nodes, self.passes, self.steps_left = cutoff, nodes, passes, steps
         self.error = mpfr(0)
         self.uses_quadrature = False
+        self.tables: dict[tuple[str, tuple[Real, ...]], Outcomes] = {}
 
     def spend(self, steps: int) -> None:
         report("enumerating states")
@@ -100,7 +109,7 @@ class _Interpreter:
         if self.steps_left < 0:
             raise LimitError("the program has too many states to enumerate")
 
-    def each(self, measure: Measure) -> Iterator[tuple[tuple[Any, ...], dict[str, Any], Any]]:
+    def each(self, measure: Measure) -> Iterator[tuple[State, dict[str, Real], mpfr]]:
         self.spend(len(measure))
         for values, weight in measure.items():
             yield values, dict(zip(self.names, values, strict=True)), weight
@@ -125,72 +134,94 @@ class _Interpreter:
 
     def statement(self, statement: Statement, measure: Measure, needed: frozenset[str]) -> Measure:
         match statement:
-            case syntax.Observe(event):
+            case core.Observe(event):
                 return self.split(event, measure)[0]
-            case syntax.Branch(arms, otherwise):
+            case core.Branch(arms, otherwise):
                 results = []
                 for guard, body in arms:
                     taken, measure = self.split(guard, measure)
                     results.append(self.block(body, taken, needed))
                 return _added(*results, self.block(otherwise, measure, needed))
-            case syntax.Repeat(times, body):
-                inside = needed | walks.reads(statement)
+            case core.Repeat(times, body):
+                inside = needed | core.reads((statement,))
                 for _ in range(times):
                     measure = self.block(body, measure, inside)
                 return measure
-            case syntax.While():
+            case core.While():
                 return self.loop(statement, measure, _needed_before(statement, needed))
-            case syntax.Normalize():
+            case core.Normalize():
                 return self.normalize(statement, measure, needed)
-        assert isinstance(statement, syntax.Draw | syntax.Assign | syntax.Decrement)
-        return self.write(statement, measure) if statement.target in needed else measure
+            case core.Assign():
+                return self.write(statement, measure) if statement.target in needed else measure
+            case core.Require(condition, rule, _, is_advice):
+                if not is_advice and self.split(condition, measure)[1]:
+                    raise InputError(rule, statement.span.place)
+                return measure
+            case core.ObserveValue(quantity, value):
+                return self.split(Operation("==", (quantity, value)), measure)[0]
+            case _:
+                assert_never(statement)
 
-    def write(self, statement: syntax.Draw | syntax.Assign | syntax.Decrement, measure: Measure) -> Measure:
+    def write(self, statement: core.Assign, measure: Measure) -> Measure:
         result: Measure = defaultdict(int)
         index = self.names.index(statement.target)
-        tables: dict[Distribution, list[tuple[Any, Any]]] = {}
         for values, state, weight in self.each(measure):
-            outcomes: Any = [(None, 1)]
-            if isinstance(statement, syntax.Draw):
-                law = semantics.law_in(statement.distribution, state)
-                outcomes = self.outcomes(law, weight, tables.setdefault(law, []))
-                self.spend(len(outcomes))
-            before, after = values[:index], values[index + 1 :]
-            for drawn, chance in outcomes:
-                result[*before, semantics.written(statement, state, drawn), *after] += weight * chance
+            for value, chance in self.outcomes(statement.value, state, weight):
+                result[*values[:index], value, *values[index + 1 :]] += weight * chance
         return result
 
-    def outcomes(self, law: Distribution, weight: Any, table: list[tuple[Any, Any]]) -> list[tuple[Any, Any]]:
-        """The values of a draw and their probabilities, as far as they matter. `table` keeps those already found."""
-        if isinstance(law, syntax.Dirac):
-            return [(semantics.point_of(law), 1)]
-        if isinstance(law, CONTINUOUS):
+    def outcomes(self, expression: Expression, state: dict[str, Real], weight: mpfr) -> Outcomes:
+        """The values of an expression, as far as they matter to a state of this weight."""
+        if isinstance(expression, Variable):
+            return [(state[expression.name], 1)]
+        if not isinstance(expression, (Operation, Sample)):
+            return [(mpfr(exact_value(expression).decimal(50)) if isinstance(expression, Form) else expression, 1)]
+        is_test = is_operation(expression, "==") and isinstance(draw := expression.operands[0], Sample)
+        parts = (*draw.arguments, expression.operands[1]) if is_test else getattr(expression, "operands", None)
+        found: dict[Real, mpfr] = defaultdict(int)
+        for chosen in product(*(self.outcomes(own, state, weight) for own in parts or expression.arguments)):
+            values, chance = [value for value, _ in chosen], prod(own for _, own in chosen)
+            if is_test:
+                holds = semantics.mass(draw.distribution.name, values[:-1], values[-1])
+                own = [(1, holds), (0, 1 - holds)]
+            elif isinstance(expression, Sample):
+                own = self.draws(expression, tuple(values), weight * chance)
+            else:
+                own = [(semantics.operated(expression.operator, values), 1)]
+            self.steps_left -= len(own) - 1
+            for value, share in own:
+                found[value] += chance * share
+        return [(value, chance) for value, chance in found.items() if chance]
+
+    def draws(self, draw: Sample, arguments: tuple[Real, ...], weight: mpfr) -> Outcomes:
+        name = draw.distribution.name
+        table = self.tables.setdefault((name, arguments), [])
+        if draw.distribution.is_continuous:
             self.uses_quadrature = True
-            table[:] = table or gauss_rule(law, self.nodes)
+            table[:] = table or gauss_rule(name, arguments, self.nodes)
             return table
-        remaining, first = mpfr(1), law.start if isinstance(law, syntax.UniformDisc) else 0
+        remaining, first = mpfr(1), semantics.least_value(name, arguments)
         for index in count():
             if weight * remaining < self.cutoff or remaining < _ROUNDING:
                 break
             if index == len(table):
                 self.spend(1)
-                table.append((first + index, semantics.mass(law, first + index)))
+                table.append((first + index, semantics.mass(name, arguments, first + index)))
             remaining -= table[index][1]
         self.error += weight * remaining if remaining >= _ROUNDING else 0
         return table[:index]
 
-    def split(self, event: Event, measure: Measure) -> tuple[Measure, Measure]:
-        parts: tuple[Measure, Measure] = {}, {}
+    def split(self, condition: Expression, measure: Measure) -> tuple[Measure, Measure]:
+        parts: tuple[Measure, Measure] = defaultdict(int), defaultdict(int)
         for values, state, weight in self.each(measure):
-            for part, chance in zip(parts, semantics.chances(event, state), strict=True):
-                if chance:
-                    part[values] = weight * chance
+            for value, chance in self.outcomes(condition, state, weight):
+                parts[not value][values] += weight * chance
         return parts
 
-    def loop(self, loop: syntax.While, measure: Measure, needed: frozenset[str]) -> Measure:
+    def loop(self, loop: core.While, measure: Measure, needed: frozenset[str]) -> Measure:
         finished: list[Measure] = []
         # The states seen since any weight left the loop or was dropped. Once they repeat, none ever will leave.
-        trapped: set[tuple[Any, ...]] = set()
+        trapped: set[State] = set()
         for _ in range(self.passes):
             if measure.keys() <= trapped:
                 return _added(*finished)
@@ -204,8 +235,8 @@ class _Interpreter:
         self.error += sum(measure.values())
         return _added(*finished)
 
-    def normalize(self, statement: syntax.Normalize, measure: Measure, needed: frozenset[str]) -> Measure:
-        slices: dict[tuple[Any, ...], Measure] = defaultdict(dict)
+    def normalize(self, statement: core.Normalize, measure: Measure, needed: frozenset[str]) -> Measure:
+        slices: dict[State, Measure] = defaultdict(dict)
         for values, state, weight in self.each(measure):
             slices[tuple(state.get(name, 0) for name in statement.given)][values] = weight
         results, error_before, total_error = [], self.error, self.error
@@ -229,6 +260,6 @@ def _added(*measures: Measure) -> Measure:
 
 
 def _needed_before(statement: Statement, needed: frozenset[str]) -> frozenset[str]:
-    if isinstance(statement, syntax.Draw | syntax.Assign):
+    if isinstance(statement, core.Assign):
         needed -= {statement.target}
-    return needed | walks.reads(statement)
+    return needed | core.reads((statement,))

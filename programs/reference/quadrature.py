@@ -2,30 +2,31 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any
 
 import gmpy2
 from gmpy2 import mpfr, mpq
 
-from exactprob.programs.language import syntax
+from exactprob.programs.reference.semantics import Real
+from exactprob.support.errors import InputError
 
-CONTINUOUS = (syntax.UniformCont, syntax.Gamma, syntax.Beta)
 
-
-def gauss_rule(law: syntax.UniformCont | syntax.Gamma | syntax.Beta, nodes: int) -> list[tuple[Any, Any]]:
+def gauss_rule(name: str, arguments: Sequence[Real], nodes: int) -> list[tuple[Real, mpfr]]:
     """Points and probabilities with the same first 2·nodes − 1 moments as the law."""
-    bits = gmpy2.get_context().precision
-    if isinstance(law, syntax.Gamma):
-        return [(x / law.rate, w) for x, w in _rule("glaguerre", nodes, law.shape - 1, mpq(0), bits)]
-    if isinstance(law, syntax.Beta):
-        return [((x + 1) / 2, w) for x, w in _rule("jacobi", nodes, law.beta - 1, law.alpha - 1, bits)]
-    middle, radius = (law.low + law.high) / 2, (law.high - law.low) / 2
+    bits, (first, second) = gmpy2.get_context().precision, map(mpq, (1, *arguments)[-2:])
+    if name in ("Gamma", "Exponential"):
+        return [(x / second, w) for x, w in _rule("glaguerre", nodes, first - 1, mpq(0), bits)]
+    if name == "Beta":
+        return [((x + 1) / 2, w) for x, w in _rule("jacobi", nodes, second - 1, first - 1, bits)]
+    if name != "Uniform":
+        raise InputError(f"the reference has no rule for {name}")
+    middle, radius = (first + second) / 2, (second - first) / 2
     return [(middle + radius * x, w) for x, w in _rule("legendre", nodes, mpq(0), mpq(0), bits)]
 
 
 @lru_cache(maxsize=256)
-def _rule(family: str, nodes: int, alpha: mpq, beta: mpq, bits: int) -> list[tuple[Any, Any]]:
+def _rule(family: str, nodes: int, alpha: mpq, beta: mpq, bits: int) -> list[tuple[mpfr, mpfr]]:
     import mpmath
 
     context = mpmath.MPContext()

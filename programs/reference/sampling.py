@@ -6,16 +6,19 @@ import bisect
 import math
 import random
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple, assert_never
 
 import gmpy2
 
-from exactprob.programs.language import syntax, walks
-from exactprob.programs.language.checks import check
-from exactprob.programs.language.parser import parse_program
-from exactprob.programs.language.reading import text_and_file
-from exactprob.programs.language.syntax import Block, Distribution, Event, Program
+from exactprob.exact.closed.forms import Form
+from exactprob.exact.closed.values import exact_value
+from exactprob.programs.core import statements as core
+from exactprob.programs.core.expressions import Expression, Operation, Variable, is_operation
+from exactprob.programs.core.expressions import Sample as Draw
+from exactprob.programs.core.statements import Block, Program
+from exactprob.programs.reading import read_program
 from exactprob.programs.reference import semantics
+from exactprob.programs.reference.semantics import Real
 from exactprob.support.errors import ImpossibleEvidenceError, InputError, suggestion
 from exactprob.support.files import PathLike
 from exactprob.support.progress import report
@@ -27,7 +30,7 @@ _STARTS_TRIED = 100_000
 class Sample(NamedTuple):
     """What one run returned (a tuple for several variables), and the logarithm of its weight."""
 
-    value: Any
+    value: Real | tuple[Real, ...]
     log_weight: float
 
 
@@ -36,8 +39,8 @@ def simulate(
     method: str = "importance",
     *,
     seed: int = 0,
-    settings: Mapping[str, Any] | None = None,
-    data: Mapping[str, Any] | None = None,
+    settings: Mapping[str, object] | None = None,
+    data: Mapping[str, object] | None = None,
 ) -> Iterator[Sample]:
     """An endless stream of weighted runs of a program, to compare approximate answers with exact ones.
 
@@ -46,12 +49,12 @@ def simulate(
     """
     if method not in METHODS:
         raise InputError(f"the method must be one of {', '.join(METHODS)}, not {method!r}{suggestion(method, METHODS)}")
-    check(program := parse_program(*text_and_file(source), settings=settings, data=data))
+    program = read_program(source, None, settings, data)
     if program.parameters:
         raise InputError(f"sampling needs a value for the parameter {program.parameters[0].name!r}")
-    for statement in walks.statements(program.body):
-        if isinstance(statement, syntax.Normalize):
-            raise InputError("'normalize' cannot be sampled one run at a time", program.place(statement))
+    for statement in core.statements(program.body):
+        if isinstance(statement, core.Normalize):
+            raise InputError("'normalize' cannot be sampled one run at a time", statement.span.place)
     sampler = _Sampler(program, random.Random(seed))
     return sampler.importance() if method == "importance" else sampler.metropolis()
 
@@ -62,11 +65,11 @@ class _Sampler:
     def __init__(self, program: Program, generator: random.Random) -> None:
         self.program = program
         self.random = generator
-        self.cumulative: dict[Distribution, list[float]] = {}
-        self.state: dict[str, Any] = {}
+        self.cumulative: dict[tuple[str, tuple[Real, ...]], list[float]] = {}
+        self.state: dict[str, Real] = {}
         self.noise: list[float] = []
         self.used = 0
-        self.weight: Any = 1
+        self.weight: Real = 1
 
     def importance(self) -> Iterator[Sample]:
         while True:
@@ -102,53 +105,82 @@ class _Sampler:
         self.used += 1
         return self.noise[self.used - 1]
 
-    def holds(self, event: Event) -> bool:
-        chance = semantics.chances(event, self.state)[0]
+    def chance(self, condition: Expression) -> Real:
+        """The probability that a condition holds. A draw that is only compared with a value is not made."""
+        if is_operation(condition, "==") and isinstance(draw := condition.operands[0], Draw):
+            arguments = list(map(self.value, draw.arguments))
+            return semantics.mass(draw.distribution.name, arguments, self.value(condition.operands[1]))
+        if is_operation(condition, "and"):
+            return math.prod(map(self.chance, condition.operands))
+        if is_operation(condition, "not", "or"):
+            fails = math.prod(1 - self.chance(part) for part in condition.operands)
+            return fails if condition.operator == "not" else 1 - fails
+        return int(bool(self.value(condition)))
+
+    def holds(self, condition: Expression) -> bool:
+        chance = self.chance(condition)
         return bool(chance if chance in (0, 1) else self.uniform() < chance)
+
+    def value(self, expression: Expression) -> Real:
+        if isinstance(expression, Variable):
+            return self.state.get(expression.name, 0)
+        if isinstance(expression, Operation):
+            return semantics.operated(expression.operator, list(map(self.value, expression.operands)))
+        if isinstance(expression, Draw):
+            return self.draw(expression.distribution.name, tuple(map(self.value, expression.arguments)))
+        return float(exact_value(expression)) if isinstance(expression, Form) else expression
 
     def block(self, block: Block) -> None:
         for statement in block:
             if not self.weight:
                 return
             match statement:
-                case syntax.Observe(event):
-                    self.weight *= semantics.chances(event, self.state)[0]
-                case syntax.Draw(target, distribution):
-                    drawn = self.draw(semantics.law_in(distribution, self.state))
-                    self.state[target] = semantics.written(statement, self.state, drawn)
-                case syntax.Assign(target) | syntax.Decrement(target):
-                    self.state[target] = semantics.written(statement, self.state)
-                case syntax.Branch(arms, otherwise):
+                case core.Observe(condition):
+                    self.weight *= self.chance(condition)
+                case core.ObserveValue(quantity, value):
+                    self.weight *= self.likelihood(quantity, self.value(value), statement)
+                case core.Require(condition, rule, _, is_advice):
+                    if not is_advice and not self.value(condition):
+                        raise InputError(rule, statement.span.place)
+                case core.Assign(target, value):
+                    self.state[target] = self.value(value)
+                case core.Branch(arms, otherwise):
                     self.block(next((body for guard, body in arms if self.holds(guard)), otherwise))
-                case syntax.Repeat(count, body):
+                case core.Repeat(count, body):
                     for _ in range(count):
                         self.block(body)
-                case syntax.While(guard, body):
+                case core.While(guard, body):
                     while self.weight and self.holds(guard):
                         report("sampling a 'while' loop")
                         self.block(body)
+                case core.Normalize():
+                    raise InputError("'normalize' cannot be sampled one run at a time", statement.span.place)
+                case _:
+                    assert_never(statement)
 
-    def draw(self, law: Distribution) -> Any:
-        if isinstance(law, syntax.Dirac):
-            return semantics.point_of(law)
-        uniform = self.uniform()
-        match law:
-            case syntax.UniformDisc(start, stop):
-                return start + int(uniform * (stop - start))
-            case syntax.UniformCont(low, high):
-                return float(low + uniform * (high - low))
-            case syntax.Gamma(shape, rate):
-                return random.Random(uniform).gammavariate(float(shape), float(1 / rate))
-            case syntax.Beta(alpha, beta):
-                return random.Random(uniform).betavariate(float(alpha), float(beta))
-        return self.quantile(law, uniform)
+    def likelihood(self, quantity: Expression, value: Real, statement: core.ObserveValue) -> Real:
+        if isinstance(quantity, Draw) or isinstance(measured := self.value(quantity), float):
+            raise InputError("a measured continuous value can be sampled only in a Python model", statement.span.place)
+        return int(measured == value)
 
-    def quantile(self, law: Distribution, level: float) -> int:
+    def draw(self, name: str, arguments: tuple[Real, ...]) -> Real:
+        uniform, (first, second) = self.uniform(), (1, *arguments)[-2:]
+        if name == "UniformInt":
+            return first + int(uniform * (second - first + 1))
+        if name == "Uniform":
+            return float(first + uniform * (second - first))
+        if name in ("Gamma", "Exponential"):
+            return random.Random(uniform).gammavariate(float(first), 1 / float(second))
+        if name == "Beta":
+            return random.Random(uniform).betavariate(float(first), float(second))
+        return self.quantile(name, arguments, uniform)
+
+    def quantile(self, name: str, arguments: tuple[Real, ...], level: float) -> int:
         # A law with a continuous argument never comes again, so its table is not kept.
-        recurs = not any(isinstance(getattr(law, field), float | gmpy2.mpfr) for field in law.__match_args__)
-        sums = self.cumulative.setdefault(law, [0.0]) if recurs else [0.0]
+        recurs = not any(isinstance(own, float | gmpy2.mpfr) for own in arguments)
+        sums = self.cumulative.setdefault((name, arguments), [0.0]) if recurs else [0.0]
         # Rounding can leave the sums just short of 1.
         level *= 1 - 1e-9
         while sums[-1] <= level:
-            sums.append(sums[-1] + float(semantics.mass(law, len(sums) - 1)))
+            sums.append(sums[-1] + float(semantics.mass(name, arguments, len(sums) - 1)))
         return bisect.bisect_right(sums, level) - 1

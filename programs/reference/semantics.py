@@ -1,91 +1,98 @@
-"""What a program means in one state, with no generating functions. The interpreter and the samplers share it.
+"""What each operator and each distribution means, written apart from the engine's definitions.
 
-Probabilities are gmpy2 floats, at the precision of the current context.
+The interpreter and the samplers share these. Probabilities are gmpy2 floats, at the precision of the current context.
 """
 
 from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
 
 import gmpy2
 from gmpy2 import mpfr, mpq
 
-from exactprob.programs.language import syntax
-from exactprob.programs.language.syntax import Distribution, Event
+from exactprob.support.errors import InputError
 
-# A variable that is not listed is 0.
-State = Mapping[str, Any]
-
-_TESTS = {"=": operator.eq, "!=": operator.ne, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+Real: TypeAlias = int | mpq | mpfr | float
 
 
-def law_in(distribution: Distribution, state: State) -> Distribution:
-    """The distribution with values in place of its variables."""
-    match distribution:
-        case syntax.Binomial(str(count), chance) | syntax.NegBinomial(str(count), chance):
-            return type(distribution)(state.get(count, 0), chance)
-        case syntax.Trials(count, chance):
-            return syntax.Binomial(count, state.get(chance, 0))
-        case syntax.Poisson(rate, str(scale)):
-            return syntax.Poisson(rate * state.get(scale, 0))
-    return distribution
+def _floor(value: Real) -> int:
+    return int(value // 1)
 
 
-def mass(law: Distribution, k: int) -> Any:
-    """The probability that a discrete law without variables gives k."""
-    match law:
-        case syntax.Binomial(int(n), p) if k <= n:
-            return gmpy2.comb(n, k) * mpfr(p) ** k * mpfr(1 - p) ** (n - k)
-        case syntax.NegBinomial(int(n), p):
-            return gmpy2.comb(k + n - 1, k) * mpfr(p) ** n * mpfr(1 - p) ** k if n else mpfr(k == 0)
-        case syntax.Poisson(mean):
-            return gmpy2.exp(-mpfr(mean)) * mpfr(mean) ** k / gmpy2.fac(k)
-        case syntax.Categorical(weights) if k < len(weights):
-            return mpfr(weights[k])
-        case syntax.UniformDisc(start, stop) if start <= k < stop:
-            return mpfr(mpq(1, stop - start))
-        case syntax.Dirac(value):
-            return mpfr(value == k)
-    return mpfr(0)
+def _power(base: Real, exponent: Real) -> Real:
+    return (
+        mpq(base) ** int(exponent)
+        if exponent == int(exponent) and not isinstance(base, mpfr)
+        else mpfr(base) ** exponent
+    )
 
 
-def chances(event: Event, state: State) -> tuple[Any, Any]:
-    """The probabilities that an event holds and that it fails. Its hidden draws are independent."""
-    match event:
-        case syntax.Drawn(value, distribution):
-            holds = mass(law_in(distribution, state), value)
-            return holds, 1 - holds
-        case syntax.Not(inner):
-            return chances(inner, state)[::-1]
-        case syntax.And(parts):
-            holds = math.prod(chances(part, state)[0] for part in parts)
-            return holds, 1 - holds
-        case syntax.Or(parts):
-            fails = math.prod(chances(part, state)[1] for part in parts)
-            return 1 - fails, fails
-        case syntax.Compare(left, relation, right):
-            holds = _TESTS[relation](state.get(left, 0), state.get(right, 0) if isinstance(right, str) else right)
-        case syntax.Member(variable, values):
-            holds = state.get(variable, 0) in values
-        case syntax.Truth(truth):
-            holds = truth
-    return (1, 0) if holds else (0, 1)
+_OPERATIONS: dict[str, Callable[..., Real]] = {
+    "+": lambda *terms: sum(terms),
+    "*": lambda *factors: math.prod(factors),
+    "/": lambda top, bottom: top / (bottom + mpq(0)),
+    "//": lambda top, bottom: _floor(top / (bottom + mpq(0))),
+    "%": lambda top, bottom: top - bottom * _floor(top / (bottom + mpq(0))),
+    "**": _power,
+    "abs": abs,
+    "min": min,
+    "max": max,
+    "floor": lambda value: _floor(value),
+    "exp": gmpy2.exp,
+    "log": gmpy2.log,
+    "&": operator.and_,
+    "|": operator.or_,
+    "^": operator.xor,
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    "in": lambda value, *entries: value in entries,
+    "not": operator.not_,
+    "and": lambda *parts: all(parts),
+    "or": lambda *parts: any(parts),
+    "if": lambda condition, then, otherwise: then if condition else otherwise,
+    "select": lambda index, *entries: entries[index],
+}
 
 
-def written(statement: syntax.Draw | syntax.Assign | syntax.Decrement, state: State, drawn: Any = None) -> Any:
-    """The value that a statement gives its target, where `drawn` is the outcome of its draw."""
-    old = state.get(statement.target, 0)
-    if isinstance(statement, syntax.Draw):
-        return old + drawn if statement.adds else drawn
-    if isinstance(statement, syntax.Decrement):
-        return max(old - statement.amount, 0)
-    return statement.offset + sum(factor * state.get(name, 0) for name, factor in statement.terms)
+def operated(name: str, operands: Sequence[Real]) -> Real:
+    """0 where Python raises, which a requirement keeps every run that counts from seeing."""
+    try:
+        value = _OPERATIONS[name](*operands)
+    except (ZeroDivisionError, IndexError, TypeError):
+        return 0
+    return int(value) if isinstance(value, (bool, mpq)) and value == int(value) else value
 
 
-def point_of(law: Distribution) -> Any:
-    """The one value of a Dirac law, as an int if it is whole."""
-    assert isinstance(law, syntax.Dirac)
-    return int(law.value) if law.value.denominator == 1 else mpfr(law.value)
+def _binomial(k: int, n: int, p: Real) -> mpfr:
+    return gmpy2.comb(n, k) * mpfr(p) ** k * mpfr(1 - p) ** (n - k) if 0 <= k <= n else mpfr(0)
+
+
+def _negative_binomial(k: int, n: Real, p: Real) -> mpfr:
+    ways = math.prod(((n + step) / mpq(step + 1) for step in range(k)), start=mpfr(1))
+    return ways * mpfr(p) ** n * mpfr(1 - p) ** k if k >= 0 else mpfr(0)
+
+
+_MASSES: dict[str, Callable[..., Real]] = {
+    "Bernoulli": lambda k, p: _binomial(k, 1, p),
+    "Binomial": _binomial,
+    "Categorical": lambda k, *ps: ps[k] if 0 <= k < len(ps) else 0,
+    "UniformInt": lambda k, low, high: mpq(1, high - low + 1) if low <= k <= high else 0,
+    "Poisson": lambda k, mean: gmpy2.exp(-mpfr(mean)) * mpfr(mean) ** k / gmpy2.fac(k) if k >= 0 else 0,
+    "NegBinomial": _negative_binomial,
+    "Geometric": lambda k, p: _negative_binomial(k, 1, p),
+}
+
+
+def least_value(name: str, arguments: Sequence[Real]) -> int:
+    return int(arguments[0]) if name == "UniformInt" else 0
+
+
+def mass(name: str, arguments: Sequence[Real], value: Real) -> mpfr:
+    if name not in _MASSES:
+        raise InputError(f"the reference has no masses for {name}")
+    return mpfr(_MASSES[name](int(value), *arguments) if value == int(value) else 0)

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple, Protocol
 
 from flint import arb
 from gmpy2 import mpq
@@ -17,8 +16,11 @@ from exactprob.exact.domains.ball_domain import BallDomain
 from exactprob.exact.domains.domain import Domain, Number
 from exactprob.exact.domains.exact_domain import EXACT
 from exactprob.exact.domains.float_domain import FloatDomain, accurate_ball, nearest_float
-from exactprob.exact.values import Enclosure, FloatValue, Mode, Value
-from exactprob.programs.engine.running import Compiled, Outcome
+from exactprob.exact.values import Enclosure, FloatValue, Value
+from exactprob.programs.core.solutions import Options
+from exactprob.programs.core.statements import Program
+from exactprob.programs.core.supports import Support
+from exactprob.programs.engine.running import Outcome
 from exactprob.programs.results.measure import Measure
 
 Computation = Callable[[Measure], Sequence[Number | None]]
@@ -30,39 +32,50 @@ _FIRST_FLOAT_BITS = 64
 _FEWEST_FLOAT_BITS = 40
 
 
-@dataclass
-class Floats:
-    """What all the answers of one posterior share in float mode."""
+class Runs(Protocol):
+    """An engine's plan for the returned variables. If it `stays_exact`, one outcome serves every domain.
 
-    is_raw: bool = False
-    were_refined: bool = False
+    It `rescales` if a `normalize` can raise the weight of variables outside its block.
+    """
+
+    stays_exact: bool
+    has_loops: bool
+    rescales: bool
 
     @property
-    def notes(self) -> list[str]:
-        return [
-            "floats lost digits of some values, which were computed again at a higher precision"
-        ] * self.were_refined
+    def has_unsolved_loops(self) -> bool: ...
+
+    def run(self, domain: Domain, depth: int) -> Outcome: ...
+
+
+class Subject(NamedTuple):
+    """Some variables of a program, and how to get their table."""
+
+    program: Program
+    names: Sequence[str]
+    supports: Sequence[Support]
+    options: Options
+    runs: Runs
 
 
 class Answers:
     """A program's measure in each domain that is asked for. `outcome`, if given, is exact and serves them all."""
 
-    def __init__(
-        self, compiled: Compiled, mode: Mode, digits: int, floats: Floats, depth: int, outcome: Outcome | None = None
-    ) -> None:
-        self.compiled, self.mode, self.digits, self.depth = compiled, mode, digits, depth
-        self.floats = floats
+    def __init__(self, subject: Subject, depth: int, outcome: Outcome | None = None) -> None:
+        self.subject, self.depth = subject, depth
+        self.mode, self.digits, self.floats = subject.options.mode, subject.options.digits, subject.options.floats
+        self._is_shared = outcome is not None
         self._outcome = outcome
         self._measures: dict[Any, Measure] = {}
-        self._bits = _FIRST_FLOAT_BITS if mode == "float" else bits_for(digits) + _SPARE_BITS
+        self._bits = _FIRST_FLOAT_BITS if self.mode == "float" else bits_for(self.digits) + _SPARE_BITS
 
     def _measure(self, key: Any, make: Callable[[], Domain]) -> Measure:
         if key not in self._measures:
             domain = make()
             with domain.working():
-                outcome = self._outcome or self.compiled.run(domain, self.depth)
-            self._outcome = outcome if self.compiled.stays_exact else None
-            self._measures[key] = Measure(domain, outcome, self.compiled.names)
+                outcome = self._outcome or self.subject.runs.run(domain, self.depth)
+            self._outcome = outcome if self._is_shared or self.subject.runs.stays_exact else None
+            self._measures[key] = Measure(domain, outcome, self.subject.names)
         return self._measures[key]
 
     @property

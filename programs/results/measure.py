@@ -4,20 +4,31 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Sequence
+import operator
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
+from flint import arb
 from gmpy2 import mpq
 
 from exactprob.exact.closed.forms import Scalar, exp, power
 from exactprob.exact.closed.polylogs import surjections
 from exactprob.exact.domains.domain import Domain, Number
 from exactprob.exact.domains.series import Layout, Series
+from exactprob.programs.core.operators import IN_ORDER, Constant, ParameterError, compared
+from exactprob.programs.core.solutions import NoRuleError
 from exactprob.programs.engine.graph import Request
 from exactprob.programs.engine.running import Outcome
 from exactprob.programs.engine.table import Key, Wide, check_rows
 from exactprob.programs.engine.weights import expansions, extents_of, totals
+from exactprob.support.progress import report
+
+Point = tuple[Constant, ...]
+Item = TypeVar("Item", Constant, Point)
+
+# A count is listed until what is left is this small a part of the whole.
+_NEGLIGIBLE_BITS = 64
 
 
 class Measure:
@@ -28,7 +39,8 @@ class Measure:
         self._rows = [(key[: len(names)], weight) for key, weight in outcome.rows.items()]
         self._wide = [(key, weight) for key, weight in self._rows if any(isinstance(value, Wide) for value in key)]
         self._moments: list[Number] = []
-        self._masses: list[Number] = []
+        self._masses: dict[Point, Number] = {}
+        self._counts = [0] * len(names)
 
     @cached_property
     def _points(self) -> list[tuple[Key, Number]]:
@@ -36,15 +48,23 @@ class Measure:
         rows = [row for row in self._rows if not any(isinstance(value, Wide) for value in row[0])]
         return list(zip((key for key, _ in rows), totals(self.domain, (weight for _, weight in rows)), strict=True))
 
+    @property
+    def has_wide_rows(self) -> bool:
+        return bool(self._wide)
+
+    @cached_property
+    def has_text(self) -> bool:
+        return any(isinstance(value, str) for key, _ in self._rows for value in key)
+
     @cached_property
     def highs(self) -> list[int | None]:
-        """A bound on each variable, if it is discrete and has one."""
+        """A bound on each variable, if it is a count and has one."""
         highs = []
         for slot, name in enumerate(self.names):
             own: list[Any] = [
                 extents_of(w)[name].high if isinstance(key[slot], Wide) else key[slot] for key, w in self._rows
             ]
-            highs.append(max(own, default=0) if all(isinstance(high, int) for high in own) else None)
+            highs.append(max(own, default=0) if all(isinstance(high, int) and high >= 0 for high in own) else None)
         return highs
 
     @cached_property
@@ -76,7 +96,9 @@ class Measure:
         if count > len(self._moments):
             domain, (name,) = self.domain, self.names
             terms: list[list[Number]] = [[] for _ in range(count)]
-            for (value,), weight in self._points:
+            for done, ((value,), weight) in enumerate(self._points):
+                if not done % 1024:
+                    report("adding up the moments", done, len(self._points))
                 step = domain.convert(value - self.origin)
                 domain.check_powers(step, count, count)
                 for own in terms:
@@ -92,37 +114,99 @@ class Measure:
         return self._moments[:count]
 
     def masses(self, count: int) -> list[Number]:
-        if count > len(self._masses):
-            self._masses = self.joint([count])
-        return self._masses[:count]
-
-    def mass(self, value: int) -> Number:
-        (high,) = self.highs
-        if high is not None and value > high:
-            return self.domain.zero
-        if not self._wide:
-            return self.domain.total(weight for (own,), weight in self._points if own == value)
-        # Asking for a few more keeps a loop over the values from starting afresh each time.
-        return self.masses(value + 1 if value < len(self._masses) else max(value + 1, len(self._masses) * 5 // 4))[
-            value
-        ]
+        """The weights of 0, …, count − 1."""
+        return self.weights([(value,) for value in range(count)])
 
     def is_continuous(self, slot: int) -> bool:
-        return any(key[slot] is not Wide.DISCRETE and not isinstance(key[slot], int) for key, _ in self._rows)
+        """Whether a variable's generating function is E[exp(sX)], since it is no count."""
+        values = (key[slot] for key, _ in self._rows)
+        return any(value is not Wide.DISCRETE and not (isinstance(value, int) and value >= 0) for value in values)
 
-    def joint(self, counts: Sequence[int]) -> list[Number]:
-        """The mass of each tuple of values below `counts`, the last variable varying fastest."""
-        check_rows(math.prod(counts))
-        terms: dict[Key, list[Number]] = {}
+    @cached_property
+    def _listed(self) -> dict[Point, Number]:
+        terms: dict[Point, list[Number]] = {}
         for key, weight in self._points:
             terms.setdefault(key, []).append(weight)
-        request = Request(dict.fromkeys(self.names, mpq(0)), dict(zip(self.names, counts, strict=True)))
+        return {key: self.domain.total(own) if own[1:] else own[0] for key, own in terms.items()}
+
+    def _wide_weights(self, counts: Sequence[int]) -> dict[Point, Number]:
+        """What the wide rows give to each tuple of values, at least where each wide one is below its count."""
+        if any(Wide.CONTINUOUS in key for key, _ in self._wide):
+            raise NoRuleError("generating functions give only the moments of this result")
+        if not self._wide or all(map(operator.le, counts, self._counts)):
+            return self._masses
+        # Asking for a few more keeps a loop over the values from starting afresh each time.
+        self._counts = [
+            known if c <= known else max(c, known * 5 // 4) for c, known in zip(counts, self._counts, strict=True)
+        ]
+        counts, self._counts = self._counts, [0] * len(counts)
+        check_rows(
+            max(math.prod(c for c, v in zip(counts, key, strict=True) if isinstance(v, Wide)) for key, _ in self._wide)
+        )
+        terms: dict[Point, list[Number]] = {}
+        request = Request(
+            dict.fromkeys(self.names, mpq(0)), {n: max(c, 1) for n, c in zip(self.names, counts, strict=True)}
+        )
         for (key, _), series in zip(self._wide, self._expanded([request] * len(self._wide)), strict=True):
             for powers, weight in series.entries():
                 values = (powers.get(n, 0) if isinstance(v, Wide) else v for n, v in zip(self.names, key, strict=True))
                 terms.setdefault(tuple(values), []).append(weight)
-        zero, total = self.domain.zero, self.domain.total
-        return [total(terms[key]) if key in terms else zero for key in itertools.product(*map(range, counts))]
+        self._masses, self._counts = {key: self.domain.total(own) for key, own in terms.items()}, counts
+        return self._masses
+
+    def weights(self, points: Sequence[Point]) -> list[Number]:
+        listed, zero = self._listed, self.domain.zero
+        if not self._wide:
+            return [listed.get(point, zero) for point in points]
+        counts = [
+            1
+            + max(
+                (v for point in points if isinstance(v := point[slot], int) and (high is None or v <= high)), default=0
+            )
+            for slot, high in enumerate(self.highs)
+        ]
+        wide = self._wide_weights([max(count, 1) for count in counts]) if points else {}
+        return [wide[p] + listed[p] if p in wide and p in listed else wide.get(p, listed.get(p, zero)) for p in points]
+
+    def rest(self, points: Sequence[Point]) -> Number:
+        """The weight of all other values. A subtraction, whose zeros balls cannot recognise, is the last resort."""
+        if not self._wide:
+            known = set(points)
+            return self.domain.total(weight for point, weight in self._listed.items() if point not in known)
+        if None not in self.highs and math.prod(high + 1 for high in self.highs) < 2 * len(points) + 100:
+            others = set(itertools.product(*(range(high + 1) for high in self.highs))).difference(points)
+            return self.domain.total(self.weights(sorted(others)))
+        return self.total - self.domain.total(self.weights(points))
+
+    def listing(self, count: int) -> tuple[list[Constant], list[Number]]:
+        """One variable's values in order, with their weights. With wide rows, only those below `count`."""
+        values = {value for (value,) in self._listed}
+        if self._wide:
+            count = count if self.highs[0] is None else min(count, self.highs[0] + 1)
+            values = {*range(count), *(value for value in values if compared(value, count) < 0)}
+        ordered = in_order(values)
+        return ordered, self.weights([(value,) for value in ordered])
+
+    def up_to(self, bound: mpq) -> Number:
+        values, weights = self.listing(max(int(-(-bound.numerator // bound.denominator)) + 1, 0))
+        return self.domain.total(w for value, w in zip(values, weights, strict=True) if compared(value, bound) <= 0)
+
+    def likeliest(self, most: int, ball: Callable[[Number], arb]) -> list[Point]:
+        """In order, the `most` heaviest tuples of values, of those that are proved to have weight."""
+        if not self._wide and len(self._listed) <= most and self.domain.is_exact:
+            return in_order(point for point, weight in self._listed.items() if not self.domain.is_zero(weight))
+        count = 16
+        while True:
+            wide = self._wide_weights([count if high is None else min(count, high + 1) for high in self.highs])
+            points = in_order({*self._listed, *wide})
+            balls = {point: own for point, own in zip(points, map(ball, self.weights(points)), strict=True) if own > 0}
+            best = sorted(balls, key=lambda point: -balls[point].mid())[:most]
+            rest = ball(self.total) - sum(balls.values())
+            is_whole = not self._wide or all(high is not None and high < count for high in self.highs)
+            is_enough = len(best) == most and (not most or rest < balls[best[-1]])
+            if is_whole or is_enough or not rest > ball(self.total) * arb(2) ** -_NEGLIGIBLE_BITS:
+                return in_order(best)
+            count *= 2
 
     def _expanded(self, requests: Sequence[Request]) -> list[Series]:
         if not requests or 0 in requests[0].lengths.values():
@@ -164,3 +248,15 @@ class Measure:
                     weight *= exp(symbol * value) if is_continuous else power(symbol, value)
             terms.append(weight)
         return self.domain.total(terms)
+
+
+def in_order(items: Iterable[Item]) -> list[Item]:
+    """Values, or tuples of them, from the least."""
+    listed = list(items)
+    values = itertools.chain.from_iterable(item if isinstance(item, tuple) else (item,) for item in listed)
+    if all(isinstance(value, (int, mpq)) for value in values):
+        return sorted(listed)
+    try:
+        return sorted(listed, key=lambda item: [*map(IN_ORDER, item if isinstance(item, tuple) else (item,))])
+    except ParameterError:
+        return sorted(listed, key=repr)

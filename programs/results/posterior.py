@@ -2,20 +2,36 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable, Mapping
 from typing import TYPE_CHECKING, Any
 
+from exactprob.exact.closed.forms import Form
+from exactprob.exact.closed.ratios import Ratio
+from exactprob.exact.closed.values import exact_value
 from exactprob.exact.values import Mode, Value
+from exactprob.programs.core.operators import Constant
+from exactprob.programs.results.measure import Point
+from exactprob.programs.results.questions import Question
 from exactprob.programs.results.trace import TraceStep
 from exactprob.programs.results.values import PosteriorValues
 from exactprob.support.presentation import Presentable
+from exactprob.support.progress import time_limited
 
 if TYPE_CHECKING:
     from exactprob.programs.results.formulas.laws import Law
     from exactprob.programs.results.ranges.results import Ranges
 
 
-def _number(value: Value | None) -> Any:
-    return None if value is None else value.number
+# What users compute with: an mpq, a SymPy expression, an Enclosure, a float, or None where there is no value.
+Answer = Any
+
+
+def _plain(item: Value | Constant | Point | float | None) -> Answer:
+    if isinstance(item, tuple):
+        return tuple(map(_plain, item))
+    if isinstance(item, (Form, Ratio)):
+        item = exact_value(item)
+    return item.number if isinstance(item, Value) else item
 
 
 class Posterior(Presentable):
@@ -30,6 +46,16 @@ class Posterior(Presentable):
         self.values = values
         self._parse_seconds = parse_seconds
         self._notes = notes
+        self._ranges: Ranges | None = None
+
+    def _number(self, item: Value | Constant | Point | float | None) -> Answer:
+        # Building a long closed form in SymPy takes time too.
+        with time_limited(self.values.options.time_limit):
+            return _plain(item)
+
+    def _numbers(self, values: Mapping[Constant | Point | Value, Value]) -> dict[Answer, Answer]:
+        with time_limited(self.values.options.time_limit):
+            return {_plain(key): value.number for key, value in values.items()}
 
     def __repr__(self) -> str:
         return f"<Posterior of {self.variable}, {self.mode} mode>"
@@ -61,116 +87,142 @@ class Posterior(Presentable):
 
     @property
     def notes(self) -> tuple[str, ...]:
-        notes = [*self.values.program.notes, *self._notes, *self.values.options.floats.notes]
-        if self.values.is_cut_off:
-            notes.append(
-                f"a loop has no exact solution and was unrolled (depth {self.values.depth:,}); values are enclosed"
-            )
-            if any(self.values.supports[name].high is None for name in self.variables):
-                notes.append("the runs that were cut off may end on any value, so the moments have no upper bound")
-        return tuple(notes)
+        return (*self.values.program.notes, *self._notes, *self.values.options.floats.notes, *self.values.notes)
 
     @property
-    def evidence(self) -> Any:
-        """The probability that a run ends and passes every observation."""
-        return _number(self.values.evidence)
+    def evidence(self) -> Answer:
+        """The probability that a run ends and passes every observation; a density if one was of a continuous value."""
+        return self._number(self.values.evidence)
 
     @property
-    def mean(self) -> Any:
-        return _number(self.values.moment(1))
+    def mean(self) -> Answer:
+        return self._number(self.values.moment(1))
 
     @property
-    def variance(self) -> Any:
-        return _number(self.values.moment(2, central=True))
+    def variance(self) -> Answer:
+        return self._number(self.values.moment(2, central=True))
 
     @property
-    def skewness(self) -> Any:
-        return _number(self.values.skewness)
+    def sd(self) -> Answer:
+        return self._number(self.values.sd)
 
     @property
-    def kurtosis(self) -> Any:
+    def skewness(self) -> Answer:
+        return self._number(self.values.skewness)
+
+    @property
+    def kurtosis(self) -> Answer:
         """μ₄/σ⁴, not the excess."""
-        return _number(self.values.kurtosis)
+        return self._number(self.values.kurtosis)
 
-    def moment(self, order: int, *, central: bool = False) -> Any:
-        return _number(self.values.moment(order, central=central))
+    def moment(self, order: int, *, central: bool = False) -> Answer:
+        return self._number(self.values.moment(order, central=central))
 
     @property
     def masses(self) -> dict[Any, Any]:
         """The first masses by value, or by tuple of values for a joint result. Empty for a continuous one."""
-        return {value: mass.number for value, mass in self.values.masses.items()}
+        return self._numbers(self.values.masses)
 
     @property
-    def tail(self) -> Any:
+    def tail(self) -> Answer:
         """The probability of the values that `masses` leaves out."""
-        return _number(self.values.tail)
+        return self._number(self.values.tail)
 
-    def mass(self, *values: int) -> Any:
-        return _number(self.values.mass(*values))
+    def mass(self, *values: object) -> Answer:
+        return self._number(self.values.mass(*values))
 
-    def derivative(self, order: int) -> Any:
+    def derivative(self, order: int) -> Answer:
         """The derivative of `gf` at 0."""
-        return _number(self.values.derivative(order))
+        return self._number(self.values.derivative(order))
 
     @property
-    def gf(self) -> Any:
+    def gf(self) -> Answer:
         """E[x^X], or E[exp(xX)] for a continuous X, as a SymPy expression."""
         from exactprob.exact.closed.symbolic import to_sympy
 
         function = self.values.gf.number
         return function if hasattr(function, "free_symbols") else to_sympy(function)
 
-    def cdf(self, value: int) -> Any:
+    def cdf(self, value: object) -> Answer:
         """P(X ≤ value)."""
-        return _number(self.values.cdf(value))
+        return self._number(self.values.cdf(value))
 
-    def quantile(self, level: Any) -> int:
-        """The least k with P(X ≤ k) ≥ level."""
-        return self.values.quantile(level)
+    def quantile(self, level: object) -> Answer:
+        """The least x with P(X ≤ x) ≥ level."""
+        return self._number(self.values.quantile(level))
 
-    def interval(self, level: Any = "0.95") -> tuple[int, int]:
+    def interval(self, level: object = "0.95") -> tuple[Answer, Answer]:
         """The central credible interval, ends included, which has at least this probability."""
-        return self.values.interval(level)
+        return self._number(self.values.interval(level))
 
-    def probability(self, event: str) -> Any:
-        """The posterior probability of an event about any variables at the end, such as "X > 3 and Y = 0"."""
-        return _number(self.values.probability(event))
+    @property
+    def most_probable(self) -> Answer:
+        """The value of greatest mass. For several results it is the jointly most probable, in the model's own shape."""
+        return self._shaped(self.values.most_probable)
 
-    def marginal(self, name: str) -> Posterior:
-        """The posterior of one variable at the end, returned or not."""
+    def sample(self, n: int, seed: int | None = None) -> list[Answer]:
+        """Independent draws from the posterior. Those of a continuous result are floats."""
+        return list(map(self._shaped, self.values.sample(n, seed)))
+
+    def _shaped(self, point: Point | tuple[float]) -> Answer:
+        values, keys = _plain(point), self.values.keys
+        if self.values.program.keys is not keys:
+            return values if self.values.is_joint else values[0]
+        return values if keys == tuple(range(len(keys))) else dict(zip(keys, values, strict=True))
+
+    def probability(self, event: Question) -> Answer:
+        """Of an event: text about any variables at the end, such as "X > 3 and Y = 0", or a function of the results."""
+        return self._number(self.values.probability(event))
+
+    def expectation(self, function: Question) -> Answer:
+        """The mean of a function of the results, or of text in any variables at the end, such as "max(X, Y)"."""
+        return self._number(self.values.expectation(function))
+
+    def marginal(self, name: Hashable) -> Posterior:
+        """The posterior of a result by its key or position, or of any variable at the end by its name."""
         return Posterior(self.values.marginal(name), self._parse_seconds, self._notes)
 
-    def covariance(self, first: str | None = None, second: str | None = None) -> Any:
+    @property
+    def marginals(self) -> dict[Hashable, Posterior]:
+        """The posterior of each result, by its key, position or name."""
+        return {key: self.marginal(key) for key in self.values.keys}
+
+    def covariance(self, first: Hashable | None = None, second: Hashable | None = None) -> Answer:
         """Of two variables; by default of the two that are returned."""
-        return _number(self.values.covariance(first, second))
+        return self._number(self.values.covariance(first, second))
 
     @property
     def ranges(self) -> Ranges | None:
         """Lower and upper answers, if there are parameters and each has a range."""
-        return self.values.ranges
+        parameters = self.values.program.parameters
+        if self._ranges is None and parameters and all(declared.range for declared in parameters):
+            from exactprob.programs.results.ranges.results import Ranges
+
+            self._ranges = Ranges(self.values)
+        return self._ranges
 
     @property
     def law(self) -> Law | None:
         """The law by name, such as 2 + Poisson(18), if it has one."""
         return self.values.law
 
-    def pmf(self, k: Any = None) -> Any:
+    def pmf(self, k: Any = None) -> Answer:
         """The mass as a SymPy formula in a symbol, valid for every k ≥ 0; or the mass at an integer."""
         return self.mass(k) if hasattr(k, "__index__") else self.values.pmf.at(k)
 
-    def density(self, x: Any = None) -> Any:
+    def density(self, x: Any = None) -> Answer:
         """The density as a SymPy formula in a symbol, or at a number. `point_masses` has what it leaves out."""
         return self.values.density.at(x)
 
     @property
     def point_masses(self) -> dict[Any, Any]:
         """The single values of a continuous result that have positive probability."""
-        return {position.number: mass.number for position, mass in self.values.density.atoms}
+        return self._numbers(dict(self.values.density.atoms))
 
     @property
-    def nontermination(self) -> Any:
+    def nontermination(self) -> Answer:
         """The prior probability of a run that never ends. None for a program without `while`."""
-        return _number(self.values.nontermination)
+        return self._number(self.values.nontermination)
 
     @property
     def trace(self) -> list[TraceStep]:

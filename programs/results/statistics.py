@@ -58,13 +58,3 @@ def standardised(measure: Measure, order: int) -> Number | None:
 
 def masses(measure: Measure, count: int) -> list[Number]:
     return normalised(measure.domain, measure.masses(count), measure.total)
-
-
-def tail(measure: Measure, count: int) -> Number:
-    """P(X ≥ count)."""
-    domain, (high,) = measure.domain, measure.highs
-    if high is not None and high < 2 * count + 100:
-        above = domain.total(measure.masses(max(high + 1, count))[count:])
-    else:
-        above = measure.total - domain.total(measure.masses(count))
-    return normalised(domain, [above], measure.total)[0]

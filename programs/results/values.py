@@ -7,8 +7,8 @@ import functools
 import itertools
 import math
 import time
-from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
+from collections.abc import Callable, Hashable, Sequence
+from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
 
 from gmpy2 import mpq
 
@@ -16,15 +16,17 @@ from exactprob.exact.closed.ratios import parameter
 from exactprob.exact.closed.values import exact_value
 from exactprob.exact.rationals import brief, to_rational
 from exactprob.exact.values import Value
-from exactprob.programs.language import walks
-from exactprob.programs.language.checks import check
-from exactprob.programs.language.parser import parse_event
-from exactprob.programs.language.supports import Support
-from exactprob.programs.language.syntax import Program
+from exactprob.programs.core import variants
+from exactprob.programs.core.operators import Constant
+from exactprob.programs.core.solutions import NoRuleError, Solution
+from exactprob.programs.core.statements import Block, Observe, While
+from exactprob.programs.core.supports import Kind
 from exactprob.programs.limits import MAX_MOMENT_ORDER, MAX_QUANTILE, MAX_TABLE_ROWS
-from exactprob.programs.results import variants
+from exactprob.programs.results import arithmetic, questions
 from exactprob.programs.results.cutoff import CutOffSummaries
-from exactprob.programs.results.solving import Options, solve
+from exactprob.programs.results.dispatch import Compiled
+from exactprob.programs.results.measure import Point
+from exactprob.programs.results.questions import Question
 from exactprob.programs.results.summaries import Summaries
 from exactprob.programs.results.trace import TraceStep, free_symbols, traced
 from exactprob.support.arguments import natural
@@ -35,14 +37,16 @@ if TYPE_CHECKING:
     from exactprob.programs.results.formulas.densities import Density
     from exactprob.programs.results.formulas.expressions import Formula
     from exactprob.programs.results.formulas.laws import Law
-    from exactprob.programs.results.ranges.results import Ranges
 
 _DEFAULT_TAIL = mpq(1, 256)
 _MOST_DEFAULT_MASSES = 1000
 _MASSES_WITH_PARAMETERS = 10
+# Counts are listed from 0, unless that would take this many entries and nearly all of them were 0.
+_LONGEST_SPARSE_LIST = 100_000
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
+Tabulated = Summaries | CutOffSummaries
 
 
 def answer(
@@ -55,8 +59,7 @@ def answer(
         key = method.__name__, arguments, tuple(options.items()), tuple(map(type, arguments))
         if key not in self._known:
             started, before = time.perf_counter(), self.seconds
-            # A cut-off loop has had its time, and left enough to be read.
-            with time_limited(None if self.is_cut_off else self.options.time_limit):
+            with time_limited(self.options.time_limit):
                 self._known[key] = method(self, *arguments, **options)
             self.seconds = before + time.perf_counter() - started
         return self._known[key]
@@ -64,35 +67,60 @@ def answer(
     return remembering
 
 
-class PosteriorValues:
-    """An undefined value is None. What describes one discrete variable is None or empty for any other result."""
+def _tabulated(solution: Solution, what: str) -> Tabulated:
+    if not isinstance(solution, Tabulated):
+        raise NoRuleError(f"there is no {what}, since this result does not come from generating functions")
+    return solution
 
-    def __init__(self, program: Program, supports: Mapping[str, Support], options: Options) -> None:
-        self.program, self.supports, self.options = program, supports, options
-        self.variables = program.returned
-        self.continuous = [supports[name].continuous for name in self.variables]
-        self._known: dict[Any, Any] = {}
-        self._solved: Summaries | CutOffSummaries | None = None
+
+class PosteriorValues:
+    """An undefined value is None. What describes one discrete variable is None or empty for any other result.
+
+    A variable that `is_count` has its masses listed from 0, and E[x^X] for its generating function.
+    """
+
+    def __init__(
+        self, compiled: Compiled, variables: Sequence[str] | None = None, is_count: Sequence[bool] = ()
+    ) -> None:
+        self.compiled, self.program, self.supports = compiled, compiled.program, compiled.supports
+        self.variables = self.program.returned if variables is None else tuple(variables)
+        self.is_count = is_count or [self.supports[name].is_natural for name in self.variables]
+        self.continuous = [not own for own in self.is_count]
+        self.options = compiled.options
+        self._known: dict = {}
         started = time.perf_counter()
-        with time_limited(options.time_limit):
-            self.is_cut_off = self._summaries.is_cut_off
-        # Side questions about a cut-off program are answered to the depth that it reached.
-        self.depth = self._summaries.answers.depth
-        self.options = dataclasses.replace(options, unroll=self.depth) if self.is_cut_off else options
+        # The joint law of several results is found only if it is asked for.
+        self._first = self.variables[:1]
+        with time_limited(self.options.time_limit):
+            solutions = [compiled.ask(self._first, _itself), *compiled.ask_the_rest(self._first, _itself)]
+        self.is_cut_off = any(isinstance(own, CutOffSummaries) for own in solutions)
+        self.densities = sum(own.densities for own in solutions)
+        self._notes = dict.fromkeys(note for own in solutions for note in own.notes)
+        # Side questions about a program whose loop was cut off are answered to the depth that it reached.
+        if depths := [own.passes for own in solutions if isinstance(own, CutOffSummaries) and own.passes is not None]:
+            self.options = compiled.options = dataclasses.replace(self.options, unroll=max(depths))
         self.seconds = time.perf_counter() - started
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_solved": None}
+    def __getstate__(self) -> dict[str, object]:
+        known = {key: own for key, own in self._known.items() if not any(map(callable, key[1]))}
+        return {**self.__dict__, "compiled": (self.compiled.source, self.options), "_known": known}
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        self.__dict__.update(state)
+        self.compiled = Compiled(*self.__dict__["compiled"])
+
+    def _ask(self, question: Callable[[Solution], _Result]) -> _Result:
+        def noting(solution: Solution) -> _Result:
+            result = question(solution)
+            self._notes |= dict.fromkeys(solution.notes)
+            return result
+
+        return self.compiled.ask(self.variables, noting)
 
     @property
-    def _summaries(self) -> Summaries | CutOffSummaries:
-        if self._solved is None:
-            self._solved = self._solution(self.program)
-        return self._solved
-
-    def _solution(self, program: Program) -> Summaries | CutOffSummaries:
-        supports = [self.supports.get(name, Support(0, 1)) for name in program.returned]
-        return solve(program, program.returned, supports, self.options)
+    def notes(self) -> list[str]:
+        others = (own.notes for own in self._known.values() if isinstance(own, PosteriorValues) and own is not self)
+        return list(dict.fromkeys(itertools.chain(self._notes, *others)))
 
     @property
     def is_joint(self) -> bool:
@@ -100,19 +128,20 @@ class PosteriorValues:
 
     @property
     def has_masses(self) -> bool:
-        return not any(self.continuous)
+        return all(self.supports[name].kind != Kind.REAL for name in self.variables)
 
-    def _single(self, what: str, discrete: bool = False) -> Summaries | CutOffSummaries:
+    def _require_single(self, what: str) -> None:
         if self.is_joint:
             raise InputError(f"{what} is for one variable, and the program returns several; take a marginal first")
-        if discrete and not self.has_masses:
-            raise InputError(f"{what} is for a discrete result, and {self.variables[0]} is continuous")
-        return self._summaries
+
+    def _require_numbers(self, what: str) -> None:
+        if self.program.parameters:
+            raise InputError(f"{what} needs numbers for the parameters; fix them with --set")
 
     @property
     @answer
-    def evidence(self) -> Value:
-        return self._summaries.evidence()
+    def evidence(self) -> Value | None:
+        return self.compiled.evidence(self._first)
 
     @property
     def mean(self) -> Value | None:
@@ -124,131 +153,235 @@ class PosteriorValues:
 
     @property
     @answer
+    def sd(self) -> Value | None:
+        return None if self.variance is None else arithmetic.root(self.variance, self.options.digits)
+
+    @property
+    @answer
     def skewness(self) -> Value | None:
-        return None if self.is_joint else self._summaries.standardised(3)
+        return None if self.is_joint else self._ask(lambda solution: solution.standardised(3))
 
     @property
     @answer
     def kurtosis(self) -> Value | None:
-        return None if self.is_joint else self._summaries.standardised(4)
+        return None if self.is_joint else self._ask(lambda solution: solution.standardised(4))
 
     @answer
     def moment(self, order: int, *, central: bool = False) -> Value | None:
-        return self._single("a moment").moment(natural(order, "the order of a moment", MAX_MOMENT_ORDER), central)
+        self._require_single("a moment")
+        order = natural(order, "the order of a moment", MAX_MOMENT_ORDER)
+        return self._ask(lambda solution: solution.moment(order, central))
+
+    @property
+    def limit(self) -> int:
+        """How many masses of a single variable are listed."""
+        return 0 if self.is_joint else len(self.listed)
 
     @property
     @answer
-    def limit(self) -> int:
-        """How many masses are listed."""
-        if self.is_joint or not self.has_masses:
-            return 0
-        if self.options.limit is not None:
-            return self.options.limit
-        summaries = self._summaries
-        if summaries.highs[0] is not None and summaries.highs[0] < MAX_TABLE_ROWS:
-            return summaries.highs[0] + 1
+    def listed(self) -> tuple[Point, ...]:
+        """The values whose masses are listed."""
+        if not self.has_masses:
+            return ()
+        limit = self.options.limit
+        if self.is_joint and all(self.is_count) and self.program.keys is None:
+            lists = [self.marginal(name).listed for name in self.variables]
+            if math.prod(map(len, lists)) <= MAX_TABLE_ROWS:
+                return tuple(itertools.product(*([value for (value,) in own] for own in lists)))
+        if not self.is_joint and self.is_count[0]:
+            count = self._ask(self._default_count) if limit is None else limit
+            if count is not None:
+                return tuple((value,) for value in range(count))
+        if limit is not None:
+            return tuple(self._ask(lambda solution: solution.points(limit)))
+        return tuple(self._ask(self._default_points))
+
+    def _default_count(self, solution: Solution) -> int | None:
+        """None if the values are too sparse to list from 0."""
+        high = self.supports[self.variables[0]].high
+        high = solution.highs[0] if isinstance(solution, Tabulated) else None if high == math.inf else int(high)
+        if high is not None and high >= _LONGEST_SPARSE_LIST and isinstance(solution, Summaries) and solution.is_sparse:
+            return None
+        if high is not None and high < MAX_TABLE_ROWS:
+            return high + 1
         if self.program.parameters:
             return _MASSES_WITH_PARAMETERS
-        return summaries.count_reaching(1 - _DEFAULT_TAIL, _MOST_DEFAULT_MASSES, surely=False) or _MOST_DEFAULT_MASSES
+        if isinstance(solution, Tabulated):
+            last = solution.quantile(1 - _DEFAULT_TAIL, _MOST_DEFAULT_MASSES, surely=False)
+        else:
+            last = solution.quantile(1 - _DEFAULT_TAIL)
+        return min(last + 1, _MOST_DEFAULT_MASSES) if isinstance(last, int) else _MOST_DEFAULT_MASSES
+
+    def _default_points(self, solution: Solution) -> list[Point]:
+        if all(self.supports[name].kind == Kind.FINITE for name in self.variables):
+            return solution.points(MAX_TABLE_ROWS)
+        if self.program.parameters:
+            return solution.points(_MASSES_WITH_PARAMETERS)
+        return questions.likeliest_until(solution, _DEFAULT_TAIL, _MOST_DEFAULT_MASSES)
 
     @property
     @answer
-    def masses(self) -> dict[Any, Value]:
+    def masses(self) -> dict[Constant | Point, Value]:
         """By value, or by tuple of values for a joint result."""
-        if not self.has_masses:
-            return {}
-        if not self.is_joint:
-            return dict(enumerate(self._summaries.masses(self.limit)))
-        counts = [self.marginal(name).limit for name in self.variables]
-        return dict(zip(itertools.product(*map(range, counts)), self._summaries.joint_masses(counts), strict=True))
+        points = self.listed
+        masses = self._ask(lambda solution: solution.masses(points)) if points else []
+        return dict(zip(points if self.is_joint else (value for (value,) in points), masses, strict=True))
 
     @property
-    @answer
     def tail(self) -> Value | None:
         """The probability of the values that `masses` leaves out."""
-        if not self.has_masses:
-            return None
-        if not self.is_joint:
-            return self._summaries.tail(self.limit)
-        return self.probability(" or ".join(f"{name} >= {self.marginal(name).limit}" for name in self.variables))
+        return self.rest(self.listed) if self.has_masses else None
 
     @answer
-    def mass(self, *values: int) -> Value:
-        checked = [natural(value, "a value") for value in values]
+    def rest(self, points: tuple[Point, ...]) -> Value:
+        def rest(solution: Solution) -> Value:
+            if isinstance(solution, Tabulated):
+                return solution.rest(points)
+            return arithmetic.complement(solution.masses(points), self.options.digits)
+
+        return self._ask(rest)
+
+    @answer
+    def mass(self, *values: object) -> Value:
         if len(values) != len(self.variables):
             raise TypeError(f"mass takes one value for each of {', '.join(self.variables)}")
-        if self.is_joint:
-            return self.probability(" and ".join(map("{} = {}".format, self.variables, checked)))
-        return self._single("a mass", discrete=True).mass(checked[0])
+        if not self.has_masses:
+            raise InputError(f"a mass is for a discrete result, and {', '.join(self.variables)} is continuous")
+        point = tuple(self.marginal(name)._value(value) for name, value in zip(self.variables, values, strict=True))
+        return self._ask(lambda solution: solution.masses([point]))[0]
+
+    def _value(self, value: object) -> Constant:
+        """Text stands for a number, unless the variable holds text."""
+        if isinstance(value, str) and self._has_text:
+            return str(value)
+        if hasattr(value, "free_symbols") and not getattr(value, "is_Number", False):
+            # An irrational value can only be named as `masses` names it.
+            named = (own for (own,) in self.listed if not isinstance(own, str) and exact_value(own).number == value)
+            value = next(named, value)
+        return questions.number_in(value)
 
     @answer
     def derivative(self, order: int) -> Value | None:
-        """Of the posterior generating function, at 0: k!·P(X = k), or the k-th moment if X is continuous."""
-        summaries, order = self._single("a derivative"), natural(order, "the order of a derivative", MAX_QUANTILE)
-        return summaries.mass(order, math.factorial(order)) if self.has_masses else self.moment(order)
+        """Of the posterior generating function, at 0: k!·P(X = k) for a count, and otherwise the k-th moment."""
+        self._require_single("a derivative")
+        order = natural(order, "the order of a derivative", MAX_QUANTILE)
+        if not self.is_count[0]:
+            return self.moment(order)
+        return self._ask(lambda own: _tabulated(own, "generating function").masses([(order,)], math.factorial(order)))[
+            0
+        ]
 
     @answer
-    def cdf(self, value: int) -> Value:
+    def cdf(self, value: object) -> Value:
         """P(X ≤ value)."""
-        summaries, value = self._single("a cumulative probability", discrete=True), natural(value, "a value")
-        return summaries.head(1 + (value if summaries.highs[0] is None else min(value, summaries.highs[0])))
+        self._require_single("a cumulative probability")
+        bound = to_rational(value)
+        return self._ask(lambda solution: solution.cdf(bound))
 
     @answer
-    def quantile(self, level: Any) -> int:
-        """The least k with P(X ≤ k) ≥ level."""
-        summaries, level = self._single("a quantile", discrete=True), to_rational(level)
-        if not 0 < level <= 1 or (level == 1 and summaries.highs[0] is None):
-            raise InputError(f"the level of a quantile must be above 0 and below 1, not {brief(level)}")
-        if self.program.parameters:
-            raise InputError("a quantile needs numbers for the parameters; fix them with --set")
-        high = summaries.highs[0]
-        count = summaries.count_reaching(level, MAX_QUANTILE if high is None else min(high + 1, MAX_QUANTILE))
-        if count is not None:
-            return count - 1
-        if high is None or high >= MAX_QUANTILE:
-            raise LimitError(f"the quantile is over the limit of {MAX_QUANTILE:,}")
-        # Rounding left the sum of all masses just short of the level.
-        return high
+    def quantile(self, level: object) -> Constant | Value:
+        """The least x with P(X ≤ x) ≥ level."""
+        self._require_single("a quantile")
+        share = to_rational(level)
 
-    def interval(self, level: Any = "0.95") -> tuple[int, int]:
-        """The central credible interval, ends included, which has at least this probability."""
-        if not 0 < (level := to_rational(level)) < 1:
-            raise InputError(f"the level of an interval must be above 0 and below 1, not {brief(level)}")
-        upper = self.quantile((1 + level) / 2)
-        return self.quantile((1 - level) / 2), upper
-
-    @answer
-    def probability(self, event: str) -> Value:
-        """The posterior probability of an event about any variables at the end, such as "X > 3 and Y = 0"."""
-        if not isinstance(event, str):
-            raise TypeError(f"an event is text, such as 'X > 3', not {type(event).__name__}")
-        program = variants.flagging(self.program, parse_event(event, self.program))
-        check(program)
-        return self._solution(program).mass(1)
-
-    @answer
-    def marginal(self, name: str) -> PosteriorValues:
-        """The posterior of one variable at the end, returned or not."""
-        if name not in self.supports:
-            raise InputError(
-                f"the program has no variable {name!r}{suggestion(str(name), walks.variables(self.program))}"
+        def quantile(solution: Solution) -> Constant | Value | None:
+            is_bounded = self.supports[self.variables[0]].kind == Kind.FINITE or None not in getattr(
+                solution, "highs", [None]
             )
-        return PosteriorValues(dataclasses.replace(self.program, returned=(name,)), self.supports, self.options)
+            if not 0 < share <= 1 or (share == 1 and not is_bounded):
+                raise InputError(f"the level of a quantile must be above 0 and below 1, not {brief(share)}")
+            self._require_numbers("a quantile")
+            return solution.quantile(share)
+
+        if (found := self._ask(quantile)) is None:
+            raise LimitError(f"the quantile is over the limit of {MAX_QUANTILE:,}")
+        return found
+
+    def interval(self, level: object = "0.95") -> tuple[Constant | Value, Constant | Value]:
+        """The central credible interval, ends included, which has at least this probability."""
+        if not 0 < (share := to_rational(level)) < 1:
+            raise InputError(f"the level of an interval must be above 0 and below 1, not {brief(share)}")
+        upper = self.quantile((1 + share) / 2)
+        return self.quantile((1 - share) / 2), upper
+
+    @property
+    @answer
+    def most_probable(self) -> Point:
+        """The value of greatest mass, jointly for several results. Of several that tie, one."""
+        self._require_numbers("the most probable value")
+        if not self.has_masses:
+            raise InputError("a continuous result has no most probable value; use its mean or its median")
+        if self.is_joint and (found := self.compiled.most_probable(self.variables)) is not None:
+            return found
+        return self._ask(lambda solution: questions.most_probable(solution, self.options.digits))
+
+    def sample(self, count: int, seed: int | None) -> list[Point] | list[tuple[float]]:
+        self._require_numbers("a sample")
+        with time_limited(self.options.time_limit):
+            return self._ask(lambda solution: questions.sampled(solution, self.has_masses, count, seed))
+
+    def _asking(self, question: Question, is_event: bool) -> PosteriorValues:
+        block = questions.block_for(question, is_event, self.variables, self.supports, self.program, self._texts)
+        return self._derived(self.compiled.extended(block, (questions.ANSWER,), self.options))
+
+    def _texts(self) -> dict[str, list[str]]:
+        texts = (own for own in map(self.marginal, self.keys) if own._has_text)
+        return {
+            own.variables[0]: [v for (v,) in own._ask(lambda s: s.points(MAX_TABLE_ROWS)) if isinstance(v, str)]
+            for own in texts
+        }
+
+    @property
+    def _has_text(self) -> bool:
+        is_possible = self.has_masses and not self.supports[self.variables[0]].is_whole
+        return is_possible and self._ask(
+            lambda own: any(isinstance(v, str) for (v,) in own.points(_MOST_DEFAULT_MASSES))
+        )
+
+    def _derived(self, compiled: Compiled) -> PosteriorValues:
+        derived = PosteriorValues(compiled)
+        self._notes |= dict.fromkeys(derived.notes)
+        return derived
 
     @answer
-    def covariance(self, first: str | None = None, second: str | None = None) -> Value | None:
+    def probability(self, event: Question) -> Value:
+        """The posterior probability of an event about any variables at the end, such as "X > 3 and Y = 0"."""
+        return self._asking(event, is_event=True).mass(1)
+
+    @answer
+    def expectation(self, function: Question) -> Value | None:
+        """The posterior mean of an expression in any variables at the end, or of a function of the results."""
+        return self._asking(function, is_event=False).mean
+
+    @property
+    def keys(self) -> tuple[Hashable, ...]:
+        """What the results are known by: their keys or positions, or else their names."""
+        is_whole = self.variables == self.program.returned
+        return self.program.keys if is_whole and self.program.keys is not None else self.variables
+
+    @answer
+    def marginal(self, name: Hashable) -> PosteriorValues:
+        """The posterior of a result by its key or position, or of any variable at the end by its name."""
+        if name in self.keys:
+            name = self.variables[self.keys.index(name)]
+        elif isinstance(name, int) and -len(self.variables) <= name < len(self.variables):
+            name = self.variables[name]
+        if not isinstance(name, str) or name not in self.supports:
+            known = [own for own in self.supports if not own.startswith("#")]
+            raise InputError(f"the program has no variable {name!r}{suggestion(str(name), known)}")
+        return self if self.variables == (name,) else PosteriorValues(self.compiled, (name,))
+
+    @answer
+    def covariance(self, first: Hashable | None = None, second: Hashable | None = None) -> Value | None:
         """Of two variables; by default of the two that are returned."""
         if first is None or second is None:
             if len(self.variables) != 2 or (first, second) != (None, None):
                 raise InputError("name two variables, or return exactly two")
-            first, second = self.variables
-        if self.marginal(first) is self.marginal(second):
+            first, second = self.keys
+        pair = self.marginal(first).variables + self.marginal(second).variables
+        if pair[0] == pair[1]:
             return self.marginal(first).variance
-        pair = (first, second)
-        same = self.variables == pair
-        return (
-            self._summaries if same else self._solution(dataclasses.replace(self.program, returned=pair))
-        ).covariance()
+        return self.compiled.ask(pair, lambda solution: solution.covariance())
 
     @property
     def symbols(self) -> list[str]:
@@ -259,18 +392,11 @@ class PosteriorValues:
     @property
     @answer
     def gf(self) -> Value:
-        """E[x^X], or E[exp(xX)] for a continuous X. It is exact in every mode."""
-        return exact_value(self._summaries.function([parameter(symbol) for symbol in self.symbols], self.continuous))
-
-    @property
-    @answer
-    def ranges(self) -> Ranges | None:
-        """Lower and upper answers, if there are parameters and each has a range."""
-        if not self.program.parameters or not all(declared.range for declared in self.program.parameters):
-            return None
-        from exactprob.programs.results.ranges.results import Ranges
-
-        return Ranges(self)
+        """E[x^X] for a count, and otherwise E[exp(xX)]. It is exact in every mode."""
+        points = [parameter(symbol) for symbol in self.symbols]
+        return exact_value(
+            self._ask(lambda own: _tabulated(own, "generating function").function(points, self.continuous))
+        )
 
     @property
     @answer
@@ -278,7 +404,9 @@ class PosteriorValues:
         """The law by name, if it has one."""
         from exactprob.programs.results.formulas.laws import law_of
 
-        return None if self.is_joint else law_of(self._summaries, not self.has_masses)
+        if self.is_joint or self._has_text:
+            return None
+        return self._ask(lambda own: law_of(own, self.continuous[0]) if isinstance(own, Tabulated) else None)
 
     @property
     @answer
@@ -286,7 +414,13 @@ class PosteriorValues:
         """The mass as a formula, valid for every k ≥ 0. It is exact in every mode."""
         from exactprob.programs.results.formulas.results import pmf_of
 
-        return pmf_of(self, self._single("a formula for the masses", discrete=True))
+        self._require_single("a formula for the masses")
+        if not self.is_count[0]:
+            kind = "no count" if self.has_masses else "continuous"
+            raise InputError(f"a formula for the masses is for a discrete result, and {self.variables[0]} is {kind}")
+        return self._ask(
+            lambda own: pmf_of(_tabulated(own, "formula for the masses"), self.law, self.compiled.has_reals)
+        )
 
     @property
     @answer
@@ -294,18 +428,29 @@ class PosteriorValues:
         """The density and the point masses of a continuous result. They are exact in every mode."""
         from exactprob.programs.results.formulas.results import density_of
 
-        return density_of(self, self._single("a density"))
+        self._require_single("a density")
+        if self.is_count[0]:
+            raise InputError(f"a density is for a continuous result, and {self.variables[0]} is discrete")
+        return self._ask(lambda own: density_of(_tabulated(own, "density"), self.law, self.symbols[0]))
 
     @property
     @answer
     def nontermination(self) -> Value | None:
         """The prior probability of a run that never ends. None for a program without `while`."""
-        if not variants.loops(self.program.body):
+        body: Block = self.program.body
+        if not variants.contains(body, While):
             return None
-        rejects = variants.rejects(self.program.body)
-        return (self._solution(variants.without_rejection(self.program)) if rejects else self._summaries).lost()
+        compiled, names = self.compiled, self._first
+        if variants.contains(body, Observe) or self.densities:
+            ending = dataclasses.replace(self.program, body=variants.without_rejection(body), returned=(), keys=None)
+            compiled, names = Compiled(ending, self.options), ()
+        return compiled.lost(names)
 
     @property
     @answer
     def trace(self) -> list[TraceStep]:
         return traced(self.program)
+
+
+def _itself(solution: Solution) -> Solution:
+    return solution

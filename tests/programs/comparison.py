@@ -97,7 +97,7 @@ def assert_near(what, value, truth, tolerance):
 def infer(program, **options):
     """The posterior, or None if the evidence is impossible."""
     try:
-        return ep.infer(program.source, limit=MASSES, **options)
+        return ep.infer(program.source.text, limit=MASSES, **options)
     except ep.ImpossibleEvidenceError:
         return None
     except ep.LimitError as error:
@@ -122,7 +122,7 @@ def compare(program, steps=100_000, time_limit=None):
         compare_with_low_thresholds(program, options, found)
         if settings:
             compare_formulas(infer(program, **options | {"settings": None}), settings, found)
-    compare_with_reference(parse_program(program.source, settings=settings), exact, found, steps)
+    compare_with_reference(parse_program(program.source.text, settings=settings), exact, found, steps)
     return "impossible" if not exact else "enclosed" if exact.values.is_cut_off else "exact"
 
 
@@ -153,9 +153,9 @@ def compare_formulas(symbolic, settings, found):
 def generating_functions(posterior, truth):
     """E[2^−X], or E[exp(−X/2)] for a continuous X, from the engine's formula and from the reference's weights."""
     values = posterior.values
-    point = mpq(1, 2) if values.has_masses else mpq(-1, 2)
+    point = mpq(1, 2) if values.is_count[0] else mpq(-1, 2)
     with gmpy2.context(precision=160):
-        terms = (w * (point**x if values.has_masses else mpq(gmpy2.exp(point * x))) for x, w in truth.weights.items())
+        terms = (w * (point**x if values.is_count[0] else mpq(gmpy2.exp(point * x))) for x, w in truth.weights.items())
         return substituted(values.gf, {values.symbols[0]: point}), sum(terms) / truth.evidence
 
 

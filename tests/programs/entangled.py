@@ -2,7 +2,7 @@
 
 import random
 
-from exactprob.programs.language.checks import check
+from exactprob.programs.core.typing import typed
 from exactprob.programs.language.parser import parse_program
 
 COUNTS = ["Poisson(1/4)", "Geometric(9/10)", "NegBinomial(2, 19/20)", "Binomial(4, 1/3)", "UniformDisc(1, 5)"]
@@ -60,5 +60,5 @@ def entangled_program(seed, size=5):
     last = "observe 1 ~ Bernoulli(Q);" if continuous else "observe 0 ~ Poisson(1/2 * B);"
     ending = draw.choice([*endings, f"{last} return A", f"{last} return C"])
     program = parse_program("\n".join([*priors, *(statement() for _ in range(size)), ending]))
-    check(program)
+    typed(program)
     return program

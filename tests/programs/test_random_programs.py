@@ -17,7 +17,7 @@ def test_random_programs_agree_with_enumeration(family):
     judged = []
     for seed in range(count):
         program = random_program(seed, 4 + seed % 5, FAMILIES[family])
-        print(program.source)
+        print(program.source.text)
         with contextlib.suppress(Inconclusive):
             judged.append(compare(program, steps=20_000))
     assert len(judged) - judged.count("impossible") >= count // 3

@@ -9,7 +9,7 @@ from gmpy2 import mpq
 from exactprob.programs.cases.features import BEYOND_GENFER, features
 from exactprob.programs.cases.generator import GENFER_SWITCHES, SWITCHES, random_program
 from exactprob.programs.cases.shrinking import shrink_program
-from exactprob.programs.language.checks import check
+from exactprob.programs.core.typing import typed
 from exactprob.programs.language.parser import parse_program
 from exactprob.programs.language.printer import program_text
 from exactprob.programs.reference.interpreter import enumerate_program
@@ -66,9 +66,9 @@ def test_normalize_cannot_be_sampled():
 def test_random_programs_are_valid_repeatable_and_cover_the_language():
     programs = [random_program(seed, 10, SWITCHES) for seed in range(80)]
     for program in programs:
-        check(program)
+        typed(program)
         assert parse_program(program_text(program)) == program
-    assert random_program(3, 10, SWITCHES).source == programs[3].source
+    assert random_program(3, 10, SWITCHES).source.text == programs[3].source.text
     expected = """add-draw and assign bernoulli beta binomial binomial-of-random-chance categorical compare
         compare-variables compound continuous decrement dirac exponential fail gamma geometric hidden-draw if joint loop
         membership mixed-kinds negbinomial normalize not observe or parameters poisson self-reference unbounded
@@ -94,4 +94,4 @@ def test_shrinking_keeps_only_what_the_fault_needs():
     program = next(filter(fails, (random_program(seed, 12) for seed in range(50))))
     small = shrink_program(program, fails)
     assert fails(small)
-    assert len(small.source.splitlines()) <= 3
+    assert len(small.source.text.splitlines()) <= 3

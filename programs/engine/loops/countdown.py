@@ -7,8 +7,8 @@ from __future__ import annotations
 
 import dataclasses
 
-from exactprob.programs.language import syntax, walks
-from exactprob.programs.language.syntax import Assign, Block, Compare, Decrement, Event, Statement, While
+from exactprob.programs.engine import instructions, walks
+from exactprob.programs.engine.instructions import Block, Combine, Compare, Decrement, Event, Instruction, While
 
 
 def with_countdowns(block: Block) -> Block:
@@ -20,12 +20,12 @@ def with_countdowns(block: Block) -> Block:
         result.append(_counting_down(rewritten, constants) if isinstance(rewritten, While) else rewritten)
         for name in walks.targets((statement,)):
             constants.pop(name, None)
-        if isinstance(statement, Assign) and not statement.terms:
+        if isinstance(statement, Combine) and not statement.terms and isinstance(statement.offset, int):
             constants[statement.target] = statement.offset
     return tuple(result)
 
 
-def _counting_down(loop: While, constants: dict[str, int]) -> Statement:
+def _counting_down(loop: While, constants: dict[str, int]) -> Instruction:
     tests = walks.conjuncts(loop.guard)
     for index, test in enumerate(tests):
         if (ordered := _ordered(test)) is None:
@@ -34,13 +34,13 @@ def _counting_down(loop: While, constants: dict[str, int]) -> Statement:
         if count not in constants or bound in walks.targets(loop.body) or not _only_steps_up(loop.body, count):
             continue
         gap = f"#from {count} to {bound}"
-        guard = syntax.And((*tests[:index], Compare(gap, ">", 0), *tests[index + 1 :]))
+        guard = instructions.And((*tests[:index], Compare(gap, ">", 0), *tests[index + 1 :]))
         body = (
-            Assign(gap, ((bound, 1),), slack, span=loop.span),
+            Combine(gap, ((bound, 1),), slack, span=loop.span),
             Decrement(gap, constants[count], span=loop.span),
             dataclasses.replace(loop, guard=guard, body=_mirrored(loop.body, count, gap)),
         )
-        return syntax.Repeat(1, body, span=loop.span)
+        return instructions.Repeat(1, body, span=loop.span)
     return loop
 
 
@@ -56,7 +56,9 @@ def _ordered(test: Event) -> tuple[str, str, int] | None:
 
 def _only_steps_up(body: Block, name: str) -> bool:
     writes = (own for own in walks.statements(body) if getattr(own, "target", None) == name)
-    return all(isinstance(write, Assign) and write.terms == ((name, 1),) for write in writes)
+    return all(
+        isinstance(write, Combine) and write.terms == ((name, 1),) and isinstance(write.offset, int) for write in writes
+    )
 
 
 def _mirrored(block: Block, count: str, gap: str) -> Block:
@@ -64,6 +66,6 @@ def _mirrored(block: Block, count: str, gap: str) -> Block:
     result = []
     for statement in block:
         result.append(walks.with_blocks(statement, lambda inner: _mirrored(inner, count, gap)))
-        if isinstance(statement, Assign) and statement.target == count:
+        if isinstance(statement, Combine) and statement.target == count:
             result.append(Decrement(gap, statement.offset, span=statement.span))
     return tuple(result)

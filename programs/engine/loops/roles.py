@@ -7,9 +7,11 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from exactprob.programs.core.expressions import nodes
+from exactprob.programs.engine import instructions
+from exactprob.programs.engine.instructions import Event
+from exactprob.programs.engine.machine import is_local
 from exactprob.programs.engine.plan import Plan, Step, threshold_of, variables_of
-from exactprob.programs.language import syntax, walks
-from exactprob.programs.language.syntax import Event
 
 
 class UnsolvedError(Exception):
@@ -53,15 +55,22 @@ def roles_of(loop: Step) -> dict[str, Role]:
         for name, threshold in _thresholds(step.events(), roles):
             roles[name].body_threshold = max(roles[name].body_threshold, threshold)
         match step.statement:
-            case syntax.Normalize():
-                # Rescaling depends on the whole measure, so a pass is not linear in it.
-                raise UnsolvedError
-            case syntax.Draw(target, distribution, adds):
+            case instructions.Normalize(given):
+                if not is_local(step):
+                    # Rescaling depends on the whole measure, so a pass is not linear in it.
+                    raise UnsolvedError
+                for name in given:
+                    roles[name].opaque = True
+            case instructions.Draw(target, law, adds):
                 roles[target].opaque |= not adds
-                if (source := walks.argument(distribution)) is not None:
-                    roles[source].opaque = True
-            case syntax.Assign(target, terms, offset):
-                roles[target].largest = max(roles[target].largest, offset)
+                if law.source is not None:
+                    roles[law.source].opaque = True
+            case instructions.Compute(target, _, reach):
+                roles[target].largest = max(roles[target].largest, reach)
+                for name in step.touched:
+                    roles[name].opaque = True
+            case instructions.Combine(target, terms, offset):
+                roles[target].largest = max(roles[target].largest, offset if isinstance(offset, int) else 0)
                 roles[target].opaque |= (target, 1) not in terms
                 for source, _ in terms:
                     roles[source].opaque |= source != target
@@ -76,18 +85,20 @@ def _thresholds(events: Iterable[Event], roles: dict[str, Role]) -> Iterable[tup
     for event in events:
         if (tested := threshold_of(event)) is not None:
             yield tested
-        elif isinstance(event, syntax.Compare | syntax.Drawn):
+        elif isinstance(event, instructions.Compare | instructions.Drawn | instructions.Holds):
+            parts = nodes(event.condition) if isinstance(event, instructions.Holds) else ()
+            largest = max((abs(part) for part in parts if isinstance(part, int)), default=0)
             for name in variables_of(event):
-                roles[name].opaque = True
+                roles[name].opaque, roles[name].largest = True, max(roles[name].largest, largest)
 
 
 def _drops(plan: Plan) -> dict[str, float]:
     drops: dict[str, float] = defaultdict(int)
     for step in plan.steps:
         statement = step.statement
-        if isinstance(statement, syntax.Decrement):
+        if isinstance(statement, instructions.Decrement):
             drops[statement.target] += statement.amount
-        times = math.inf if isinstance(statement, syntax.While) else getattr(statement, "count", 1)
+        times = math.inf if isinstance(statement, instructions.While) else getattr(statement, "count", 1)
         inner = [_drops(own) for own in step.plans]
         for name in {name for own in inner for name, drop in own.items() if drop}:
             drops[name] += times * max(own.get(name, 0) for own in inner)

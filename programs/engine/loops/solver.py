@@ -15,8 +15,10 @@ from typing import Any
 
 from gmpy2 import mpq
 
+from exactprob.exact.closed.forms import Form
+from exactprob.exact.closed.printing import form_size
 from exactprob.exact.closed.ratios import Ratio, fraction_in
-from exactprob.programs.engine import events, rules
+from exactprob.programs.engine import events, instructions, rules
 from exactprob.programs.engine.loops.chains import absorption, added
 from exactprob.programs.engine.loops.descent import Exit, Landing, Move, descents
 from exactprob.programs.engine.loops.pairing import Recurrence
@@ -26,7 +28,6 @@ from exactprob.programs.engine.machine import Machine
 from exactprob.programs.engine.plan import Step
 from exactprob.programs.engine.table import Key, Row, Rows, Wide, merged
 from exactprob.programs.engine.weights import Weight, assembled, extent_of, part_with, split
-from exactprob.programs.language import syntax
 from exactprob.programs.limits import MAX_LOOP_STATES
 from exactprob.support.progress import report
 
@@ -61,6 +62,19 @@ def solve(machine: Machine, loop: Step, rows: Rows) -> Rows | None:
     return None
 
 
+def _size(value: object) -> int:
+    """How far a value is from 0. A variable whose size keeps growing is unbounded."""
+    if isinstance(value, mpq):
+        return max(int(abs(value)), value.denominator.bit_length())
+    return abs(value) if isinstance(value, int) else form_size(value) if isinstance(value, Form | Ratio) else 0
+
+
+def _is_uncountable(start: object, role: Role) -> bool:
+    """Whether a counter starts on a value that a power of its symbol cannot stand for."""
+    is_count = start is Wide.DISCRETE or (isinstance(start, int) and start >= 0)
+    return not is_count and (bool(role.boundary) or isinstance(start, (int, str)))
+
+
 def _reach(weight: Weight, name: str) -> int:
     """A wide variable's upper bound, or its lower one if it has no other."""
     extent = extent_of(weight, name)
@@ -69,9 +83,10 @@ def _reach(weight: Weight, name: str) -> int:
 
 class _Solver:
     def __init__(self, outer: Machine, loop: Step, roles: dict[str, Role], walker: str | None) -> None:
-        assert isinstance(loop.statement, syntax.While)
+        assert isinstance(loop.statement, instructions.While)
         self.loop, self.guard, self.roles, self.walker = loop, loop.statement.guard, roles, walker
-        self.machine = Machine(dataclasses.replace(outer.run, residue=[], is_final_domain=True), outer.table.slots)
+        work = dataclasses.replace(outer.run.work, residue=[], is_final_domain=True)
+        self.machine = Machine(dataclasses.replace(outer.run, work=work, unsolved=set()), outer.table.slots)
         self.table = self.machine.table
         self.symbols = Symbols()
         self.counters = [name for name, role in roles.items() if role.only_grows]
@@ -82,7 +97,10 @@ class _Solver:
         self._descents: dict[Key, dict[Hashable, Recurrence]] = {}
 
     def solved(self, rows: Rows) -> Rows:
-        starts = [key[slot] for key in rows for slot in self.slots if isinstance(key[slot], int)]
+        starts = [_size(key[slot]) for key in rows for slot in self.slots]
+        counted = [name for name in (*self.counters, self.walker) if name and self.roles[name].written]
+        if any(_is_uncountable(key[self.table.slots[name]], self.roles[name]) for key in rows for name in counted):
+            raise UnsolvedError
         self.ceiling = (
             max([*starts, *(max(role.boundary, role.largest) for role in self.roles.values()), 0]) + _HEADROOM
         )
@@ -90,10 +108,9 @@ class _Solver:
             (outer, *entry) for outer, weight in rows.items() for entry in self._settled(self._own(outer), weight)
         ]
         states = [place for _, place, _ in entries if not isinstance(place, Exit)]
-        self.ceiling = max(
-            [self.ceiling, *(value + _HEADROOM for state in states for value in state if isinstance(value, int))]
-        )
+        self.ceiling = max([self.ceiling, *(_size(value) + _HEADROOM for state in states for value in state)])
         values = absorption(self._explored(states, self._passed, {}), states)
+        self._require_whole()
         results = added(
             ((self._beside(outer, end.key), split(weight)[1]), self.symbols.ratio(split(weight)[0]) * value)
             for outer, place, weight in entries
@@ -136,16 +153,19 @@ class _Solver:
 
     def _height(self, key: Any) -> int:
         values = (key[self.table.slots[name]] for name in self.control)
-        height = max((value for value in values if isinstance(value, int)), default=0)
+        height = max(map(_size, values), default=0)
         if height > self.ceiling:
             raise UnsolvedError
         return height
 
     def _body(self, rows: Rows) -> Rows:
         rows = self.machine.execute(self.loop.plans[0], rows)
-        if self.machine.run.residue:
-            raise UnsolvedError
+        self._require_whole()
         return rows
+
+    def _require_whole(self) -> None:
+        if self.table.work.residue:
+            raise UnsolvedError
 
     def _passed(self, state: Key) -> Steps:
         rows = self._body({state: mpq(1)}).items()

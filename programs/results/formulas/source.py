@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from functools import cached_property
 
+from gmpy2 import mpq
+
 from exactprob.exact.closed.forms import Scalar, as_atom
 from exactprob.exact.closed.normal import simplified
 from exactprob.exact.closed.ratios import parameter
-from exactprob.programs.language import syntax, walks
+from exactprob.programs.core.expressions import Sample, is_constant, nodes
+from exactprob.programs.core.statements import expressions, statements
 from exactprob.programs.results import statistics
 from exactprob.programs.results.cutoff import CutOffSummaries
 from exactprob.programs.results.formulas.terms import SYMBOL, NoFormulaError
@@ -20,7 +23,7 @@ X = as_atom(parameter(SYMBOL))
 class Source:
     def __init__(self, summaries: Summaries | CutOffSummaries, is_continuous: bool) -> None:
         if summaries.is_cut_off:
-            raise NoFormulaError("a loop has no exact solution")
+            raise NoFormulaError("something had to be cut off")
         self.is_continuous = is_continuous
         self.measure = summaries.answers.exact
         self._summaries = summaries
@@ -36,9 +39,10 @@ class Source:
 
     def widths(self) -> set[Scalar]:
         """Of the program's uniform intervals. These are positive, whatever the parameters."""
-        body = self._summaries.answers.compiled.program.body
-        laws = (law for statement in walks.statements(body) for law in walks.distributions(statement))
-        return {law.high - law.low for law in laws if isinstance(law, syntax.UniformCont) and law.low != law.high}
+        body = self._summaries.answers.subject.program.body
+        parts = (node for statement in statements(body) for own in expressions(statement) for node in nodes(own))
+        ends = (own.arguments for own in parts if isinstance(own, Sample) and own.distribution.name == "Uniform")
+        return {high - low + mpq(0) for low, high in ends if is_constant(low) and is_constant(high) and low != high}
 
     def masses(self, count: int) -> list[Scalar]:
         return statistics.masses(self.measure, count)

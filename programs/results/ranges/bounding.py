@@ -7,7 +7,7 @@ import dataclasses
 import itertools
 import math
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from gmpy2 import mpq
 
@@ -18,11 +18,9 @@ from exactprob.exact.extremes.optimum import Optimum, Point, Sense, best_of, com
 from exactprob.exact.extremes.reduction import Optimiser
 from exactprob.exact.values import Enclosure, Value
 from exactprob.programs.results.ranges.faces import Faces
+from exactprob.programs.results.values import PosteriorValues
 
-if TYPE_CHECKING:
-    from exactprob.programs.results.values import PosteriorValues
-
-Question = Callable[["PosteriorValues"], Value | None]
+Question = Callable[[PosteriorValues], Value | None]
 
 _MOST_FACES_TRIED = 200
 

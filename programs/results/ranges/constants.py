@@ -4,34 +4,43 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Mapping
-from typing import Any
 
 from gmpy2 import mpq
 
-from exactprob.exact.closed.forms import symbols_of
+from exactprob.exact.closed.folding import substitute
+from exactprob.exact.closed.forms import Form, symbols_of
 from exactprob.exact.closed.ratios import Ratio, parameter
-from exactprob.programs.language import syntax, walks
-from exactprob.programs.language.syntax import Program
+from exactprob.programs.core.expressions import Expression, Sample, children, nodes, with_children
+from exactprob.programs.core.operators import plain
+from exactprob.programs.core.statements import (
+    Block,
+    Normalize,
+    Program,
+    While,
+    expressions,
+    statements,
+    with_blocks,
+    with_expressions,
+)
+from exactprob.programs.core.variants import contains
 
 
 def with_values(program: Program, values: Mapping[str, mpq]) -> Program:
     """The program with some parameters fixed. Nodes that were one object stay one."""
-    known: dict[int, Any] = {}
+    known: dict[int, Expression] = {}
 
-    def fixed(node: Any) -> Any:
-        if isinstance(node, Ratio):
-            return node.substitute(values)
-        if isinstance(node, tuple):
-            return tuple(map(fixed, node))
-        if not dataclasses.is_dataclass(node):
-            return node
+    def fixed(node: Expression) -> Expression:
+        if isinstance(node, (Ratio, Form)):
+            return plain(substitute(node, values))
         if id(node) not in known:
-            parts = {field.name: fixed(getattr(node, field.name)) for field in dataclasses.fields(node)}
-            known[id(node)] = dataclasses.replace(node, **parts)  # type: ignore[type-var]
+            known[id(node)] = with_children(node, list(map(fixed, children(node))))
         return known[id(node)]
 
+    def block(body: Block) -> Block:
+        return tuple(with_blocks(with_expressions(statement, fixed), block) for statement in body)
+
     free = tuple(declared for declared in program.parameters if declared.name not in values)
-    return dataclasses.replace(program, body=fixed(program.body), parameters=free)
+    return dataclasses.replace(program, body=block(program.body), parameters=free)
 
 
 def can_jump(program: Program) -> bool:
@@ -40,27 +49,27 @@ def can_jump(program: Program) -> bool:
     A loop that is left ever more rarely, or a slice that `normalize` scales up ever more, counts in full until its
     weight is exactly 0.
     """
-    return any(isinstance(statement, syntax.While | syntax.Normalize) for statement in walks.statements(program.body))
+    return contains(program.body, While, Normalize)
 
 
 def switches(program: Program) -> set[Ratio]:
     """Constants that open or close a path when they are 0. While none is, the same runs are possible."""
-    laws = {law for statement in walks.statements(program.body) for law in walks.distributions(statement)}
     ranges = {declared.name: declared.range for declared in program.parameters if declared.range}
-    has_trials = any(isinstance(law, syntax.Trials) for law in laws)
-    found: list[Any] = []
-    for law in laws:
-        match law:
-            case syntax.Binomial(_, chance) | syntax.NegBinomial(_, chance):
-                found += [chance, 1 - chance]
-            case syntax.Poisson(rate):
-                found.append(rate)
-            case syntax.Categorical(weights):
-                found += weights
-            case syntax.Dirac(high) | syntax.UniformCont(_, high):
-                found.append(high)
-                if has_trials:
-                    # A chance that is a sum of such values reaches 1 only when each is at its greatest.
-                    low = law.low if isinstance(law, syntax.UniformCont) else high
-                    found += [parameter(name) - end for name in symbols_of(low) for end in ranges[name]]
-    return {constant for constant in found if isinstance(constant, Ratio)}
+    found: set[Ratio] = set()
+    for top in (own for statement in statements(program.body) for own in expressions(statement)):
+        for node in (None, *nodes(top)):
+            names = node.distribution.arguments if isinstance(node, Sample) else ()
+            for place, part in enumerate((top,) if node is None else children(node)):
+                if isinstance(part, Ratio):
+                    is_rate = bool(names) and names[min(place, len(names) - 1)] in (
+                        "mean",
+                        "rate",
+                        "shape",
+                        "a",
+                        "b",
+                        "ps",
+                    )
+                    found |= {part} if is_rate else {part, 1 - part}
+                    if not names or names[0] == "low":
+                        found |= {parameter(name) - end for name in symbols_of(part) for end in ranges[name]}
+    return found

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import itertools
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from gmpy2 import mpq
 
@@ -15,13 +15,12 @@ from exactprob.exact.closed.values import ClosedValue
 from exactprob.exact.extremes.calculus import has_no_zero_inside, solved
 from exactprob.exact.extremes.optimum import Point
 from exactprob.exact.extremes.signs import vanishing_factors
-from exactprob.programs.engine.running import IMPOSSIBLE
+from exactprob.programs.core.solutions import IMPOSSIBLE
+from exactprob.programs.results.dispatch import Compiled
 from exactprob.programs.results.ranges import constants
+from exactprob.programs.results.values import PosteriorValues
 from exactprob.support.errors import ImpossibleEvidenceError, LimitError, Place
 from exactprob.support.progress import report
-
-if TYPE_CHECKING:
-    from exactprob.programs.results.values import PosteriorValues
 
 
 class Faces:
@@ -39,7 +38,7 @@ class Faces:
         self._whole = values
         self._posteriors: dict[frozenset[tuple[str, mpq]], PosteriorValues | None] = {}
         if (posterior := self.posterior({})) is None:
-            raise ImpossibleEvidenceError(IMPOSSIBLE, Place(values.program.file))
+            raise ImpossibleEvidenceError(IMPOSSIBLE, Place(values.program.source.file))
         self.can_jump = constants.can_jump(posterior.program)
         self.special: dict[str, set[mpq]] = {name: set() for name in self.box}
         self.is_plain = True
@@ -55,7 +54,7 @@ class Faces:
                 self.special[name].update(self.box[name])
         elif self.can_jump:
             cause = f"the answers may jump where {form_text(factor)} is 0; narrow the ranges so that it never is"
-            raise LimitError(cause, Place(self._whole.program.file))
+            raise LimitError(cause, Place(self._whole.program.source.file))
         else:
             self.is_plain = False
 
@@ -69,9 +68,11 @@ class Faces:
         if not fixed and not self.settled:
             return whole
         if key not in self._posteriors:
-            program = constants.with_values(whole.program, {**self.settled, **fixed})
+            program = constants.with_values(whole.compiled.source, {**self.settled, **fixed})
             try:
-                self._posteriors[key] = type(whole)(program, whole.supports, whole.options)
+                self._posteriors[key] = PosteriorValues(
+                    Compiled(program, whole.options), whole.variables, whole.is_count
+                )
             except ImpossibleEvidenceError:
                 self._posteriors[key] = None
         return self._posteriors[key]

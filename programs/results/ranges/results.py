@@ -16,7 +16,7 @@ from exactprob.exact.extremes.optimum import GREATEST, LEAST, Sense
 from exactprob.exact.extremes.reduction import Optimiser
 from exactprob.exact.values import Enclosure, Value
 from exactprob.programs.limits import MAX_MOMENT_ORDER
-from exactprob.programs.results.ranges.bounding import Bounding, Question, scalar_of
+from exactprob.programs.results.ranges.bounding import Bounding, Question
 from exactprob.programs.results.ranges.faces import Faces
 from exactprob.programs.results.values import PosteriorValues
 from exactprob.support.arguments import natural
@@ -110,12 +110,9 @@ class Ranges:
 
     def _ceiling(self, order: int) -> Any:
         """A bound on E[X^order]."""
-        high = self._values.supports[self._values.variables[0]].high
-        return (
-            math.inf
-            if high is None or not self._values.has_masses
-            else mpq(high) ** natural(order, "the order of a moment", MAX_MOMENT_ORDER)
-        )
+        support = self._values.supports[self._values.variables[0]]
+        is_known = support.is_natural and support.high != math.inf
+        return mpq(support.high) ** natural(order, "the order of a moment", MAX_MOMENT_ORDER) if is_known else math.inf
 
     @property
     def masses(self) -> dict[Any, Range]:
@@ -128,9 +125,7 @@ class Ranges:
         whole = self._values
         if not whole.has_masses:
             return None
-        if whole.is_joint:
-            return self.probability(" or ".join(f"{name} >= {whole.marginal(name).limit}" for name in whole.variables))
-        return self._range("tail", lambda values: _complement(values.cdf(whole.limit - 1) if whole.limit else None))
+        return self._range("tail", lambda values: values.rest(whole.listed))
 
     def mass(self, *point: int) -> Range:
         return self._range(("mass", *point), lambda values: values.mass(*point))
@@ -154,12 +149,6 @@ class Ranges:
                 self._known[key] = Range(_extreme(bounding, LEAST), _extreme(bounding, GREATEST))
             values.seconds = before + time.perf_counter() - started
         return self._known[key]
-
-
-def _complement(chance: Any) -> Value:
-    if isinstance(chance, Enclosure):
-        return Enclosure(1 - chance.upper, 1 - chance.lower)
-    return exact_value(1 - (0 if chance is None else scalar_of(chance)))
 
 
 def _extreme(bounding: Bounding, sense: Sense) -> Extreme:

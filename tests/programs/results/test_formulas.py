@@ -61,7 +61,9 @@ def test_the_law_is_named_and_the_formula_agrees_with_the_engine(source):
 
 @pytest.mark.parametrize("seed", range(60))
 def test_the_formulas_of_random_programs_agree_with_the_engine(seed):
-    source = random_program(seed, 4, LOOP_FREE_SWITCHES | {"parameters"} if seed % 2 else LOOP_FREE_SWITCHES).source
+    source = random_program(
+        seed, 4, LOOP_FREE_SWITCHES | {"parameters"} if seed % 2 else LOOP_FREE_SWITCHES
+    ).source.text
     try:
         (check_pmf if ep.infer(source).values.has_masses else check_density)(source, SETTINGS)
     except ep.InputError as error:

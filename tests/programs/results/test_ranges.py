@@ -117,7 +117,7 @@ def test_ranges_pickle():
 @pytest.mark.parametrize("seed", range(40))
 def test_ranges_hold_the_answers_of_random_programs(seed):
     switches = LOOP_FREE_SWITCHES if seed % 3 else {*LOOP_KINDS[:4], "unbounded", "normalize"}
-    source = random_program(seed, 4, {*switches, "ranges"}).source
+    source = random_program(seed, 4, {*switches, "ranges"}).source.text
     try:
         found = check_ranges(source, seed, samples=4)
     except ep.ImpossibleEvidenceError:
@@ -141,4 +141,4 @@ def test_the_program_of_a_credal_network_has_its_bounds(seed):
     assert (mass.lower, mass.upper) == (bounds.lower, bounds.upper)
     for extreme in (mass.least, mass.greatest):
         assert extreme.attained
-        assert ep.infer(posterior.values.program.source, settings=extreme.at).mass(1) == extreme.value.number
+        assert ep.infer(posterior.values.program.source.text, settings=extreme.at).mass(1) == extreme.value.number

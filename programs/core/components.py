@@ -1,0 +1,60 @@
+"""The parts of a program that share no variable, so that their weights multiply."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from exactprob.programs.core.expressions import Names, variables_of
+from exactprob.programs.core.statements import Assign, Block, Observe, ObserveValue, While, own_reads, statements
+from exactprob.programs.core.supports import Kind
+
+
+class Component(NamedTuple):
+    """The positions of some top-level statements, and all their variables."""
+
+    places: list[int]
+    variables: set[str]
+
+
+def hard_components(block: Block) -> list[Component]:
+    """Those that may have no closed form: with a loop, or with an observation and a variable that is not finite.
+
+    Cost: nearly linear, by merging the smaller of two components into the larger.
+    """
+    touched: dict[int, Names] = {}
+    looping, observing, infinite = set[int](), set[int](), set[int]()
+    for top in block:
+        if (key := id(top)) in touched:
+            continue
+        if type(top) is Observe:
+            touched[key] = variables_of(top.condition)
+            observing.add(key)
+            continue
+        names: set[str] = set()
+        for own in statements((top,)):
+            names |= own_reads(own)
+            if isinstance(own, Assign):
+                names.add(own.target)
+                infinite.update([key] if own.support and own.support.kind != Kind.FINITE else [])
+            looping.update([key] if isinstance(own, (While, ObserveValue)) else [])
+            observing.update([key] if isinstance(own, Observe) else [])
+        touched[key] = frozenset(names)
+    if not looping and not (infinite and observing):
+        return []
+
+    owners: dict[str, set[str]] = {}
+    for group in set(touched.values()):
+        known = sorted({id(own): own for name in group for own in [owners.setdefault(name, {name})]}.values(), key=len)
+        for smaller in known[:-1]:
+            known[-1] |= smaller
+            owners.update(dict.fromkeys(smaller, known[-1]))
+    homes = {key: id(owners[min(names)]) if names else key for key, names in touched.items()}
+    hard = {homes[key] for key in looping} | ({homes[key] for key in infinite} & {homes[key] for key in observing})
+    found = {home: Component([], set()) for home in dict.fromkeys(homes.values()) if home in hard}
+    for key, names in touched.items():
+        if homes[key] in found:
+            found[homes[key]].variables.update(names)
+    for place, top in enumerate(block):
+        if (component := found.get(homes[id(top)])) is not None:
+            component.places.append(place)
+    return list(found.values())

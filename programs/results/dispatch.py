@@ -1,0 +1,275 @@
+"""A program that is compiled once, and gives the solution for any of its variables from the engine that suits it."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+import sys
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING, TypeVar
+
+from exactprob.exact.domains.exact_domain import EXACT
+from exactprob.exact.values import Value
+from exactprob.programs.core import variants
+from exactprob.programs.core.components import Component, hard_components
+from exactprob.programs.core.expressions import Sample, nodes
+from exactprob.programs.core.solutions import JointSolution, NoRuleError, Options, Solution
+from exactprob.programs.core.statements import Assign, Block, Program, statements
+from exactprob.programs.core.supports import ZERO, Kind
+from exactprob.programs.core.typing import Typed, described, typed
+from exactprob.programs.engine import instructions
+from exactprob.programs.engine.running import Planned
+from exactprob.programs.engine.selection import Selector
+from exactprob.programs.engine.table import Budget, OverBudgetError, Work
+from exactprob.programs.results import arithmetic
+from exactprob.programs.results.answers import Runs, Subject
+from exactprob.programs.results.cutoff import CutOffSummaries
+from exactprob.programs.results.measure import Point
+from exactprob.programs.results.solving import FIRST_DEPTH, solve
+from exactprob.programs.results.summaries import Summaries
+from exactprob.support.errors import ImpossibleEvidenceError, InputError, LimitError
+from exactprob.support.progress import TimeLimitError
+
+if TYPE_CHECKING:
+    from exactprob.programs.results.arrays import Arrays
+
+Answer = TypeVar("Answer")
+Names = tuple[str, ...]
+
+# Operations on rows that take about as long as arrays need to start: with NumPy still to load, and without.
+ROW_BUDGETS = (60_000, 3_000)
+# Past so many results, one pass for all their marginals is worth that start.
+_MOST_RESULTS_BY_ROWS = 12
+_SECOND_ROW_BUDGET = 300_000
+_DEPTH_OF_A_CHECK = 64
+
+
+class Compiled:
+    """`source` is the program as it was read, and `program` the same with types."""
+
+    def __init__(self, source: Program, options: Options, known: Typed | None = None) -> None:
+        self.source, self.options = source, options
+        self.program, self.supports, self.has_reals, self._doubtful = known or typed(source)
+        ranges = {declared.name: declared.range for declared in source.parameters if declared.range}
+        self.selectors = {keeps_values: Selector(ranges, keeps_values) for keeps_values in (False, True)}
+        self._parts: dict[frozenset[int], _Part] = {}
+        self._checked_depth = 0
+
+    def extended(self, block: Block, returned: Names, options: Options) -> Compiled:
+        """The program with more statements at its end. What is known of the rest is kept."""
+        added = typed(dataclasses.replace(self.source, body=block, returned=returned), self.supports)
+        body = self.program.body
+        known = Typed(
+            dataclasses.replace(self.program, body=body + added.program.body, returned=returned, keys=None),
+            self.supports | added.supports,
+            self.has_reals or added.has_reals,
+            added.doubtful and body + added.doubtful,
+        )
+        source = dataclasses.replace(self.source, body=self.source.body + block, returned=returned, keys=None)
+        extension = Compiled(source, options, known)
+        extension.selectors = self.selectors
+        return extension
+
+    @cached_property
+    def _components(self) -> list[Component]:
+        return hard_components(self.program.body)
+
+    def _part(self, left_out: frozenset[int]) -> _Part:
+        if left_out not in self._parts:
+            dropped = {place for index in left_out for place in self._components[index].places}
+            body = self.program.body
+            self._parts[left_out] = _Part(
+                self, tuple(s for i, s in enumerate(body) if i not in dropped) if dropped else body
+            )
+        return self._parts[left_out]
+
+    def _apart_from(self, names: Names) -> frozenset[int]:
+        return frozenset(i for i, own in enumerate(self._components) if own.variables.isdisjoint(names))
+
+    @cached_property
+    def _sides(self) -> list[_Part]:
+        return [_Part(self, tuple(self.program.body[place] for place in own.places)) for own in self._components]
+
+    def ask(self, names: Names, question: Callable[[Solution], Answer]) -> Answer:
+        """The answer of the first engine that has one. Parts of the program that are apart and hard are left out."""
+        self.check(_DEPTH_OF_A_CHECK)
+        return self._part(self._apart_from(names)).ask(names, question)
+
+    def ask_the_rest(self, names: Names, question: Callable[[Solution], Answer]) -> list[Answer]:
+        """The answers of the parts that `ask` leaves out."""
+        return [self._sides[index].ask((), question) for index in sorted(self._apart_from(names))]
+
+    def evidence(self, names: Names) -> Value | None:
+        def evidence(solution: Solution) -> Value | None:
+            return solution.evidence()
+
+        parts = [self.ask(names, evidence), *self.ask_the_rest(names, evidence)]
+        known = [part for part in parts if part is not None]
+        if len(known) < len(parts):
+            return None
+        return arithmetic.product(known, self.options.digits) if known[1:] else known[0]
+
+    def lost(self, names: Names) -> Value:
+        """1 − evidence."""
+        if not self._apart_from(names) and isinstance(solution := self.ask(names, lambda own: own), Summaries):
+            return solution.lost()
+        return arithmetic.complement([self.evidence(names)], self.options.digits)
+
+    def most_probable(self, names: Names) -> Point | None:
+        """None unless max-product elimination can find it without the joint table."""
+        return self._part(self._apart_from(names)).most_probable(names)
+
+    def check(self, depth: int) -> None:
+        """Raise InputError if a run of positive weight breaks a requirement, as far as a cut at this depth shows."""
+        if self._doubtful is None or depth <= self._checked_depth:
+            return
+        self._checked_depth = depth
+        body, requirements = variants.breaking(self._doubtful)
+        mode = "exact" if self.program.parameters else "certified"
+        program = dataclasses.replace(self.program, body=body, returned=(variants.FLAG,), keys=None)
+        broken = Compiled(program, Options(mode, 3, None, self.options.unroll, self.options.time_limit))
+        is_listed = broken.supports.get(variants.WITNESS, ZERO).kind != Kind.REAL
+        names = (variants.FLAG, variants.WITNESS)[: 1 + is_listed]
+        try:
+            found = _Part(broken, broken.program.body, depth).ask(names, lambda solution: solution.points(1))
+        except ImpossibleEvidenceError:
+            return
+        for number, *witness in found:
+            requirement = requirements[int(number) - 1]
+            subject = requirement.subject
+            what = getattr(subject, "name", "#")
+            what = "it" if what.startswith("#") else what
+            shown = f"{what} can be {described(witness[0])}" if witness and subject is not None else "that can fail"
+            raise InputError(f"{requirement.rule}, but {shown} here", requirement.span.place)
+
+
+class _Part:
+    """Statements that are solved together. With a `depth`, whatever is cut off is cut there."""
+
+    def __init__(self, whole: Compiled, body: Block, depth: int | None = None) -> None:
+        self._whole, self._depth = whole, depth
+        self._program = dataclasses.replace(whole.program, body=body)
+        self._solved: dict[tuple[Names, int], Solution | NoRuleError] = {}
+        self._instructions: dict[bool, instructions.Block] = {}
+        self._is_large = False
+
+    def ask(self, names: Names, question: Callable[[Solution], Answer]) -> Answer:
+        engines = [self._by_rules, self._by_values, *[self._by_integrals] * self._whole.has_reals]
+        for place, engine in enumerate(engines):
+            try:
+                if (names, place) not in self._solved:
+                    self._solved[names, place] = engine(names)
+            except NoRuleError as error:
+                self._solved[names, place] = error
+            try:
+                if isinstance(solution := self._solved[names, place], NoRuleError):
+                    raise solution
+                return question(solution)
+            except NoRuleError as error:
+                refusal = error
+        raise InputError(refusal.cause, refusal.place)
+
+    def _by_rules(self, names: Names, keeps_values: bool = False) -> Solution:
+        is_one_of_many = len(names) == 1 and len(self._program.returned) > _MOST_RESULTS_BY_ROWS
+        if not (self._is_large or is_one_of_many) or not self._suits_arrays:
+            try:
+                return self._by_rows(names, keeps_values, ROW_BUDGETS["numpy" in sys.modules])
+            except OverBudgetError:
+                self._is_large = True
+        try:
+            if self._suits_arrays:
+                return self._by_arrays(names)
+        except NoRuleError:
+            self.__dict__["_suits_arrays"] = False
+        except TimeLimitError:
+            raise
+        except LimitError as refusal:
+            # Generating functions can hold a count that is too wide for any table.
+            try:
+                return self._by_rows(names, keeps_values, _SECOND_ROW_BUDGET)
+            except OverBudgetError:
+                raise refusal from None
+        return self._by_rows(names, keeps_values, math.inf)
+
+    def _by_values(self, names: Names) -> Solution:
+        assigned = (own.support for own in statements(self._program.body) if isinstance(own, Assign) and own.support)
+        if self._whole.has_reals and all(own.is_natural or own.kind == Kind.REAL for own in assigned):
+            raise NoRuleError("only counts can be listed")
+        return self._by_rules(names, keeps_values=True)
+
+    def _subject(self, names: Names, runs: Runs) -> Subject:
+        supports = [self._whole.supports.get(name, ZERO) for name in names]
+        return Subject(self._program, names, supports, self._whole.options, runs)
+
+    def _planned(self, names: Names, keeps_values: bool, budget: Budget) -> Planned:
+        whole = self._whole
+        if keeps_values not in self._instructions:
+            self._instructions[keeps_values] = whole.selectors[keeps_values].selected(self._program.body)
+        may_forget = not keeps_values and not whole.has_reals
+        work = Work(EXACT, FIRST_DEPTH, whole.options.unroll, may_forget_values=may_forget, budget=budget)
+        return Planned(self._instructions[keeps_values], names, work)
+
+    def _by_rows(self, names: Names, keeps_values: bool, operations: float) -> Solution:
+        whole, budget = self._whole, Budget(operations, lambda: self._suits_arrays)
+        planned = self._planned(names, keeps_values, budget)
+        may_cut = planned.has_loops or whole.selectors[keeps_values].may_cut
+        solution = solve(self._subject(names, planned), may_cut, self._depth)
+        budget.operations = math.inf
+        if isinstance(solution, CutOffSummaries) and self._depth is None:
+            whole.check(solution.answers.depth)
+            solution.require_evidence()
+        return solution
+
+    @cached_property
+    def _suits_arrays(self) -> bool:
+        """Whether every draw that is kept has finitely many values, and every weight is a number."""
+        if (
+            self._whole.has_reals
+            or self._program.parameters
+            or variants.contains(self._program.body, variants.Flagging)
+        ):
+            return False
+        for statement in statements(self._program.body):
+            if isinstance(statement, Assign) and statement.support and statement.support.kind != Kind.FINITE:
+                draws = (own for own in nodes(statement.value) if isinstance(own, Sample))
+                if any(own.distribution.support(*(ZERO for _ in own.arguments)).kind != Kind.FINITE for own in draws):
+                    return False
+        return True
+
+    @cached_property
+    def _arrays(self) -> Arrays:
+        from exactprob.programs.results.arrays import Arrays
+
+        return Arrays(self._program, self._whole.options)
+
+    def _by_arrays(self, names: Names) -> Solution:
+        from exactprob.programs.results.arrays import ArrayRuns
+
+        runs = ArrayRuns(self._arrays, names, lambda: self._planned(names, True, Budget()))
+        return solve(self._subject(names, runs), may_cut=False)
+
+    def most_probable(self, names: Names) -> Point | None:
+        try:
+            is_large = self._is_large or len(names) > 2
+            return self._arrays.compiled(0).most_probable(names)[0] if is_large and self._suits_arrays else None
+        except NoRuleError:
+            return None
+
+    def _by_integrals(self, names: Names) -> Solution:
+        returned = self._program.returned
+        if not names or not set(names) <= set(returned):
+            return self._integrated(names)
+        kept = [
+            name for name in returned if name in names or self._whole._part(self._whole._apart_from((name,))) is self
+        ]
+        if (key := (tuple(kept), -1)) not in self._solved:
+            self._solved[key] = self._integrated(tuple(kept))
+        return (
+            self._solved[key] if names == key[0] else self._solved[key].marginal([kept.index(name) for name in names])
+        )
+
+    def _integrated(self, names: Names) -> JointSolution:
+        from exactprob.programs.integrals.solution import IntegralSolution
+
+        return IntegralSolution(dataclasses.replace(self._program, returned=names, keys=None), self._whole.options)
