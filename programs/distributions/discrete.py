@@ -133,6 +133,31 @@ class UniformInt(DiscreteDistribution):
 
 
 @registered
+class Hypergeometric(DiscreteDistribution):
+    """The marked items among those drawn without replacement."""
+
+    arguments = ("total", "marked", "drawn")
+
+    def requirements(self, total: Expression, marked: Expression, drawn: Expression) -> list[Requirement]:
+        rule = "the total of Hypergeometric must be at least the numbers marked and drawn"
+        counts = [own for count in (total, marked, drawn) for own in base.natural(count, "a count")]
+        return [*counts, *(Requirement(apply("<=", part, total), rule, total) for part in (marked, drawn))]
+
+    def support(self, total: Support, marked: Support, drawn: Support) -> Support:
+        return _integers(BOOLEAN, min(total, marked, drawn, key=lambda own: own.high))
+
+    def growth(self, arguments: Sequence[Growth], types: Sequence[Support]) -> Growth | None:
+        return arguments[2]
+
+    def ends(self, total: int, marked: int, drawn: int) -> tuple[int, int]:
+        return max(0, marked + drawn - total), min(marked, drawn)
+
+    def mass(self, numbers: Arithmetic[Weight], value: int, total: int, marked: int, drawn: int) -> Weight:
+        ways = choose(numbers, marked, value) * choose(numbers, total - marked, drawn - value)
+        return ways / choose(numbers, total, drawn)
+
+
+@registered
 class Poisson(DiscreteDistribution):
     arguments = ("mean",)
     is_additive = True

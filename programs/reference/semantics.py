@@ -77,11 +77,17 @@ def _negative_binomial(k: int, n: Real, p: Real) -> mpfr:
     return ways * mpfr(p) ** n * mpfr(1 - p) ** k if k >= 0 else mpfr(0)
 
 
+def _hypergeometric(k: int, total: int, marked: int, drawn: int) -> Real:
+    ways = math.comb(marked, k) * math.comb(total - marked, drawn - k) if 0 <= k <= drawn else 0
+    return mpq(ways, math.comb(total, drawn))
+
+
 _MASSES: dict[str, Callable[..., Real]] = {
     "Bernoulli": lambda k, p: _binomial(k, 1, p),
     "Binomial": _binomial,
     "Categorical": lambda k, *ps: ps[k] if 0 <= k < len(ps) else 0,
     "UniformInt": lambda k, low, high: mpq(1, high - low + 1) if low <= k <= high else 0,
+    "Hypergeometric": _hypergeometric,
     "Poisson": lambda k, mean: gmpy2.exp(-mpfr(mean)) * mpfr(mean) ** k / gmpy2.fac(k) if k >= 0 else 0,
     "NegBinomial": _negative_binomial,
     "Geometric": lambda k, p: _negative_binomial(k, 1, p),
