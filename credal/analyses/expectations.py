@@ -46,13 +46,16 @@ class SolvedExpectations:
         self._utilities = utilities
         self._bounds: dict[int, Bounds] = {}
 
-    def lowest(self, weights: Mapping[int, Rational]) -> Lowest:
+    def lowest(self, weights: Mapping[int, Rational], search: bool = True) -> Lowest:
+        """Without `search`, this is the solver's first bracket."""
         gamble = combined((weight, self._utilities[action]) for action, weight in weights.items())
         quantity = for_gamble(self._run.situation.network, gamble)
         question = self._run.question(quantity.network, [quantity.variable])
+        # Every probability is known at once to be below 2.
+        threshold = -quantity.offset / quantity.scale if search else mpq(2)
         try:
             with _share_of_the_time(2):
-                end = quantity.bound(dispatch.least_beside(question, 1, -quantity.offset / quantity.scale))
+                end = quantity.bound(dispatch.least_beside(question, 1, threshold))
         except TimeLimitError:
             return Lowest(Bracket(quantity.offset, quantity.offset + quantity.scale), None)
         bracket = Bracket(end.value if end.outer is None else end.outer, end.value)

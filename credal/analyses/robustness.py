@@ -113,21 +113,31 @@ class _Bisection:
         self.rival: int | None = None
 
     def run(self, expectations: Callable[[mpq], SolvedExpectations], step: mpq) -> None:
-        # One place past ε = 1, so that 1 itself is tried only if nothing smaller fails.
-        low, high = 0, math.ceil(1 / step) + 1
-        with suppress(TimeLimitError):
+        """A counterexample is far cheaper than a proof. So the least one is found first, and then one proof is tried
+        just below it; only if that fails do the proofs retreat, by doubling strides.
+        """
+
+        def narrowed(low: int, high: int, stride: int, search: bool) -> int:
             while high - low > 1:
                 report("bisecting")
-                middle = (low + high) // 2
+                middle = max(high - stride, (low + high) // 2)
                 epsilon = min(middle * step, mpq(1))
-                if self._dominates(expectations(epsilon), epsilon):
-                    low, self.lower = middle, epsilon
-                else:
-                    high = middle
+                verdict = self._dominates(expectations(epsilon), epsilon, search)
+                if verdict:
+                    self.lower = epsilon
+                low, high = (middle, high) if verdict or (verdict is None and not search) else (low, middle)
+                stride *= 2 if verdict is False else 8
+            return high
 
-    def _dominates(self, expectations: SolvedExpectations, epsilon: mpq) -> Truth:
+        # One place past ε = 1, so that 1 itself is tried only if nothing smaller fails.
+        past = math.ceil(1 / step) + 1
+        with suppress(TimeLimitError):
+            high = narrowed(0, past, past, search=False)
+            narrowed(math.ceil(self.lower / step), high, 1, search=True)
+
+    def _dominates(self, expectations: SolvedExpectations, epsilon: mpq, search: bool) -> Truth:
         def catches_up(rival: int) -> Truth:
-            if (ahead := expectations.lowest({self._best: 1, rival: -1}).is_positive) is False:
+            if (ahead := expectations.lowest({self._best: 1, rival: -1}, search).is_positive) is False:
                 self.upper, self.rival = epsilon, rival
             return None if ahead is None else not ahead
 
