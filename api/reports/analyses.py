@@ -107,9 +107,10 @@ def robustness_report(result: Robustness, style: Style) -> Report:
 def robustness_text(result: Robustness) -> str:
     subject = f"{result.target} = {result.state}"
     if not result.upper:
-        return f"{subject} does not dominate {result.rival}, even without contamination."
+        return f"{subject} does not dominate {result.target} = {result.rival}, even without contamination."
     holds = f"{subject} dominates all other states up to epsilon = {_short(result.lower)}"
-    return f"{holds}." if result.rival is None else f"{holds}, and not {result.rival} from {_short(result.upper)} on."
+    fails = f" From {_short(result.upper)} on, it does not dominate {result.target} = {result.rival}."
+    return f"{holds}." + fails * (result.rival is not None)
 
 
 def _short(number: mpq) -> str:

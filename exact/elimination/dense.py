@@ -78,8 +78,8 @@ class _MatrixProduct:
         stack, inner, rows, columns = [math.prod(map(sizes.__getitem__, group)) for group in groups]
         self.left_axes = _axes(left, shared + only_left + summed)
         self.left_shape = -1, stack, rows, inner
-        self.right_axes = _axes(right, shared + summed + only_right)
-        self.right_shape = -1, stack, inner, columns
+        self.right_axes = _axes(right, shared + only_right + summed)
+        self.right_shape = -1, stack, columns, inner
         made = shared + only_left + only_right
         self.shape = [-1, *(sizes[v] for v in made)]
         self.axes = _axes(made, step.result)
@@ -92,7 +92,7 @@ class _MatrixProduct:
             right = self.plus.reduce(right, axis=self.lone_right, dtype=right.dtype)
         product = self.multiply(
             left.transpose(self.left_axes).reshape(self.left_shape),
-            right.transpose(self.right_axes).reshape(self.right_shape),
+            right.transpose(self.right_axes).reshape(self.right_shape).swapaxes(2, 3),
         )
         return product.reshape(self.shape).transpose(self.axes)
 
@@ -101,7 +101,7 @@ def _plus_times(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     if left.dtype.char != "g":
         return left @ right
     # Long doubles have no BLAS, and NumPy's own loop is quicker along rows that lie together.
-    return np.vecdot(left[..., None, :], np.ascontiguousarray(right.swapaxes(-1, -2))[..., None, :, :])
+    return np.vecdot(left[..., None, :], right.swapaxes(2, 3)[..., None, :, :])
 
 
 def _max_times(left: np.ndarray, right: np.ndarray) -> np.ndarray:
