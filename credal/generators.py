@@ -7,7 +7,7 @@ import random
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Any
+from typing import TypedDict, Unpack
 
 from gmpy2 import mpq
 
@@ -26,6 +26,16 @@ Count = int | tuple[int, int]
 Seed = int | random.Random
 
 
+class _SetOptions(TypedDict, total=False):
+    vertices: Count
+    zeros: float
+    deterministic: float
+    shared: float
+    non_separate: float
+    denominator: int
+    max_choices: int | None
+
+
 def random_network(
     nodes: int,
     *,
@@ -34,7 +44,7 @@ def random_network(
     max_parents: int = 3,
     arcs: int | None = None,
     seed: Seed = 0,
-    **options: Any,
+    **options: Unpack[_SetOptions],
 ) -> Network:
     """A connected network on X0, X1, …, with parents before children. The same seed gives the same network.
 

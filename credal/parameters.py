@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import total_ordering
-from typing import Any
+from typing import TypeAlias
 
 from gmpy2 import mpq
 
@@ -20,8 +20,10 @@ from exactprob.exact.rationals import SUM_TOLERANCE, brief, rescale_distribution
 from exactprob.notation.expressions import parse_expression
 from exactprob.support.errors import InputError, suggestion
 
+Exact: TypeAlias = mpq | Ratio
 
-def checked_ranges(parameters: Mapping[Any, Any]) -> dict[str, tuple[mpq, mpq]]:
+
+def checked_ranges(parameters: Mapping[str, object]) -> dict[str, tuple[mpq, mpq]]:
     """{name: (lower, upper)} in rationals. A SymPy symbol stands for its name."""
     if not isinstance(parameters, Mapping):
         raise TypeError(f"parameters must map each name to (lower, upper), got {type(parameters).__name__}")
@@ -38,7 +40,7 @@ def checked_ranges(parameters: Mapping[Any, Any]) -> dict[str, tuple[mpq, mpq]]:
     return ranges
 
 
-def checked_values(values: Mapping[Any, Any], ranges: Ranges) -> dict[str, mpq]:
+def checked_values(values: Mapping[str, object], ranges: Ranges) -> dict[str, mpq]:
     """{name: value} for some of the parameters, each inside its range."""
     if not isinstance(values, Mapping):
         raise TypeError(f"expected a mapping from parameters to numbers, got {type(values).__name__}")
@@ -78,9 +80,9 @@ class ParametricSets:
     def __init__(self, ranges: Ranges) -> None:
         self._ranges = ranges
         self._names = {name: parameter(name) for name in ranges}
-        self._signs: dict[Any, int | None] = {}
+        self._signs: dict[Exact, int | None] = {}
 
-    def entry(self, given: Any) -> Any:
+    def entry(self, given: object) -> Exact:
         if isinstance(given, Ratio):
             if unknown := sorted(set(given.symbols) - self._ranges.keys()):
                 raise InputError(f"{unknown[0]!r} is not a declared parameter")
@@ -89,22 +91,22 @@ class ParametricSets:
             return parse_expression(str(given), self._names)
         return to_rational(given)
 
-    def sign(self, value: Any) -> int | None:
+    def sign(self, value: Exact) -> int | None:
         if value not in self._signs:
             self._signs[value] = sign_over(value, self._ranges)
         return self._signs[value]
 
-    def require_never_negative(self, value: Any, what: str) -> None:
+    def require_never_negative(self, value: Exact, what: str) -> None:
         if (sign := self.sign(value)) is None:
             raise InputError(f"{what} could not be proved non-negative over the parameters' ranges; narrow them")
         if sign != 1:
             raise InputError(f"{what} is negative for some values in the parameters' ranges")
 
-    def from_vertices(self, vertices: Iterable[Iterable[Any]]) -> CredalSet:
+    def from_vertices(self, vertices: Iterable[Iterable[object]]) -> CredalSet:
         points, rescaled = checked_points(vertices, self._distribution)
         return parametric_set(points, self._ranges, rescaled)
 
-    def from_intervals(self, lower: Iterable[Any], upper: Iterable[Any]) -> CredalSet:
+    def from_intervals(self, lower: Iterable[object], upper: Iterable[object]) -> CredalSet:
         low, high = ([self.entry(end) for end in listed(ends, "the bounds")] for ends in (lower, upper))
         if len(low) != len(high) or not any(isinstance(end, Ratio) for end in low + high):
             return CredalSet.from_intervals(*([0 if isinstance(e, Ratio) else e for e in ends] for ends in (low, high)))
@@ -116,7 +118,7 @@ class ParametricSets:
         vertices = interval_vertices([_Ordered(end, self) for end in low], [_Ordered(end, self) for end in high])
         return parametric_set((tuple(entry.value for entry in vertex) for vertex in vertices), self._ranges)
 
-    def _distribution(self, weights: list[Any], what: str) -> tuple[Distribution, bool]:
+    def _distribution(self, weights: list[object], what: str) -> tuple[Distribution, bool]:
         entries = tuple(map(self.entry, weights))
         if not any(isinstance(entry, Ratio) for entry in entries):
             return rescale_distribution(entries, what)
@@ -135,27 +137,27 @@ class ParametricSets:
 class _Ordered:
     """An expression that compares as it does throughout the ranges, so that algorithms for numbers run on it."""
 
-    value: Any
+    value: Exact
     sets: ParametricSets
 
-    def __add__(self, other: Any) -> _Ordered:
-        return _Ordered(self.value + getattr(other, "value", other), self.sets)
+    def __add__(self, other: _Ordered | Exact) -> _Ordered:
+        return _Ordered(self.value + _plain(other), self.sets)
 
     __radd__ = __add__
 
-    def __sub__(self, other: Any) -> _Ordered:
-        return self + -getattr(other, "value", other)
+    def __sub__(self, other: _Ordered | Exact) -> _Ordered:
+        return self + -_plain(other)
 
-    def __rsub__(self, other: Any) -> _Ordered:
+    def __rsub__(self, other: Exact) -> _Ordered:
         return _Ordered(other - self.value, self.sets)
 
     def __bool__(self) -> bool:
         return bool(self.value)
 
     def __eq__(self, other: object) -> bool:
-        return not self - other
+        return not self.value - (other.value if isinstance(other, _Ordered) else other)
 
-    def __lt__(self, other: Any) -> bool:
+    def __lt__(self, other: _Ordered | Exact) -> bool:
         difference = (self - other).value
         if not (sign := self.sets.sign(difference)):
             raise InputError(
@@ -163,3 +165,7 @@ class _Ordered:
                 "which the ranges do not decide; narrow them, or give the vertices"
             )
         return sign < 0
+
+
+def _plain(number: _Ordered | Exact) -> Exact:
+    return number.value if isinstance(number, _Ordered) else number

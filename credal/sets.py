@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias, TypeVar, overload
 
 from gmpy2 import mpq
 
@@ -24,7 +24,9 @@ if TYPE_CHECKING:
 
 # A probability: a rational, a float after a transformation in float mode, or an expression in parameters.
 Entry: TypeAlias = "mpq | float | Ratio"
-Distribution = tuple[Any, ...]
+# Its entries are rationals, or are all floats, or may be expressions where the network has parameters.
+Distribution = tuple[mpq, ...]
+Item = TypeVar("Item")
 
 ZERO, ONE = mpq(0), mpq(1)
 
@@ -33,7 +35,11 @@ _MOST_ENTRIES_AT_ONCE = 100_000
 _EMPTY = "no distribution satisfies the inequalities"
 
 
-def listed(items: object, what: str) -> list[Any]:
+@overload
+def listed(items: Iterable[Item], what: str) -> list[Item]: ...
+@overload
+def listed(items: object, what: str) -> list[object]: ...
+def listed(items: object, what: str) -> Sequence[object]:
     """A user's sequence as a list. Text, mappings and sets are refused, since their order means something else."""
     if type(items) is list or type(items) is tuple:
         return list(items)

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import weakref
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import gmpy2
 import numpy as np
-from gmpy2 import mpq
+from gmpy2 import mpq, mpz
 
 from exactprob.credal.limits import check_size
 from exactprob.credal.network import Network
 from exactprob.credal.nodes import Node
+from exactprob.credal.sets import Distribution
 from exactprob.exact.elimination.tree import MAX_FLOAT_ENTRIES
 from exactprob.support.progress import report
 
@@ -43,7 +44,9 @@ class NetworkArrays:
         return self._nodes[node.name]
 
     def _converted(self, node: Node) -> NodeArrays:
-        sets: Sequence[Sequence[Any]] = [row.vertices for row in node.rows] or list(zip(*node.tables, strict=True))
+        sets: Sequence[Sequence[Distribution]] = [row.vertices for row in node.rows] or list(
+            zip(*node.tables, strict=True)
+        )
         counts = np.array(list(map(len, sets)))
         check_size(len(sets) * int(counts.max()) * node.size, MAX_FLOAT_ENTRIES, f"variable {node.name!r}", "entries")
         entries = [entry for vertices in sets for vertex in vertices for entry in vertex]
@@ -76,14 +79,14 @@ def _only_state(node: Node) -> int | None:
     return possible[0] if len(possible) == 1 else None
 
 
-def _exact_array(entries: list[Any]) -> np.ndarray:
+def _exact_array(entries: list[mpq]) -> np.ndarray:
     if all(type(entry) is mpq for entry in entries):
         common = _common_denominator({entry.denominator for entry in entries})
         entries = [int(entry * common) for entry in entries] if common else entries
     return np.fromiter(entries, dtype=object, count=len(entries))
 
 
-def _common_denominator(denominators: set[Any]) -> Any:
+def _common_denominator(denominators: set[mpz]) -> mpz | None:
     """The least common multiple, or None if it is far longer than any one denominator."""
     longest = max(denominators).bit_length() + _LONGEST_COMMON_DENOMINATOR
     common = 1

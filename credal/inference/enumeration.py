@@ -8,16 +8,16 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from exactprob.credal.inference.limits import MAX_ENUMERATED_CHOICES, MAX_ENUMERATED_STATES
 from exactprob.credal.inference.question import Question
 from exactprob.credal.inference.results import Answer, Extreme, Selection
 from exactprob.credal.nodes import Node
+from exactprob.credal.sets import Entry
 from exactprob.support.errors import LimitError
 from exactprob.support.progress import report
 
-Joint = list[tuple[tuple[int, ...], Any]]
+Joint = list[tuple[tuple[int, ...], Entry]]
 
 
 def enumerate_bounds(question: Question) -> Answer:
@@ -40,7 +40,7 @@ def _extremes(question: Question, target: str) -> list[tuple[Extreme, Extreme]]:
     return list(found.values())
 
 
-def joint_masses(question: Question, target: str) -> Iterator[tuple[Selection, list[Any]]]:
+def joint_masses(question: Question, target: str) -> Iterator[tuple[Selection, list[Entry]]]:
     """Each choice of vertices that allows the evidence, with P(state, evidence) for each state of the target."""
     relevant = set(question.ancestors([target]))
     nodes = [question.network[name] for name in question.network.order if name in relevant]
@@ -59,7 +59,7 @@ def joint_masses(question: Question, target: str) -> Iterator[tuple[Selection, l
             node = nodes[len(stack) - 1]
             stack.append(_extensions(question, node, [position[parent] for parent in node.parents], *partial))
         else:
-            masses = [0] * question.network[target].size
+            masses: list[Entry] = [0] * question.network[target].size
             for states, mass in partial[1]:
                 masses[states[position[target]]] += mass
             done += 1

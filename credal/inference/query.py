@@ -200,8 +200,12 @@ class Run:
     def bounds(self, quantity: str, pair: Pair, provenance: Provenance, subject: tuple[str, str]) -> Bounds:
         if provenance["guarantee"] == "bracket" and all(end.outer is None for end in pair):
             provenance = provenance | {"guarantee": "tight"}
-        lower, upper = (None if end.selection is None else Witness(self.situation.world, end.selection) for end in pair)
-        return Bounds(quantity, self._value(pair[0]), self._value(pair[1]), lower, upper, subject, **provenance)
+        lower = self._value(pair[0]), self._witness(pair[0])
+        upper = lower if pair[1] is pair[0] else (self._value(pair[1]), self._witness(pair[1]))
+        return Bounds(quantity, lower[0], upper[0], lower[1], upper[1], subject, **provenance)
+
+    def _witness(self, end: Extreme) -> Witness | None:
+        return None if end.selection is None else Witness(self.situation.world, end.selection)
 
     def _value(self, end: Extreme) -> Value:
         if self.floats:

@@ -27,10 +27,14 @@ class DenseAlgebra:
         self._matrix_products: dict[Step, _MatrixProduct] = {}
 
     def product(self, left: np.ndarray, right: np.ndarray, step: Step) -> np.ndarray:
-        if step.cost * max(len(left), len(right)) <= _LARGEST_DIRECT_PRODUCT and not step.maximises:
-            label = (step.left + step.right).index
-            one, other, result = map(label, step.left), map(label, step.right), map(label, step.result)
-            return np.einsum(left, [..., *one], right, [..., *other], [..., *result])
+        one, other, result, cost, maximises = step
+        if left is self.one and other == result:
+            return right
+        if cost * len(left) <= _LARGEST_DIRECT_PRODUCT >= cost * len(right) and not maximises:
+            label = (one + other).index
+            return np.einsum(
+                left, [..., *map(label, one)], right, [..., *map(label, other)], [..., *map(label, result)]
+            )
         if step not in self._matrix_products:
             self._matrix_products[step] = _MatrixProduct(step, self._sizes)
         return self._matrix_products[step](left, right)

@@ -117,9 +117,11 @@ def marginals(
 
 def _inside(plan: Plan, algebra: Algebra[Table], top: int, known: dict[int, Table]) -> Table:
     """The product of the tables below a node, from the products that are known."""
-    missing = [] if top in known else [top]
+    if top in known:
+        return known[top]
+    missing = [top]
     for node in missing:
-        missing += (child for child in plan.children[node] if child not in known)
+        missing += [child for child in plan.children[node] if child not in known]
     for node in reversed(missing):
         report(_STAGE, node - plan.leaves, len(plan.children))
         left, right = plan.children[node]

@@ -11,7 +11,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from itertools import chain
 from operator import attrgetter
-from typing import Any
 
 import gmpy2
 import numpy as np
@@ -33,8 +32,8 @@ _LEADING_BITS = 62
 class Arithmetic(ABC):
     """A semiring on arrays, which also holds the rows of a network, each as the two ends of its interval."""
 
-    zero: Any
-    one: Any
+    zero: float | mpz
+    one: float | mpz
     dtype: type
     add: np.ufunc
     multiply: np.ufunc
@@ -158,7 +157,7 @@ def _ends(sets: Sequence[CredalSet], dtype: type) -> Array:
     return np.where(falling[:, None, None], ends[:, ::-1], ends)
 
 
-def _multiplied_less(a: Any, b: Any, c: Any, d: Any) -> Any:
+def _multiplied_less(a: Array, b: Array, c: Array, d: Array) -> Array:
     return a * b < c * d
 
 
@@ -173,7 +172,7 @@ def _less_by_leading_bits(*factors: mpz) -> bool:
             return True
         if a * b << left >= (c + 1) * (d + 1) << right:
             return False
-    return _multiplied_less(*factors)
+    return bool(_multiplied_less(*factors))
 
 
 def _reduce(first: mpz, second: mpz) -> tuple[mpz, mpz]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from exactprob.credal.inference.messages import schedule
 from exactprob.credal.inference.messages.support import confirm_evidence
@@ -13,7 +13,7 @@ from exactprob.credal.sets import CredalSet
 from exactprob.support.errors import ImpossibleEvidenceError, InputError
 
 if TYPE_CHECKING:
-    from exactprob.credal.inference.messages.propagation import Beliefs, BinaryModel
+    from exactprob.credal.inference.messages.propagation import Beliefs, BinaryModel, Interval
 
 MAX_ITERATIONS = 100
 
@@ -21,7 +21,7 @@ MAX_ITERATIONS = 100
 class Propagation(NamedTuple):
     """`bounds` has the lower and upper probability of each state. `guarantee` is what holds in exact arithmetic."""
 
-    bounds: dict[str, list[tuple[Any, Any]]]
+    bounds: dict[str, list[Interval]]
     guarantee: str
     iterations: int
     converged: bool

@@ -7,9 +7,10 @@ from collections import defaultdict
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from functools import wraps
 from itertools import accumulate
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
+from gmpy2 import mpq
 
 from exactprob.credal.inference.limits import MAX_EXACT_CORNERS, MAX_FLOAT_CORNERS, MAX_MESSAGE_BYTES
 from exactprob.credal.inference.messages import rules, schedule
@@ -24,7 +25,7 @@ SETTLED = 1e-10
 # Batches of about this many table rows stay in the processor's cache.
 _ROWS_PER_BATCH = 8192
 
-Interval = tuple[Any, Any]
+Interval = tuple[mpq | float, mpq | float]
 Result = TypeVar("Result")
 
 
@@ -66,7 +67,7 @@ def _safe_from_underflow(step: Callable[..., Result]) -> Callable[..., Result]:
     """Where a step of a run leaves the range of floats, take it again, and all later ones, in logarithms."""
 
     @wraps(step)
-    def guarded(run: _Run, *arguments: Any) -> Result:
+    def guarded(run: _Run, *arguments: object) -> Result:
         try:
             return step(run, *arguments)
         except FloatingPointError:
