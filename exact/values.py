@@ -138,6 +138,13 @@ class FloatValue(Value):
     status = "float"
     approximation: float
 
+    @classmethod
+    def nearest(cls, number: mpq | float) -> FloatValue:
+        if isinstance(number, float):
+            return cls(float(number))
+        rounded = gmpy2.mpfr(number, 53)
+        return cls(float(rounded) if float(rounded) == rounded else rounded)
+
     @property
     def number(self) -> float:
         return self.approximation

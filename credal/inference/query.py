@@ -5,7 +5,7 @@ from __future__ import annotations
 import numbers
 import time
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypedDict, Unpack
 
 from exactprob.credal.certificates.certifier import Certifier
@@ -33,6 +33,8 @@ from exactprob.support.errors import InputError, suggestion
 from exactprob.support.progress import time_limited
 
 DEFAULT_TIME_LIMIT = 60
+_MOST_CANCELLED = 10_000
+_LEAST_CHANCE = 1e-300
 
 Pair = tuple[Extreme, Extreme]
 
@@ -139,6 +141,13 @@ def _options(given: Keywords) -> Options:
     return Options(**given)
 
 
+def _lost_digits(quantity: auxiliary.Quantity, chances: Pair) -> bool:
+    """Whether offset + scale·chance cancels, or the chance may have underflowed."""
+    if any(abs(quantity.bound(end).value) * _MOST_CANCELLED < abs(quantity.offset) for end in chances):
+        return True
+    return chances[0].value < _LEAST_CHANCE and chances[1].value ** 2 < _LEAST_CHANCE
+
+
 class Run:
     """Calls of a method in one situation, and the labelling of what they find."""
 
@@ -190,12 +199,23 @@ class Run:
         found, provenance = self.extremes(
             quantity.network, [quantity.variable], (quantity.offset, quantity.scale) == (0, 1)
         )
-        lower, upper = map(quantity.bound, found[quantity.variable][1])
+        chances = found[quantity.variable][1]
+        if self.floats and _lost_digits(quantity, chances):
+            chances, note = self._refined(quantity, chances)
+            provenance["notes"] += (note,)
+        lower, upper = map(quantity.bound, chances)
         if provenance["certifier"] is not None:
             world, observed, kind = self.situation.world, self.situation.observed, quantity.kind
             provenance["certifier"] = None if kind == "sum" else Certifier(world, observed, kind, quantity)
         subject = ("event", "true") if quantity.kind == "event" else ("expectation", "value")
         return self.bounds(quantity.text, (lower, upper), provenance, subject)
+
+    def _refined(self, quantity: auxiliary.Quantity, chances: Pair) -> tuple[Pair, str]:
+        if self.situation.world.is_float:
+            return chances, "this value is lost in the rounding of the network's own floats"
+        exact = Run(self.situation, replace(self.options, mode="exact"))
+        found, _ = exact.extremes(quantity.network, [quantity.variable])
+        return found[quantity.variable][1], "floats lost digits of this value, which was computed again in rationals"
 
     def bounds(self, quantity: str, pair: Pair, provenance: Provenance, subject: tuple[str, str]) -> Bounds:
         if provenance["guarantee"] == "bracket" and all(end.outer is None for end in pair):
@@ -209,7 +229,7 @@ class Run:
 
     def _value(self, end: Extreme) -> Value:
         if self.floats:
-            return FloatValue(float(end.value))
+            return FloatValue.nearest(end.value)
         if end.outer is not None:
             return Enclosure(*sorted((end.value, end.outer)))
         if not self.situation.world.parameters:
