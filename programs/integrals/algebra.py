@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import itertools
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeVar
 
@@ -26,6 +27,7 @@ NO_SYMBOLS: Symbols = frozenset()
 ZERO, ONE, HALF = mpq(0), mpq(1), mpq(1, 2)
 
 _Key = TypeVar("_Key")
+_LONGEST_LOOSE = 4
 _serials = itertools.count(1)
 
 
@@ -203,3 +205,22 @@ def summands(value: Scalar) -> tuple[Scalar, dict[Scalar, Symbols]]:
         parts += [from_terms({monomial: entry}) for entry in own]
     random = {part: random_among(symbols_of(part)) for part in parts if is_random(part)}
     return total(part for part in parts if part not in random), random
+
+
+def compact(value: Scalar) -> Scalar:
+    """A polynomial with each long irrational coefficient as one atom, so that a filter's steps do not pile up terms."""
+    if not isinstance(value, Form) or len(value.terms) <= _LONGEST_LOOSE:
+        return value
+    kept, by_monomial = [], defaultdict[Scalar, list[Scalar]](list)
+    for monomial, coefficient in value.terms.items():
+        unit = from_terms({monomial: ONE})
+        if symbols_of(unit) or not is_polynomial(coefficient):
+            kept.append(unit * coefficient)
+        elif isinstance(coefficient, Ratio):
+            for degrees, own in coefficient.numerator.terms():
+                powers = ring(len(coefficient.symbols)).term(1, degrees)
+                by_monomial[quotient(coefficient.symbols, powers, coefficient.denominator)].append(unit * to_mpq(own))
+        else:
+            by_monomial[ONE].append(unit * coefficient)
+    sums = ((powers, total(own), len(own) > _LONGEST_LOOSE) for powers, own in by_monomial.items())
+    return total([*kept, *(powers * (forms.as_atom(own) if is_long else own) for powers, own, is_long in sums)])

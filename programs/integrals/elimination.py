@@ -15,6 +15,7 @@ from exactprob.programs.integrals.factors import Factor
 from exactprob.programs.integrals.integration import Daring, integrated
 from exactprob.programs.integrals.regions import EVERYWHERE, Region
 from exactprob.programs.integrals.rules.shapes import NoClosedFormError
+from exactprob.programs.integrals.shearing import sheared
 
 _MOST_PERMUTED = 4
 
@@ -56,9 +57,17 @@ class Elimination:
     def reduced(self, parts: Sequence[Factor], late: Symbols, searches: bool) -> list[list[Factor]]:
         """Products whose sum is the integral. Symbols in `late` go last, other things being equal."""
         found, few = self._greedy(parts, late)
-        if not self._open(found) or not searches:
+        if not self._open(found):
             return [found]
-        found = self._best(few, found) if few else found
+        if few and searches:
+            found = self._best(few, found)
+        if (moved := sheared(found, symbols := self._open(found))) is not None:
+            # The ends of the old symbols say nothing about the new ones.
+            other = Elimination(self.context.box(self.context.symbols - symbols), self.kept)
+            if len(self._open(smaller := other._greedy(moved, late)[0])) < len(symbols):
+                return other.reduced(smaller, late, searches)
+        if not searches:
+            return [found]
         closed, left = (
             [own for own in found if own.symbols <= self.kept],
             [own for own in found if own.symbols - self.kept],

@@ -17,6 +17,7 @@ from exactprob.programs.integrals.algebra import (
     antiderivative,
     are_equal,
     coefficients,
+    compact,
     derivative,
     fresh,
     holds,
@@ -229,7 +230,7 @@ def _gaussian(shape: Shape, exponent: Coefficients) -> list[Term]:
     found = [] if is_idle else _by_parts(shape, horner(primitive[::-1], shape.x))
     if not entries[0]:
         return found
-    peak = Term(ONE, {special.PI: HALF}, exponent=c + b * centre / 2) * shape.raised(-a, -HALF)
+    peak = Term(ONE, {special.PI: HALF}, exponent=compact(c + b * centre / 2)) * shape.raised(-a, -HALF)
     return found + shape.times(entries[0] * (ONE if is_idle else _normal_mean(shape, centre, -a)), peak)
 
 
