@@ -12,6 +12,8 @@ from gmpy2 import mpq
 from exactprob.exact.closed import forms, special
 from exactprob.exact.closed.forms import Scalar, is_whole
 from exactprob.exact.closed.normal import is_zero
+from exactprob.exact.closed.ratios import Ratio
+from exactprob.exact.extremes.intervals import factors_of
 from exactprob.programs.integrals.algebra import (
     HALF,
     ONE,
@@ -181,12 +183,19 @@ class _Square:
         self.shape, self.a, self.s, self.u, self.turn = shape, a, s, u, turn
 
     def _root(self, value: Scalar) -> Scalar:
-        return root_of(value, self.shape.region)
+        return root_of(self._with_signs(value), self.shape.region)
+
+    def _with_signs(self, value: Scalar) -> Scalar:
+        """The value, once the sign is known of each square that can leave its root."""
+        for part, count in factors_of(value)[1] if isinstance(value, Ratio) else ():
+            if not count % 2:
+                self.shape.sign(part)
+        return value
 
     def _power(self, count: Scalar) -> Scalar:
         if self.u is None or is_zero(square := self.a * self.u * self.u + self.s):
             return ZERO
-        return self.shape.raised(square, count).value()
+        return self.shape.raised(square if is_whole(count) else self._with_signs(square), count).value()
 
     def _times_u(self, count: mpq) -> Scalar:
         if self.u is None:
@@ -223,5 +232,5 @@ class _Square:
         if self.shape.sign(self.a) < 0:
             scale = self._root(-self.a)
             return 2 * special.atan(scale * self.u / (self._root(self.s) + self._power(HALF))) / scale
-        scale, side = self._root(self.a), 1 if self.shape.sign(self.s) > 0 else self.shape.sign(self.u)
-        return side * special.log(side * scale * self.u + self._power(HALF)) / scale
+        scale, side, size = self._root(self.a), self.shape.sign(self.u), self._root(self.s * self.shape.sign(self.s))
+        return side and side * (special.log(side * scale * self.u + self._power(HALF)) - special.log(size)) / scale

@@ -6,7 +6,7 @@ import contextlib
 
 from exactprob.exact.closed import forms, special
 from exactprob.exact.closed.forms import Form, Scalar
-from exactprob.exact.closed.normal import is_zero
+from exactprob.exact.closed.normal import is_zero, root_spellings
 from exactprob.exact.closed.ratios import parameter
 from exactprob.programs.integrals import terms
 from exactprob.programs.integrals.algebra import (
@@ -95,14 +95,14 @@ def integral(term: Term, symbol: str, low: Limit, high: Limit, region: Region) -
 
 
 def _by_derivative(term: Term, shape: Shape, logarithm: special.Log) -> list[Term]:
-    """logⁿ u is a derivative of u^ε at ε = 0, which turns a kernel's Γ into digammas."""
+    """logⁿ u is a derivative of u^(ε − 1) at ε = 1, which turns a kernel's Γ into digammas."""
     if shape.degree > _HIGHEST_LOGARITHM or len(term.powers) > _MOST_DIFFERENTIATED_POWERS:
         raise NoClosedFormError
     epsilon, argument = parameter(name := "epsilon#"), logarithm.operands[0]
     if not all(shape.sign(line.power + 1) > 0 for line in shape.singular_lines):
         raise NoClosedFormError
-    near = shape.region.within(axis(name), ZERO, HALF**64) or shape.region
-    tilted = term * Term(ONE, {logarithm.form(): -shape.degree}) * terms.power(argument, epsilon, near)
+    near = shape.region.within(axis(name), ONE, 1 + HALF**64) or shape.region
+    tilted = term * Term(ONE, {logarithm.form(): -shape.degree}) * terms.power(argument, epsilon - 1, near)
     found = []
     for part in _inner([tilted], shape.symbol, shape.low, shape.high, near):
         fixed, moving = part.apart(name)
@@ -111,7 +111,7 @@ def _by_derivative(term: Term, shape: Shape, logarithm: special.Log) -> list[Ter
         value = moving.value()
         for _ in range(shape.degree):
             value = derivative(value, name)
-        found += terms.times(fixed, replaced(value, name, ZERO), shape.region)
+        found += terms.times(fixed, replaced(value, name, ONE), shape.region)
     return found
 
 
@@ -184,7 +184,9 @@ def _by_parts(shape: Shape, primitive: Scalar) -> list[Term]:
             ]
     if function is None or not primitive:
         return found
-    slope = derivative(function.form(), symbol) * primitive * -shape.degree
+    slope = derivative(function.form(), symbol)
+    # A root in a denominator has no rule.
+    slope = next(iter(root_spellings(slope)), slope) * primitive * -shape.degree
     rest = terms.times(whole * Term(ONE, {function.form(): -1}), slope, region)
     return found + _inner(list(terms.collected(rest)), symbol, shape.low, shape.high, region)
 
