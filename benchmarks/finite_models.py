@@ -71,7 +71,7 @@ def brp(chunks=64, retries=5):
 @model
 def birthdays():
     a, b, c = UniformInt(1, 365), UniformInt(1, 365), UniformInt(1, 365)
-    return a == b or a == c or b == c
+    return a in (b, c) or b == c
 
 
 @model
