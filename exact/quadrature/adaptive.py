@@ -30,7 +30,7 @@ from exactprob.exact.quadrature.discs import log_size
 from exactprob.exact.quadrature.regions import Box, Region, Span, patches
 from exactprob.support.progress import report, seconds_left
 
-# In the microseconds that charts count. One variable gets more for more digits.
+# In the microseconds that charts count. It grows with the square of the bits, from 100 on.
 BUDGET = 20e6
 _FIRST_BITS = 10
 _GUARD_BITS = 64
@@ -107,11 +107,11 @@ class Quadrature:
         """Balls that aim at an error of 2^(−bits) times ∫|f|, or times its floor if that is more.
 
         They are wider, or not finite, if the budget or the time runs out. None is an integral proved not to converge
-        absolutely. Work is kept for the next call.
+        absolutely. Work is kept for the next call, and counts against its budget.
         """
         self._floors = [log_size(floor) for floor in floors] or self._floors
-        budget *= max(1, bits / 128) ** 2 if self._dimension < 2 else 1
-        end, stage, reserve = self.work + budget, min(bits, max(_FIRST_BITS, self._bits)), seconds_left() / 5
+        end = budget * (max(1, bits / 100) ** 2 if bits > _FIRST_BITS else 1 / 2)
+        stage, reserve = min(bits, max(_FIRST_BITS, self._bits)), seconds_left() / 5
         while True:
             before = self.work, sum(chart.grid_work for chart in self._charts)
             is_done = self._run_stage(stage, end, reserve if reserve < math.inf else 0)

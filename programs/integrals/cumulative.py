@@ -47,19 +47,16 @@ class Curve:
         atoms = sorted(atoms, key=lambda atom: IN_ORDER(atom[0]))
         self._positions = [position for position, _ in atoms]
         self._enclosures = Enclosures([evidence, *(weight for _, weight in atoms)])
-        self._known_weights: tuple[float, list[arb]] = 0, []
         self._centre = mpq(centre if math.isfinite(centre) else 1)
         # Points at which the weight below is known, with its bits.
         self._anchors: list[tuple[mpq, int, arb]] = []
 
     def _weights(self, bits: int) -> list[arb]:
         """The evidence, and then the atoms' weights."""
-        if self._known_weights[0] < bits:
-            balls = [ball for ball in self._enclosures.balls(bits + 2) if ball is not None and ball.is_finite()]
-            if len(balls) <= len(self._positions) or not balls[0] > 0:
-                raise LimitError("quadrature could not bound the evidence away from 0 and from infinity")
-            self._known_weights = math.inf if self._enclosures.is_exhausted else bits, balls
-        return self._known_weights[1]
+        balls = [ball for ball in self._enclosures.balls(bits + 2) if ball is not None and ball.is_finite()]
+        if len(balls) <= len(self._positions) or not balls[0] > 0:
+            raise LimitError("quadrature could not bound the evidence away from 0 and from infinity")
+        return balls
 
     def _weight_below(self, point: mpq, bits: int, floor: arb = _NO_FLOOR) -> arb:
         density = self._density

@@ -6,6 +6,8 @@ even one is finite, or else if its positive and its negative part are.
 
 from __future__ import annotations
 
+import contextlib
+import itertools
 import math
 from collections.abc import Iterator, Sequence
 from enum import Enum
@@ -32,12 +34,13 @@ from exactprob.programs.integrals.signs import cases, sign_in
 from exactprob.programs.integrals.totals import Product, Total
 from exactprob.programs.integrals.valuing import Quantity, Valuing
 from exactprob.programs.integrals.weights import Weight
-from exactprob.support.errors import InputError
+from exactprob.support.errors import InputError, LimitError
 
 # The places of some returned values, each with its power.
 Powers = tuple[tuple[int, int], ...]
 
 _HIGHEST_EXPANDED_ORDER = 12
+_SHARED_SLOTS = 4
 _MOST_EXPANDED = 4
 
 
@@ -71,6 +74,8 @@ class Moments:
     def __init__(self, measure: Measure, valuing: Valuing, evidence: Total) -> None:
         self.measure, self.valuing, self.evidence = measure, valuing, evidence
         self._totals: dict[tuple[Powers, int], Total] = {}
+        self._answers: dict[Powers, Total | Missing] = {}
+        self._shared: set[int] = set()
 
     def _total(self, powers: Powers, side: int = 0) -> Total:
         """Of the product, or of the size of its part with one sign."""
@@ -138,20 +143,39 @@ class Moments:
                 return False
         return True
 
+    def _share_nodes(self, slot: int) -> None:
+        """One quadrature gives the evidence and four moments of several values for little more than the first."""
+        start = slot - slot % _SHARED_SLOTS
+        slots = range(start, min(start + _SHARED_SLOTS, len(self.measure.parts[0].values)))
+        if self.evidence.integrals and start not in self._shared:
+            self._shared.add(start)
+            totals = [self.evidence]
+            for own, order in itertools.product(slots, range(1, 5)):
+                # What has no moments, or is past a limit, says so when it is asked for.
+                with contextlib.suppress(InputError, LimitError):
+                    totals.append(self._total(((own, order),)))
+            self.valuing.batch(totals)
+
     def total(self, powers: Powers) -> Total | Missing:
+        if powers not in self._answers:
+            self._share_nodes(powers[0][0])
+            self._answers[powers] = self._proved(powers)
+        return self._answers[powers]
+
+    def _proved(self, powers: Powers) -> Total | Missing:
         if self._is_plain(powers):
             total = self._total(powers)
             return total if self.valuing.converge([self.evidence, total])[1] else Missing.ABOVE
         order = sum(count for _, count in powers)
         evens = [self._total(((slot, order + order % 2),)) for slot, _ in powers]
         may_converge = not any(own.is_infinite for own in evens)
-        if may_converge and all(self.valuing.converge([self.evidence, total := self._total(powers), *evens])):
+        if may_converge and self.valuing.are_bounded([self.evidence, total := self._total(powers), *evens]):
             return total
         above, below = self._total(powers, 1), self._total(powers, -1)
         is_finite_above, is_finite_below = self.valuing.converge([above, below])
         if not (is_finite_above and is_finite_below):
             return Missing(is_finite_below - is_finite_above)
-        if not (total := self._total(powers)).integrals and not total.is_infinite:
+        if not (total := self._total(powers)).integrals and self.valuing.are_bounded([total, above, below]):
             return total
         negated = (own._replace(integrand=_negated(own.integrand)) for own in below.integrals)
         return Total(above.closed - below.closed, (*above.integrals, *negated))

@@ -10,13 +10,14 @@ from exactprob.exact.closed.balls import ball_of
 from exactprob.exact.closed.forms import Scalar
 from exactprob.exact.precision import working_precision
 from exactprob.exact.quadrature import formulas
-from exactprob.exact.quadrature.adaptive import Quadrature
+from exactprob.exact.quadrature.adaptive import BUDGET, Quadrature
 from exactprob.exact.quadrature.formulas import Formula
 from exactprob.exact.quadrature.regions import Region
 from exactprob.exact.quadrature.rewriting import FormulaFold
 from exactprob.programs.integrals.totals import Integral, Product, Total
 
 _GUARD_BITS = 64
+_CHEAP_WORK = BUDGET / 10
 _MOST_CLOSED_BITS = 2**14
 
 
@@ -53,26 +54,21 @@ class Enclosures:
     """Balls around several totals. Asking again for more bits builds on the work done."""
 
     def __init__(self, totals: Sequence[Total]) -> None:
-        self._totals = totals
-        sums = [() if total.is_infinite else total.integrals for total in totals]
-        self._quadrature = Quadrature(regions_of(sums), len(totals))
+        self._totals, self._balls, self.bits = totals, list[arb | None](), 0
+        self._quadrature = Quadrature(regions_of([total.integrals for total in totals]), len(totals))
 
     @property
-    def is_exhausted(self) -> bool:
-        """Whether the last call fell short of its bits, so that asking for more would gain little."""
-        return self._quadrature.is_exhausted
+    def is_costly(self) -> bool:
+        return self._quadrature.work > _CHEAP_WORK
 
     def balls(self, bits: int) -> list[arb | None]:
         """Each to about so many bits of the integral of its absolute value, if the budget allows.
 
         None is proved not to converge absolutely. A ball that is not finite says that nothing was proved.
         """
-        closed = [closed_ball(total.closed, bits) for total in self._totals]
-        balls = self._quadrature.enclose(bits, closed)
-        with working_precision(bits + _GUARD_BITS):
-            parts = zip(self._totals, closed, balls, strict=True)
-            return [None if total.is_infinite or ball is None else own + ball for total, own, ball in parts]
-
-
-def enclose(totals: Sequence[Total], bits: int) -> list[arb | None]:
-    return Enclosures(totals).balls(bits)
+        if bits > self.bits:
+            closed = [closed_ball(total.closed, bits) for total in self._totals]
+            balls, self.bits = self._quadrature.enclose(bits, closed), bits
+            with working_precision(bits + _GUARD_BITS):
+                self._balls = [None if ball is None else own + ball for own, ball in zip(closed, balls, strict=True)]
+        return self._balls

@@ -184,7 +184,7 @@ class IntegralSolution:
         totals = {key: own for key in keys if _has_weight(own := self._chance("==", key), self._valuing)}
         if len(totals) <= most:
             return list(totals)
-        sizes = dict(zip(totals, self._valuing.balls(list(totals.values())), strict=True))
+        sizes = dict(zip(totals, self._valuing.finite_balls(list(totals.values())), strict=True))
         kept = set(sorted(totals, key=lambda key: -sizes[key].mid())[:most])
         return [key for key in totals if key in kept]
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from typing import Protocol, TypeVar
+from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from flint import arb
 from gmpy2 import mpq
@@ -24,9 +24,13 @@ from exactprob.programs.core.solutions import Options
 from exactprob.programs.integrals.remainders import PROBABILITY, ball_between, widened
 from exactprob.programs.integrals.totals import Total
 
+if TYPE_CHECKING:
+    from exactprob.programs.integrals.numerical import Enclosures
+
 Quantity = TypeVar("Quantity", Scalar, arb)
 
 _SPARE_BITS = 12
+_ROUGH_BITS = 10
 _FLOAT_DIGITS = 15
 _MOST_REFINEMENTS = 2
 _LONGEST_TIDIED = 3_000
@@ -59,29 +63,43 @@ class Valuing:
         self.bits = math.ceil(self.digits * math.log2(10)) + _SPARE_BITS
         # The weight of the runs that a loop left unfinished.
         self.lost: Total | None = None
-        self._balls: dict[int, tuple[Total, int, arb | None]] = {}
+        # By the id of a total, which its batch keeps alive: the batch, and the total's place in it.
+        self._places: dict[int, tuple[Enclosures, int]] = {}
 
-    def balls(self, totals: Sequence[Total], bits: int | None = None) -> list[arb | None]:
+    def batch(self, totals: Sequence[Total]) -> None:
+        """From now on these share their nodes, but for those that have their digits already."""
+        places = ((own, self._places.get(id(own))) for own in totals if own.integrals)
+        if fresh := {id(own): own for own, place in places if not place or place[0].bits <= _ROUGH_BITS}:
+            from exactprob.programs.integrals.numerical import Enclosures
+
+            enclosures = Enclosures(list(fresh.values()))
+            self._places |= {key: (enclosures, index) for index, key in enumerate(fresh)}
+
+    def balls(self, totals: Sequence[Total], bits: int = _ROUGH_BITS) -> list[arb | None]:
         """None for one that does not converge absolutely."""
-        bits = bits or self.bits
-        missing = {id(own): own for own in totals if own.integrals and self._balls.get(id(own), (own, 0))[1] < bits}
-        if missing:
-            from exactprob.programs.integrals.numerical import enclose
+        self.batch([own for own in totals if id(own) not in self._places])
 
-            for (key, own), ball in zip(missing.items(), enclose(list(missing.values()), bits), strict=True):
-                self._balls[key] = own, bits, ball
-        return [
-            None if own.is_infinite else self._balls[id(own)][2] if own.integrals else _ball(own.closed, bits)
-            for own in totals
-        ]
+        def ball(total: Total) -> arb | None:
+            if not total.integrals:
+                return None if total.is_infinite else _ball(total.closed, max(bits, self.bits))
+            enclosures, index = self._places[id(total)]
+            return enclosures.balls(bits)[index]
+
+        return list(map(ball, totals))
 
     def finite_balls(self, totals: Sequence[Total], bits: int | None = None) -> list[arb]:
         """Of totals that are known to converge."""
-        return [own for own in self.balls(totals, bits) if own is not None]
+        return [arb(0, math.inf) if own is None else own for own in self.balls(totals, bits or self.bits)]
+
+    def are_bounded(self, totals: Sequence[Total]) -> bool:
+        """Whether all are proved to converge."""
+        balls = self.balls([own for own in totals if own.integrals])
+        return not any(own.is_infinite for own in totals) and all(own is not None and own.is_finite() for own in balls)
 
     def converge(self, totals: Sequence[Total]) -> list[bool]:
-        self.balls([own for own in totals if own.integrals])
-        return [not own.is_infinite and (not own.integrals or self._balls[id(own)][2] is not None) for own in totals]
+        """False for those that are proved not to. Where nothing is proved, the answer will have no ends."""
+        balls = iter(self.balls([own for own in totals if own.integrals]))
+        return [next(balls) is not None if own.integrals else not own.is_infinite for own in totals]
 
     def quotients(
         self,
@@ -120,6 +138,10 @@ class Valuing:
                 ball = formula(balls)
             # Differences lose digits. What seems to be 0 gets one more try, since it may well be 0.
             if ball_decimal(ball, self.digits) is not None or (0 in ball and bits > self.bits):
+                break
+            # In several variables, the last few digits are not worth another pass.
+            is_costly = any(self._places[id(own)][0].is_costly for own in totals if own.integrals)
+            if is_costly and (ball.rel_accuracy_bits() > self.bits - 3 * _SPARE_BITS or len(totals) <= 2):
                 break
             bits += min(self.bits, max(_SPARE_BITS, self.bits - ball.rel_accuracy_bits()))
         return self.enclosed(ball)

@@ -12,7 +12,7 @@ from exactprob.exact.closed import forms, special
 from exactprob.exact.closed.balls import ball_ends
 from exactprob.exact.closed.ratios import parameter
 from exactprob.programs.integrals.cumulative import Curve
-from exactprob.programs.integrals.numerical import enclose
+from exactprob.programs.integrals.numerical import Enclosures
 from exactprob.programs.integrals.totals import Integral, Total
 
 x, y, q = map(parameter, "xyq")
@@ -43,7 +43,7 @@ def beta(a, b):
 def test_totals_share_a_region_and_keep_their_closed_parts():
     heavy = [total(integral("x", [x], x**k, {1 + x * x: mpq(-3, 2)})) for k in range(3)]
     poisson = integral("", [x + HALF], powers={mpq(3): x}, gammas={x + 1: -1}, counts="x")
-    mass, mean, square, series = enclose([*heavy, Total(-forms.exp(mpq(3)) + 2, (poisson,))], 60)
+    mass, mean, square, series = Enclosures([*heavy, Total(-forms.exp(mpq(3)) + 2, (poisson,))]).balls(60)
     assert square is None
     for ball, value in ((mass, 1), (mean, 1), (series, 2)):
         assert value in ball and ball.rel_accuracy_bits() > 54
