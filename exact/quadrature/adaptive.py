@@ -234,7 +234,7 @@ class Quadrature:
             return None
         if leaf.conditions and (leaf.errors[position] < math.inf or is_bounded):
             return self._cut_at_boundary(leaf, axes)
-        if any(map(end_of, box)) and not leaf.is_smooth[position]:
+        if not leaf.is_smooth[position] and splitting.is_singular(chart, box, position):
             axis = splitting.tail_axis(chart, box, position, axes, leaf.depths)
             return self._blow_up(leaf) if axis is None else self._cut(leaf, axis)
         rough = [axis for axis in rough if axis in axes] or axes

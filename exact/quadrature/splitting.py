@@ -17,7 +17,7 @@ from exactprob.exact.quadrature.regions import Box, Span
 # An end is followed to 2 to this power, or to its reciprocal.
 _DEEPEST = 2**18
 _MOST_BLOW_UPS = 3
-_FAR = 2**64
+_FAR = 2**32
 _MOST_ROOT_TESTS = 40
 
 
@@ -26,12 +26,12 @@ def _octave(value: mpq) -> int:
 
 
 def halves(span: Span, is_count: bool) -> tuple[Span, Span] | None:
-    """The part with the end comes last. Its exponent doubles each time, so a power law needs few cuts."""
+    """The part with the end comes last. Its exponent grows geometrically, so a power law needs few cuts."""
     low, high = span
     if high == math.inf:
-        cut = low * max(low, 2) if low else mpq(1)
+        cut = low * 2 ** max(1, _octave(low) // 2) if low else mpq(1)
     elif not low:
-        cut = high * min(high, mpq(1, 2))
+        cut = high / 2 ** max(1, -_octave(high))
     else:
         cut = mpq(2) ** ((_octave(low) + _octave(high) + 1) // 2) if is_logarithmic(span) else (low + high) / 2
         cut = cut if low < cut < high else (low + high) / 2
@@ -46,51 +46,51 @@ def with_span(box: Box, axis: int, span: Span) -> Box:
     return (*box[:axis], span, *box[axis + 1 :])
 
 
-def _narrowed(span: Span) -> Span:
-    """A sliver near the middle of a span that has no end."""
+def _after_cuts(span: Span) -> Span:
+    """The far part of a span with an end, or a sliver near the middle of any other."""
+    if end := end_of(span):
+        return Span(span.low * _FAR, math.inf) if end > 0 else Span(span.low, span.high / _FAR)
     parts = halves(span, False)
-    return Span(parts[0].high, parts[0].high * (1 + mpq(1, _FAR))) if parts else span
+    return Span(parts[0].high, parts[0].high + min(span.low, span.high - span.low) / _FAR) if parts else span
 
 
-def _length(span: Span) -> float:
-    return math.log(2) * _octave(span.high - span.low)
+def _roughness(chart: Chart, box: Box, position: int, axis: int, radius: int) -> float:
+    """The logarithm of the integrand's bound when one axis alone varies."""
+    disc = chart.discs(box, [radius * (own == axis) for own in range(len(box))])[position]
+    return math.inf if disc is None else log_size(disc.largest())
 
 
 def roughest_axis(chart: Chart, box: Box, position: int, axes: Sequence[int], depths: Sequence[int]) -> int:
-    """The axis along which the integrand's bound grows most when it alone varies."""
+    if len(axes) == 1:
+        return axes[0]
+    return max(axes, key=lambda axis: (_roughness(chart, box, position, axis, 2), -depths[axis]))
 
-    def roughness(axis: int) -> tuple[float, int]:
-        disc = chart.discs(box, [2 * (own == axis) for own in range(len(box))])[position]
-        return math.inf if disc is None else log_size(disc.largest()), -depths[axis]
 
-    return max(axes, key=roughness) if len(axes) > 1 else axes[0]
+def is_singular(chart: Chart, box: Box, position: int) -> bool:
+    """Whether the box is unbounded, or seems to have a singularity where a coordinate is 0."""
+    ends = [(axis, end) for axis, span in enumerate(box) if (end := end_of(span))]
+    return any(end > 0 for _, end in ends) or any(
+        _roughness(chart, box, position, axis, 1) == math.inf for axis, _ in ends
+    )
 
 
 def tail_axis(chart: Chart, box: Box, position: int, axes: Sequence[int], depths: Sequence[int]) -> int | None:
-    """The axis whose cut does most for the real bound, or None if no cut would make it finite."""
+    """The axis on which many cuts would do most for the real bound, or None if no cuts would make it finite."""
 
-    def level(probe: Box) -> float:
-        return log_size(chart.tails(probe, [position])[0].ball.rad())
+    def level(cut: Sequence[int]) -> float:
+        probe = tuple(_after_cuts(span) if axis in cut else span for axis, span in enumerate(box))
+        # A sliver stands for all of its span.
+        inner = [axis for axis in cut if axis >= chart.patch.counts and not end_of(box[axis])]
+        lost = sum(_octave((box[a].high - box[a].low) / (probe[a].high - probe[a].low)) for a in inner) * math.log(2)
+        return log_size(chart.tails(probe, [position])[0].ball.rad()) + lost
 
     if len(axes) == 1:
         return axes[0]
-    levels, far = {}, box
-    for axis in axes:
-        span = box[axis]
-        if end := end_of(span):
-            parts = halves(span, axis < chart.patch.counts)
-            levels[axis] = level(with_span(box, axis, parts[1])) if parts else math.inf
-            far = with_span(far, axis, Span(span.low * _FAR, math.inf) if end > 0 else Span(span.low, span.high / _FAR))
-        else:
-            sliver = _narrowed(span)
-            lost = _length(span) - (0 if axis < chart.patch.counts else _length(sliver))
-            # An end must be pushed in any case, so it wins unless another axis is far looser.
-            levels[axis] = level(with_span(box, axis, sliver)) + lost + 3
-            far = with_span(far, axis, sliver)
+    levels = {axis: level([axis]) for axis in axes}
     if min(levels.values()) < math.inf:
         return min(axes, key=lambda axis: (levels[axis], depths[axis]))
-    ends = sum(bool(end_of(span)) for span in box[chart.patch.counts :])
-    if ends > 1 and chart.blow_ups < _MOST_BLOW_UPS and level(far) == math.inf:
+    ends = [axis for axis in axes if axis >= chart.patch.counts and end_of(box[axis])]
+    if len(ends) > 1 and chart.blow_ups < _MOST_BLOW_UPS and level(axes) == math.inf:
         return None
     return min(axes, key=depths.__getitem__)
 
