@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import assert_never
 
 from exactprob.programs.core import statements as core
-from exactprob.programs.core.expressions import Expression, Operation, Sample, Variable, has_draws, is_operation
+from exactprob.programs.core.expressions import Expression, Operation, Sample, Variable, is_operation
 from exactprob.programs.core.operators import TESTS, Operator, computed, is_true
 from exactprob.programs.core.solutions import NoRuleError
 from exactprob.programs.distributions.base import DiscreteDistribution
@@ -29,6 +29,17 @@ from exactprob.programs.finite.dataflow import (
     sliced,
     wires,
 )
+from exactprob.programs.finite.decisions import (
+    Decision,
+    Hoisted,
+    has_harmless_arguments,
+    hoisted,
+    is_harmless,
+    measurement,
+    split_draw,
+    split_measurement,
+    tabulated,
+)
 from exactprob.programs.finite.loops.counters import POWERS
 from exactprob.programs.limits import MAX_INSTRUCTIONS
 from exactprob.support.progress import report
@@ -36,6 +47,7 @@ from exactprob.support.progress import report
 _ASSOCIATIVE = frozenset(("+", "*", "min", "max", "and", "or"))
 # A loop whose guard is still a true constant after so many passes is left to be explored.
 MOST_KNOWN_PASSES = 20_000
+_DEEPEST_ASSUMPTION = 2
 
 
 class Builder:
@@ -48,7 +60,7 @@ class Builder:
         self.values = dict(values or {})
         self._is_whole_program = values is None
         self._computed: dict[tuple[Operand, ...], Wire] = {}
-        self._makers: dict[Wire, Compute] = {}
+        self._makers: dict[Operand, Compute] = {}
         self._overwritten: dict[str, Operand] = {}
 
     def block(self, block: core.Block, path: Operand = 1) -> None:
@@ -101,7 +113,8 @@ class Builder:
         if operator in ("and", "or"):
             operands = tuple(map(self.truth, operands))
         elif operator == "if":
-            operands = self.truth(operands[0]), *operands[1:]
+            condition = self.truth(operands[0])
+            operands = condition, self._assuming(condition, operands[1], _DEEPEST_ASSUMPTION), operands[2]
         simpler = _simplified(operator, operands)
         return self._shared(operator, operands) if simpler is None else simpler
 
@@ -109,6 +122,18 @@ class Builder:
         if isinstance(operand, Wire):
             return operand if operand.is_truth else self._shared("and", (operand,))
         return int(is_true(operand))
+
+    def _assuming(self, condition: Operand, value: Operand, depth: int) -> Operand:
+        """A value where `index == k` holds, with entry k for a `select` by that index. So a[i] += 1 keeps a apart."""
+        test, maker = self._makers.get(condition), self._makers.get(value)
+        if not test or not maker or test.operator != "==" or isinstance(test.operands[1], Wire):
+            return value
+        if maker.operator == "select" and maker.operands[0] is test.operands[0]:
+            return self.compute("select", test.operands[1], *maker.operands[1:])
+        if not depth or len(maker.operands) > 2:
+            return value
+        operands = tuple([self._assuming(condition, operand, depth - 1) for operand in maker.operands])
+        return value if operands == maker.operands else self.compute(maker.operator, *operands)
 
     def _shared(self, operator: Operator, operands: tuple[Operand, ...]) -> Wire:
         if (wire := self._computed.get(key := (operator, *operands))) is None:
@@ -141,10 +166,10 @@ class Builder:
         places = range(1, len(entries) + 1)
         if not isinstance(index, Wire):
             return self.operand(entries[int(computed(operator, index, *places)) - 1], path)  # type: ignore[arg-type]
-        if not any(map(_needs_path, entries)):
+        if all(map(is_harmless, entries)):
             return self.compute(operator, index, *(self.operand(entry, path) for entry in entries))
         place = self.compute("if", path, self.compute(operator, index, *places), 0)
-        samples = [entry for entry in entries if isinstance(entry, Sample) and _is_simple(entry)]
+        samples = [entry for entry in entries if isinstance(entry, Sample) and has_harmless_arguments(entry)]
         if len(samples) == len(entries):
             return self._draw(place, [self._option(sample, path) for sample in samples])
         paths = (self.compute("==", place, own) for own in places)
@@ -152,27 +177,35 @@ class Builder:
 
     def _observe(self, condition: Expression, path: Operand) -> None:
         for part in condition.operands if is_operation(condition, "and") else (condition,):
-            if measured := _measurement(part):
+            if measured := measurement(part):
                 self.instructions.append(Draw(None, path, [self._option(measured[0], path, measured[1])]))
                 continue
             pending = [self.truth(self.operand(part, path))]
             while pending:
                 truth = pending.pop()
-                maker = self._makers.get(truth) if isinstance(truth, Wire) else None
+                maker = self._makers.get(truth)
                 if maker and maker.operator == "and" and len(maker.inputs) == 2:
                     pending += reversed(maker.operands)
                 elif (holds := self.compute("or", self.compute("not", path), truth)) != 1:
                     self.instructions.append(Filter(holds))
 
     def _branch(self, branch: core.Branch, path: Operand) -> None:
-        if (target := _decided(branch)) is not None:
-            options: list[Option] = []
-            selector = self.compute("if", path, self._selector((branch,), options), 0)
-            if target:
-                self._assign(target, self._draw(selector, options))
-            else:
-                self.instructions.append(Draw(None, selector, options))
+        drawn = f"#drawn {len(self.instructions)}"
+        if found := hoisted(branch, split_measurement):
+            self.instructions.append(Draw(None, *self._selection(found, path)))
+        elif found := hoisted(branch, functools.partial(split_draw, Variable(drawn))):
+            self.values[drawn] = self._draw(*self._selection(found, path))
+        else:
+            self._arms(branch, path)
             return
+        # Hoisting again and again from long arms would be quadratic, and would nest as deep as they are long.
+        for statement in found.rest:
+            if isinstance(statement, core.Branch):
+                self._arms(statement, path)
+            else:
+                self.block((statement,), path)
+
+    def _arms(self, branch: core.Branch, path: Operand) -> None:
         arms: list[tuple[Operand, dict[str, Operand]]] = []
         for guard, body in (*branch.arms, (1, branch.otherwise)):
             if (truth := self.truth(self.operand(guard, path))) == 0:
@@ -196,18 +229,20 @@ class Builder:
         self._overwritten = outer
         return changes
 
-    def _selector(self, block: core.Block, options: list[Option]) -> Operand:
-        """The number of the leaf that a row reaches in a tree of `_decided` branches."""
-        (statement,) = block
-        if isinstance(statement, core.Branch):
-            selector = self._selector(statement.otherwise, options)
-            for guard, body in reversed(statement.arms):
-                selector = self.compute("if", self.operand(guard, 1), self._selector(body, options), selector)
-            return selector
-        leaf = _leaf(statement)
-        assert leaf is not None
-        options.append(self._option(leaf[1], 1, leaf[2]))
-        return len(options)
+    def _selection(self, found: Hoisted, path: Operand) -> tuple[Operand, list[Option]]:
+        options = [self._option(sample, 1, observed) for sample, observed in found.draws]
+        return self.compute("if", path, self._selector(found.decision), 0), options
+
+    def _selector(self, decision: Decision | int) -> Operand:
+        if isinstance(decision, int):
+            return decision
+        *arms, selector = map(self._selector, decision.arms)
+        if table := tabulated(decision.guards):
+            entries = [selector if arm is None else arms[arm] for arm in table.arms]
+            return self.compute("select", self.operand(table.index, 1), *entries)
+        for guard, arm in zip(reversed(decision.guards), reversed(arms), strict=True):
+            selector = self.compute("if", self.operand(guard, 1), arm, selector)
+        return selector
 
     def _while(self, loop: core.While, path: Operand) -> None:
         guard = self.truth(self.operand(loop.guard, path))
@@ -303,47 +338,3 @@ def _simplified(operator: Operator, operands: tuple[Operand, ...]) -> Operand | 
     ):
         return other
     return 0 if (operator, constant) == ("*", 0) else None
-
-
-def _needs_path(expression: Expression) -> bool:
-    return isinstance(expression, (Operation, Sample)) and (has_draws(expression) or _has_power(expression))
-
-
-def _has_power(expression: Expression) -> bool:
-    if isinstance(expression, Sample):
-        return any(map(_has_power, expression.arguments))
-    return isinstance(expression, Operation) and (
-        expression.operator == "**" or any(map(_has_power, expression.operands))
-    )
-
-
-def _is_simple(sample: Sample) -> bool:
-    return not any(map(_needs_path, sample.arguments))
-
-
-def _measurement(condition: Expression) -> tuple[Sample, Expression] | None:
-    """The draw and the value of `draw == value`."""
-    if is_operation(condition, "=="):
-        for sample, value in condition.operands, condition.operands[::-1]:
-            if isinstance(sample, Sample) and not has_draws(value):
-                return sample, value
-    return None
-
-
-def _leaf(statement: core.Statement) -> tuple[str, Sample, Expression] | None:
-    """The target, the draw and the observed value of a statement that is one draw. An observation's target is ""."""
-    if isinstance(statement, core.Assign) and isinstance(statement.value, Sample):
-        return (statement.target, statement.value, 0) if _is_simple(statement.value) else None
-    measured = _measurement(statement.condition) if isinstance(statement, core.Observe) else None
-    return ("", *measured) if measured and _is_simple(measured[0]) and not _needs_path(measured[1]) else None
-
-
-def _decided(statement: core.Statement) -> str | None:
-    """The one target of a tree of branches whose leaves are single draws, as a table of a Bayesian network is."""
-    if not isinstance(statement, core.Branch):
-        return leaf[0] if (leaf := _leaf(statement)) else None
-    bodies = core.blocks(statement)
-    if any(len(body) != 1 for body in bodies) or any(_needs_path(guard) for guard, _ in statement.arms):
-        return None
-    targets = {_decided(body[0]) for body in bodies}
-    return targets.pop() if len(targets) == 1 else None

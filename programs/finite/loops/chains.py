@@ -9,7 +9,7 @@ from __future__ import annotations
 import heapq
 import itertools
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -98,6 +98,7 @@ class _Graph:
         ranks, rising = np.array(self.ranks), inside & (powers > 0)
         self.has_growing_cycle = bool((ranks[sources[rising]] == ranks[targets[rising]]).any())
         self._systems: dict[int, System | None] = {}
+        self._shapes: dict[Hashable, System] = {}
 
     def _find_components(self) -> None:
         """Tarjan's algorithm. Cost: O(edges)."""
@@ -129,7 +130,7 @@ class _Graph:
                         del open_states[numbers[state] - 1 :]
                         self.members[rank] = state
                         if len(group) > 1:
-                            self.groups[rank] = group
+                            self.groups[rank] = sorted(group)
                         for member in group:
                             self.ranks[member], lows[member] = rank, done
 
@@ -177,20 +178,27 @@ class _Graph:
                 stays = self.weights[first + own.index(state)]
                 return ((state, arrivals / (1 - stays)),) if stays != 1 else ()
             return ((state, arrivals),)
+        group = self.groups[rank]
         if rank not in self._systems:
-            self._systems[rank] = self._system(rank)
-        entering = {state: pending.pop(state) for state in self.groups[rank] if state in pending}
-        return system.visits(entering).items() if (system := self._systems[rank]) else ()
+            self._systems[rank] = self._system(group)
+        entering = {place: pending.pop(state) for place, state in enumerate(group) if state in pending}
+        if (system := self._systems[rank]) is None:
+            return ()
+        return [(group[place], visits) for place, visits in system.visits(entering).items()]
 
-    def _system(self, rank: int) -> System | None:
-        group, offsets, targets = self.groups[rank], self.offsets, self.targets
-        members = set(group)
-        if all(members.issuperset(targets[offsets[state] : offsets[state + 1]]) for state in group):
+    def _system(self, group: list[int]) -> System | None:
+        """Components that differ only in variables that do not steer them are equal, and share one."""
+        offsets, middles, targets = self.offsets, self.middles, self.targets
+        places = dict(zip(group, itertools.count()))
+        if all(target in places for state in group for target in targets[offsets[state] : offsets[state + 1]]):
             return None
-        edges = {state: range(offsets[state], self.middles[state]) for state in group}
-        return System(
-            {v: {targets[e]: self.weights[e] for e in own if targets[e] in members} for v, own in edges.items()}
-        )
+        rows = [slice(offsets[state], middles[state]) for state in group]
+        shape = tuple([(*map(places.get, targets[row]), *map(id, self.weights[row])) for row in rows])
+        if shape not in self._shapes:
+            edges = (zip(targets[row], self.weights[row], strict=True) for row in rows)
+            out = [{places[target]: weight for target, weight in own if target in places} for own in edges]
+            self._shapes[shape] = System(dict(enumerate(out)))
+        return self._shapes[shape]
 
 
 def _ranked(weights: Weights) -> tuple[np.ndarray, Weights]:

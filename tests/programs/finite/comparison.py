@@ -15,6 +15,7 @@ from exactprob.programs.finite import (
     building,
     columns,
     compiled,
+    decisions,
     elimination,
     factors,
     forward,
@@ -33,6 +34,7 @@ FORCINGS = {
     "sorting": [(columns, "KEYS_PER_ROW", 0), (columns, "SPARE_KEYS", 0)],
     "masks": [(operations, "MOST_BRANCHING_ROWS", 0)],
     "blocks": [(tables, "BLOCK_ROWS", 3), (forward, "BUFFER_BYTES", 1500)],
+    "tables": [(decisions, "FEWEST_TABULATED_GUARDS", 0)],
     "gmp": [(weights, "MOST_PYTHON_BITS", 0)],
     "rules": [(independent, "MOST_PAIRS_PER_ROW", 0), (independent, "MOST_LISTED_PAIRS", 0)],
     "elimination": [

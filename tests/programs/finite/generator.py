@@ -98,10 +98,15 @@ class Generator:
         if kind == 6:
             return Assign("text", apply("select", self.value(0), "yes", "", "no"))
         if kind == 7:
-            leaf = self.pick([self.measurement, lambda: Assign(name, self.draw())])
+            moved = self.small(3, apply("+", self.variable(), self.draw()))
+            leaves = [self.measurement, lambda: Assign(name, self.draw()), lambda: Assign(self.pick(NAMES), moved)]
+            leaf = self.pick([*leaves, lambda: self.pick(leaves)()])
             return self.table(leaf, 1)
         if kind == 8:
-            return Assign(name, self.draw())
+            index = self.variable()
+            changed = self.small(3, apply("+", apply("select", index, *map(Variable, NAMES[:3])), 1))
+            element = apply("if", apply("==", index, self.random.randint(0, 3)), changed, Variable(name))
+            return Assign(name, self.pick([self.draw(), element]))
         if kind < 11:
             arms = tuple((self.test(), self.block(depth - 1, in_loop)) for _ in range(self.random.randint(1, 2)))
             return Branch(arms, self.pick([(), self.block(depth - 1, in_loop)]))
