@@ -98,12 +98,6 @@ def lower_function(
         return finished(machine, {target: scalar_result(machine, value)}).body
 
 
-def is_python_file(source: object) -> bool:
-    """Whether something names a Python file, as FILE.py or FILE.py:NAME."""
-    name = os.fspath(source) if isinstance(source, str | os.PathLike) else ""
-    return "\n" not in name and split_name(name)[0].lower().endswith(".py") and "#" not in name.rpartition("/")[2]
-
-
 def split_name(path: PathLike) -> tuple[str, str | None]:
     file, _, name = os.fspath(path).rpartition(":")
     return (file, name) if file.lower().endswith(".py") else (os.fspath(path), None)

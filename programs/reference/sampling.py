@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import bisect
+import itertools
 import math
 import random
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator
 from typing import NamedTuple, assert_never
 
 import gmpy2
@@ -16,47 +17,92 @@ from exactprob.programs.core import statements as core
 from exactprob.programs.core.expressions import Expression, Operation, Variable, is_operation
 from exactprob.programs.core.expressions import Sample as Draw
 from exactprob.programs.core.statements import Block, Program
-from exactprob.programs.reading import read_program
+from exactprob.programs.reading import Given, Language, ProgramLike, python_model, read_program
 from exactprob.programs.reference import semantics
+from exactprob.programs.reference.models.importance import Run, Sampler
 from exactprob.programs.reference.semantics import Real
 from exactprob.support.errors import ImpossibleEvidenceError, InputError, suggestion
-from exactprob.support.files import PathLike
 from exactprob.support.progress import report
 
 METHODS = ("importance", "metropolis")
 _STARTS_TRIED = 100_000
+_PILOT_RUNS = 1_000
+_LOG_RANK = 200
 
 
 class Sample(NamedTuple):
-    """What one run returned (a tuple for several variables), and the logarithm of its weight."""
+    """What one run returned (a tuple for several variables, or a model's dict), and the logarithm of its weight."""
 
-    value: Real | tuple[Real, ...]
+    value: object
     log_weight: float
 
 
+# A run from its noise, which it lengthens or cuts to what it uses.
+Runner = Callable[[list[float]], Sample]
+
+
 def simulate(
-    source: PathLike,
+    source: ProgramLike,
     method: str = "importance",
     *,
+    language: Language | None = None,
     seed: int = 0,
-    settings: Mapping[str, object] | None = None,
-    data: Mapping[str, object] | None = None,
+    settings: Given = None,
+    data: Given = None,
 ) -> Iterator[Sample]:
     """An endless stream of weighted runs of a program, to compare approximate answers with exact ones.
 
     "importance" draws from the prior and weights by the observations. "metropolis" redraws one random choice at a
-    time, and its samples all have weight 1.
+    time, and its samples all have weight 1. A model in Python is run by Python itself.
     """
     if method not in METHODS:
         raise InputError(f"the method must be one of {', '.join(METHODS)}, not {method!r}{suggestion(method, METHODS)}")
-    program = read_program(source, None, settings, data)
+    generator = random.Random(seed)
+    if (model := python_model(source, language, data)) is not None:
+        run = _ranked(Sampler(model, settings, generator).sample)
+    else:
+        run = _Sampler(_for_sampling(read_program(source, language, settings, data)), generator).run
+    return (run([]) for _ in itertools.count()) if method == "importance" else _metropolis(run, generator)
+
+
+def _for_sampling(program: Program) -> Program:
     if program.parameters:
         raise InputError(f"sampling needs a value for the parameter {program.parameters[0].name!r}")
     for statement in core.statements(program.body):
         if isinstance(statement, core.Normalize):
             raise InputError("'normalize' cannot be sampled one run at a time", statement.span.place)
-    sampler = _Sampler(program, random.Random(seed))
-    return sampler.importance() if method == "importance" else sampler.metropolis()
+    return program
+
+
+def _ranked(sample: Callable[[list[float]], Run]) -> Runner:
+    """Runs that meet more densities than the best of a pilot have no weight. One that meets fewer outweighs them."""
+    pilot = [run for _ in range(_PILOT_RUNS) if (run := sample([])).log_weight > -math.inf]
+    best = min(pilot, key=lambda run: run.densities, default=None)
+
+    def ranked(noise: list[float]) -> Sample:
+        nonlocal best
+        if (run := sample(noise)).log_weight == -math.inf or run.densities > (best := best or run).densities:
+            return Sample(best.value if best else math.nan, -math.inf)
+        return Sample(run.value, run.log_weight + _LOG_RANK * (best.densities - run.densities))
+
+    return ranked
+
+
+def _metropolis(run: Runner, generator: random.Random) -> Iterator[Sample]:
+    for _ in range(_STARTS_TRIED):
+        if (current := run(noise := list[float]())).log_weight > -math.inf:
+            break
+    else:
+        raise ImpossibleEvidenceError(f"none of {_STARTS_TRIED:,} runs met the observations")
+    while True:
+        yield Sample(current.value, 0.0)
+        if noise:
+            changed = noise.copy()
+            changed[generator.randrange(len(noise))] = generator.random()
+            proposal = run(changed)
+            log_odds = proposal.log_weight - current.log_weight + math.log(len(noise) / len(changed))
+            if generator.random() < math.exp(min(log_odds, 0)):
+                current, noise = proposal, changed
 
 
 class _Sampler:
@@ -70,25 +116,6 @@ class _Sampler:
         self.noise: list[float] = []
         self.used = 0
         self.weight: Real = 1
-
-    def importance(self) -> Iterator[Sample]:
-        while True:
-            yield self.run([])
-
-    def metropolis(self) -> Iterator[Sample]:
-        current = next((s for _ in range(_STARTS_TRIED) if (s := self.run([])).log_weight > -math.inf), None)
-        if current is None:
-            raise ImpossibleEvidenceError(f"none of {_STARTS_TRIED:,} runs met the observations")
-        noise = self.noise
-        while True:
-            yield Sample(current.value, 0.0)
-            if noise:
-                changed = noise.copy()
-                changed[self.random.randrange(len(noise))] = self.random.random()
-                proposal = self.run(changed)
-                log_odds = proposal.log_weight - current.log_weight + math.log(len(noise) / len(self.noise))
-                if self.random.random() < math.exp(min(log_odds, 0)):
-                    current, noise = proposal, self.noise
 
     def run(self, noise: list[float]) -> Sample:
         self.state, self.noise, self.used, self.weight = {}, noise, 0, 1

@@ -10,6 +10,7 @@ from gmpy2 import mpq
 from exactprob.programs.core.expressions import (
     Expression,
     Operation,
+    Variable,
     apply,
     difference,
     has_draws,
@@ -32,6 +33,7 @@ from exactprob.programs.models.lowering.values import (
     sort_of,
 )
 
+_SCALED = ({Variable, int}, {Variable, type(mpq())})
 _PARTIAL: dict[str, Operator] = {"/": "/", "//": "//", "%": "%", "**": "**", "&": "&", "|": "|", "^": "^"}
 
 
@@ -62,6 +64,9 @@ def checked(machine: Machine, operator: Operator, *operands: Expression) -> Expr
 
 def on_numbers(machine: Machine, symbol: str, left: object, right: object) -> object:
     first, second = expression_of(left), expression_of(right)
+    if symbol == "*" and {type(first), type(second)} in _SCALED and first not in (0, 1) and second not in (0, 1):
+        # The commonest case by far in models with much data.
+        return Random(Operation("*", (first, second) if type(first) is Variable else (second, first)))
     if symbol == "+" or symbol == "*":
         return scalar(machine.shallow(apply(symbol, first, second)))
     if symbol == "-":

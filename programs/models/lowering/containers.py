@@ -183,7 +183,7 @@ def position(machine: Machine, index: object, size: Expression, from_end: bool =
 def pick(machine: Machine, index: Expression, entries: Sequence[object]) -> object:
     """The entry at an index from 0 that is in range."""
     if isinstance(index, int):
-        return entries[index]
+        return entries[index] if 0 <= index < len(entries) else machine.fail(OUT_OF_RANGE)
     low, high, *_ = machine.variables.support(index)
     first, last = int(max(low, 0)), int(min(high, len(entries) - 1))
     part = entries[first : last + 1]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -32,14 +32,18 @@ ANYTHING = Support(-math.inf, math.inf, Kind.REAL, False)
 
 
 class Section:
-    """A block. `guards` hold on entry to it, and `facts` from some point of it on."""
+    """A block. `facts` hold at its present end, and `guards` are those of them that the model has tested."""
 
     __slots__ = ("depth", "facts", "guards", "items", "parent")
 
     def __init__(self, parent: Section | None, guards: tuple[Expression, ...] = ()) -> None:
         self.items: list[Drafted] = []
-        self.parent, self.guards, self.facts = parent, guards, dict.fromkeys(guards)
+        self.parent, self.guards, self.facts = parent, list(guards), dict.fromkeys(guards)
         self.depth: int = parent.depth + 1 if parent else 0
+
+    def assume(self, tests: Iterable[Expression]) -> None:
+        self.guards += (tests := list(tests))
+        self.facts.update(dict.fromkeys(tests))
 
     def outward(self) -> Iterator[Section]:
         section: Section | None = self
@@ -91,6 +95,7 @@ class Variables:
         self.definitions: dict[str, list[Expression]] = {}
         self._home_names: dict[Hashable, str] = {}
         self._supports: dict[str, Support] = {}
+        self._carried: set[str] = set()
         self._serial = itertools.count(1)
 
     def hidden_home(self, place: Hashable) -> str:
@@ -130,7 +135,7 @@ class Variables:
         return any(substituted(own, {subject.name: value}) == 0 for own in guards)
 
     def support(self, expression: Expression) -> Support:
-        """A type that ignores all guards. Nothing is known of what a loop carries."""
+        """A type that ignores all guards."""
         known, pending = self._supports, list(variables_of(expression))
         while pending:
             values = self.definitions.get(name := pending[-1], ())
@@ -141,6 +146,21 @@ class Variables:
             else:
                 known[name] = hull_of(map(self._support, values)) if values else ANYTHING
         return self._support(expression)
+
+    def carry(self, name: str, values: Sequence[Expression]) -> None:
+        """Give a variable that a loop carries a type that covers some values. An end that moves again has no bound."""
+        own = hull_of(map(self.support, values))
+        low, high = own.low, own.high
+        for earlier in (self._supports[v.name] for v in values if isinstance(v, Variable) and v.name in self._carried):
+            low = low if low == earlier.low else 0 if low >= 0 else -math.inf
+            high = high if high == earlier.high else math.inf
+        self._supports[name] = Support(low, high, max(own.kind, Kind.COUNT), own.is_whole)
+        self._carried.add(name)
+
+    def can_carry(self, name: str, value: Expression) -> bool:
+        outer, inner = self._supports[name], self.support(value)
+        is_inside = outer.low <= inner.low and inner.high <= outer.high
+        return is_inside and inner.kind <= outer.kind and inner.is_whole >= outer.is_whole
 
     def _support(self, expression: Expression) -> Support:
         if isinstance(expression, Variable):

@@ -35,6 +35,9 @@ from exactprob.programs.models.lowering.drafts import Drafted, Fork, Nest, Secti
 from exactprob.support.errors import LimitError
 from exactprob.support.limits import MAX_NESTING
 
+# A copy costs less than renaming a variable in more statements than this.
+_MOST_REWRITTEN = 1_000
+
 
 def drafted(section: Section) -> Iterator[Drafted]:
     """Everything in a section, at any depth, but for forks with nothing in them."""
@@ -76,7 +79,7 @@ class Finisher:
         self._find_live(root, finals)
         evicted = {name for name, reader in variables.evictions if reader is None or reader in self.readers}
         names = {
-            name: (name if name.startswith("#") else f"#{name}") if name in evicted else home
+            name: (f"#{name}" if name == home else name) if name in evicted else home
             for name, home in variables.homes.items()
         }
         self._adopt_names(root, names, finals)
@@ -109,7 +112,7 @@ class Finisher:
         for item in root.items[-len(finals) :]:
             if isinstance(item, Assign) and item.target in last and isinstance(item.value, Variable):
                 old, new = names.setdefault(item.value.name, item.value.name), names[item.target]
-                if old.startswith("#") and users[new] == 1:
+                if old.startswith("#") and users[new] == 1 and self.readers[item.value.name] <= _MOST_REWRITTEN:
                     adopted.setdefault(old, new)
         names.update({name: adopted[old] for name, old in names.items() if old in adopted})
 

@@ -24,6 +24,7 @@ from exactprob.programs.models.lowering.values import (
     Cells,
     Frame,
     Location,
+    OneOf,
     PathEnded,
     Random,
     RandomRange,
@@ -39,7 +40,8 @@ _LONGEST_UNROLLED = 64
 _LONGEST_COUNTED = 256
 # Past this many passes even a count of them is kept in a variable.
 _LONGEST_WITH_CONSTANTS = 20_000
-_ATTEMPTS = 12
+# How often the state that a loop carries may get larger before it is taken to have no bound.
+_MOST_GROWTH = 12
 
 Templates = dict[Location, object]
 
@@ -113,6 +115,8 @@ class _Pass:
                 if (found := self.merger.fit(container.cells.get(key, UNBOUND), value, back)) is None:
                     return False
                 assignments |= found
+        if not all(machine.variables.can_carry(name, value) for name, value in assignments.items()):
+            return False
         moving = {name for name, value in assignments.items() if not is_same(Random(value), Random(Variable(name)))}
         for name, value in assignments.items():
             if (variables_of(value) - {name}) & moving:
@@ -149,6 +153,8 @@ class _Pass:
             seen = [(path.read(container, key), path) for path in (self.entry, head, back)]
             if seen := [own for own in seen if own[0] is not UNBOUND or isinstance(container, Frame)]:
                 templates[container, key] = merger.template(seen, (container, key))
+        for name, sources in merger.sources.items():
+            machine.variables.carry(name, [expression_of(own) for own in sources])
         return merger, templates
 
 
@@ -156,11 +162,19 @@ def _holds_random(value: object) -> bool:
     return any(map(_holds_random, value)) if type(value) is tuple else hasattr(value, "expression")
 
 
+def _size(template: object) -> int:
+    if isinstance(template, OneOf | tuple):
+        return sum(map(_size, template.options if isinstance(template, OneOf) else template))
+    return 1 + len(template.texts) if isinstance(template, Random) else 1 + isinstance(template, str)
+
+
 def _carried(machine: Machine, body: Action, keeps_constants: bool = False) -> _Pass:
     """A pass that can be repeated. The machine is left at the head of the loop, with the entry written."""
     entry, templates = Path(machine.section, {}), Templates()
     merger, outer = Merger(machine.variable, machine.roots, entry), machine.carried
-    for _ in range(_ATTEMPTS):
+    sizes = {0}
+    while len(sizes) <= _MOST_GROWTH:
+        machine.step()
         attempt = _Pass(machine, merger, templates, entry)
         machine.carried = outer | templates.keys()
         try:
@@ -173,6 +187,8 @@ def _carried(machine: Machine, body: Action, keeps_constants: bool = False) -> _
         if keeps_constants and attempt.counts_with_constants():
             break
         merger, templates = attempt.widened()
+        made = (own for cells in merger.made.values() for own in cells.values())
+        sizes.add(sum(map(_size, (*templates.values(), *made))))
     raise RefusalError("a list or dict grows in a loop whose end is random; keep a count instead, or bound the loop")
 
 
@@ -192,8 +208,7 @@ def _write_while(machine: Machine, loop: Loop, region: Region) -> None:
         else:
             machine.note_reads(test)
             guard, before_guard, section.items = test, section.items, []
-            section.guards = machine.variables.implied(test, True)
-            section.facts.update(dict.fromkeys(section.guards))
+            section.assume(machine.variables.implied(test, True))
         loop.body(region)
 
     written = _carried(machine, one_pass)

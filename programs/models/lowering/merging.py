@@ -114,6 +114,7 @@ class Merger:
     ) -> None:
         self._variable, self._roots, self._entry = variable, roots, entry
         self.leaves: dict[str, Random] = {}
+        self.sources: dict[str, Sequence[object]] = {}
         # The containers of the templates, with their cells.
         self.made: dict[Cells, dict[Hashable, object]] = {}
         self._selections: set[OneOf] = set()
@@ -126,6 +127,7 @@ class Merger:
     def _leaf(self, place: Hashable, sources: Sequence[object]) -> Random:
         name = self._variable(place)
         leaf = self.leaves[name] = like(Variable(name), sources)
+        self.sources[name] = sources
         assert isinstance(leaf, Random)
         return leaf
 
@@ -156,7 +158,7 @@ class Merger:
         options = tuple(map(self._shared, groups.values(), places))
         if len(options) == 1 or UNCARRIED in (own for own in options if isinstance(own, Unreadable)):
             return options[0] if len(options) == 1 else UNCARRIED
-        selection = OneOf(self._leaf((place, SIZE), [0]).expression, options)
+        selection = OneOf(self._leaf((place, SIZE), [0, len(options) - 1]).expression, options)
         self._selections.add(selection)
         return selection
 

@@ -95,6 +95,8 @@ def binary(machine: Machine, symbol: str, left: object, right: object, in_place:
         is_text(own) or type(own) is float for own in (left, right)
     ):
         machine.fail(f"{symbol} is not defined on {described(left)} and {described(right)}")
+    if symbol not in ("*", "%") and any(map(is_number, (left, right))) and any(map(is_text, (left, right))):
+        machine.fail(f"{symbol} is not defined on text and a number")
     if symbol == "*" and isinstance(left, str) and isinstance(right, int):
         check_length(len(left) * right)
     function = getattr(operator, f"i{BINARY[symbol].__name__.rstrip('_')}") if in_place else BINARY[symbol]

@@ -75,6 +75,7 @@ class Checkpoint(NamedTuple):
     section: Section
     items: int
     facts: int
+    guards: int
     parked: int
     evictions: int
 
@@ -137,13 +138,13 @@ class Paths:
         """Open a layer, for an attempt that may be taken back."""
         self.layers.append({})
         section = self.section
-        sizes = len(section.items), len(section.facts), len(self.parked), len(self.variables.evictions)
-        return Checkpoint(len(self.layers) - 1, section, *sizes)
+        sizes = len(section.items), len(section.facts), len(section.guards)
+        return Checkpoint(len(self.layers) - 1, section, *sizes, len(self.parked), len(self.variables.evictions))
 
     def take_back(self, point: Checkpoint) -> None:
         self.undo(point.layer)
         self.section = point.section
-        del point.section.items[point.items :], self.parked[point.parked :]
+        del point.section.items[point.items :], point.section.guards[point.guards :], self.parked[point.parked :]
         while len(point.section.facts) > point.facts:
             point.section.facts.popitem()
         while len(self.variables.evictions) > point.evictions:
@@ -360,6 +361,9 @@ class Paths:
             raise PathEnded
         value = self._merge(paths)
         self._go_on(paths, anchor)
+        if len(paths) == 1 and self.section is parent:
+            # Every other arm has failed.
+            parent.assume(paths[0].section.guards)
         return value
 
     def _is_pure(self, path: Path, inline_draws: bool) -> bool:
