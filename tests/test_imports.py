@@ -1,9 +1,13 @@
-"""Imports point one way: api -> programs, credal -> exact. Scripts in papers/ use only the public names."""
+"""Imports point one way: api -> programs, credal -> notation -> exact -> support, and never in a circle.
+
+Scripts in papers/ use only the public names."""
 
 import ast
+import functools
 import re
 from pathlib import Path
 
+import networkx
 import pytest
 
 ROOT = Path(__file__).parents[1]
@@ -17,7 +21,12 @@ MAY_IMPORT = {
 }
 
 
+@functools.cache
 def modules_named(source):
+    return list(_modules_named(source))
+
+
+def _modules_named(source):
     """(line, module) for each import at any depth, and for each string that `import_module` could take."""
     for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.Import):
@@ -56,6 +65,49 @@ def test_imports_point_one_way(layer):
 )
 def test_the_check_sees_an_import_that_points_the_wrong_way(source):
     assert wrong_imports(source, "credal")
+
+
+def module_name(path):
+    parts = [part for part in path.with_suffix("").parts if part not in ("api", "__init__")]
+    return ".".join(["exactprob", *parts])
+
+
+def circles(modules):
+    """The groups of modules that import each other, at any depth of their code, or by name."""
+    graph = networkx.DiGraph()
+    for importer, source in modules.items():
+        for _, name in modules_named(source):
+            while name and name not in modules:
+                name = name.rpartition(".")[0]
+            if name and name != importer:
+                graph.add_edge(importer, name)
+    return [sorted(group) for group in networkx.strongly_connected_components(graph) if len(group) > 1]
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    modules = {module_name(path): source for layer in ("api", *MAY_IMPORT) for path, source in sources(layer).items()}
+    # The front door imports the public names that its stub lists.
+    modules["exactprob"] += (ROOT / "api" / "__init__.pyi").read_text(encoding="utf-8")
+    assert circles(modules) == []
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "from exactprob.a import f",
+        "def f():\n    from exactprob import a",
+        "if TYPE_CHECKING:\n    import exactprob.a",
+        "importlib.import_module('exactprob.a')",
+    ],
+)
+def test_the_check_sees_a_circle(source):
+    assert circles({"exactprob.a": "import exactprob.b", "exactprob.b": source}) == [["exactprob.a", "exactprob.b"]]
+
+
+def test_one_module_sets_flints_precision():
+    setting = re.compile(r"ctx\.(work|extra)(prec|dps)|ctx\.(prec|cap|dps)\b[\w ,.]*[-+*]?= ")
+    found = [path for layer in ("api", *MAY_IMPORT) for path, text in sources(layer).items() if setting.search(text)]
+    assert found == [Path("exact/precision.py")]
 
 
 def test_the_papers_use_only_public_names():

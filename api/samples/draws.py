@@ -21,15 +21,21 @@ _SHORTEST_CHAIN = 8
 _ELEMENT = re.compile(r"(.+?)((?:\[[0-9]+(?:, ?[0-9]+)*\])+)")
 
 
+def name_of(key: object) -> str:
+    """A result inside a list has a path for its key: ("theta", 2) is theta[2]."""
+    first, *others = key if isinstance(key, tuple) and key else (key,)
+    return f"{first}{''.join(f'[{other}]' for other in others)}"
+
+
 def named_parts(samples: object) -> dict[str, object] | None:
     """The parts of a dict, a DataFrame, ArviZ's data or a list of dicts. None for anything that has no names."""
     samples = getattr(samples, "posterior", samples)
     if isinstance(samples, Mapping) or hasattr(samples, "columns"):
-        return {str(key): samples[key] for key in samples}  # type: ignore[attr-defined,index]
+        return {name_of(key): samples[key] for key in samples}  # type: ignore[attr-defined,index]
     if isinstance(samples, Sequence) and samples and isinstance(first := samples[0], Mapping):
         if not all(isinstance(draw, Mapping) and draw.keys() == first.keys() for draw in samples):
             raise InputError("the draws must all have the same names")
-        return {str(key): [draw[key] for draw in samples] for key in first}
+        return {name_of(key): [draw[key] for draw in samples] for key in first}
     return None
 
 

@@ -75,7 +75,8 @@ class SampleReport(Drawable):
                 lines.append(f"  {name}: {result.cause}")
                 continue
             power = f"{result.effective_draws:,.0f} effective draws, which would show {result.smallest_bias}"
-            lines.append(f"  {name} {'passes' if result.outcome == 'pass' else 'fails'}, with {power}")
+            count = f"{len(result.checks)} check{'s' * (len(result.checks) > 1)}"
+            lines.append(f"  {name} {'passes' if result.outcome == 'pass' else 'fails some of'} {count}, with {power}")
             failures = [_described(check) for check in result.checks if not check.passes] or [result.cause]
             lines += [f"    {failure}" for failure in failures if failure]
         return "\n".join(lines)
@@ -98,8 +99,13 @@ def compare_samples(
     """
     if not isinstance(posterior, Posterior):
         raise TypeError(f"expected a Posterior first and then the draws, got {type(posterior).__name__}")
-    rate, results = checked_rate(false_alarm_rate), results_of(posterior)
-    if len(results) == 1 and len(parts := named_parts(samples) or {}) == 1 and not _is_variable(min(parts), posterior):
+    rate, parts = checked_rate(false_alarm_rate), named_parts(samples) or {}
+    results = results_of(posterior, parts)
+    if (
+        len(results) == len(parts) == 1
+        and min(parts) not in (min(results), min(results).partition("[")[0])
+        and not _is_variable(min(parts), posterior)
+    ):
         # A model's only result need not have a name.
         (samples,) = parts.values()
     chains = chains_by_name(samples, list(results))
@@ -109,7 +115,7 @@ def compare_samples(
 
 def _is_variable(name: str, posterior: Posterior) -> bool:
     try:
-        return name == posterior.variable.partition("[")[0] or bool(posterior.marginal(name))
+        return bool(posterior.marginal(name))
     except InputError:
         return False
 

@@ -4,14 +4,19 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Collection, Hashable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
-from typing import SupportsFloat, cast
+from typing import SupportsFloat
 
+from exactprob.exact.closed.forms import Form
+from exactprob.exact.closed.ratios import Ratio
+from exactprob.exact.closed.values import exact_value
 from exactprob.exact.rationals import to_rational
-from exactprob.exact.values import Enclosure
+from exactprob.exact.values import Enclosure, Value
+from exactprob.programs.core.operators import Constant
 from exactprob.programs.results.posterior import Posterior
+from exactprob.samples.draws import name_of
 from exactprob.support.errors import ExactProbError, InputError
 from exactprob.support.progress import TimeLimitError
 
@@ -40,18 +45,19 @@ class Reference:
         return all(isinstance(value, SupportsFloat) for value in self.masses)
 
 
-def results_of(posterior: Posterior) -> dict[str, Posterior]:
+def results_of(posterior: Posterior, given: Collection[str]) -> dict[str, Posterior]:
+    """Each result under its key, or under its variable's name if that is among those `given` and its key is not."""
     if posterior.parameters:
         raise InputError(f"draws need numbers for {', '.join(posterior.parameters)}; give them with settings=")
-    if len(posterior.variables) == 1:
-        return {posterior.variables[0]: posterior}
-    return {name: posterior.marginal(name) for name in posterior.variables}
+    named = zip(map(name_of, marginals := posterior.marginals), posterior.variables, marginals.values(), strict=True)
+    return {name if name in given and key not in given else key: own for key, name, own in named}
 
 
 def reference_of(posterior: Posterior) -> Reference:
     """For a posterior with one result."""
     values = posterior.values
-    masses = {value: mass for value, own in values.masses.items() if (mass := _number(own, 1)) is not None}
+    listed = {float(exact_value(x)) if isinstance(x, Form) else x: own for x, own in values.masses.items()}
+    masses: dict[Hashable, float] = {x: mass for x, own in listed.items() if (mass := _number(own, 1)) is not None}
 
     def is_possible(value: Hashable) -> bool:
         if not values.masses:
@@ -62,7 +68,7 @@ def reference_of(posterior: Posterior) -> Reference:
             # A float cannot name a fraction exactly.
             return not all(isinstance(listed, int) for listed in values.masses) and _number(values.tail) != 0
         try:
-            return _number(values.mass(cast(int, value))) != 0
+            return _number(values.mass(value)) != 0
         except ExactProbError as error:
             return not isinstance(error, InputError)
 
@@ -88,7 +94,7 @@ def _cdf(posterior: Posterior) -> dict[float, float]:
     return {point: chance for point, chance in found.items() if chance is not None}
 
 
-def _known(compute: Callable[[], SupportsFloat | None], scale: float = 0) -> float | None:
+def _known(compute: Callable[[], Value | Constant | None], scale: float = 0) -> float | None:
     try:
         return _number(compute(), scale)
     except TimeLimitError:
@@ -97,7 +103,9 @@ def _known(compute: Callable[[], SupportsFloat | None], scale: float = 0) -> flo
         return None
 
 
-def _number(value: SupportsFloat | None, scale: float = 0) -> float | None:
+def _number(value: Value | Constant | None, scale: float = 0) -> float | None:
+    if isinstance(value, Form | Ratio):
+        value = exact_value(value)
     if isinstance(value, Enclosure) and not (
         value.bounded and value.upper - value.lower <= _WIDEST_ENCLOSURE * max(abs(value.upper), scale, 1e-6)
     ):

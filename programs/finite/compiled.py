@@ -8,11 +8,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from flint import arb, ctx
+from flint import arb
 from gmpy2 import mpq
 
 from exactprob.exact.closed.balls import bits_for
 from exactprob.exact.closed.forms import Form
+from exactprob.exact.precision import working_precision
 from exactprob.programs.core.operators import Constant
 from exactprob.programs.core.solutions import IMPOSSIBLE, NoRuleError, Options
 from exactprob.programs.core.statements import Program
@@ -53,7 +54,7 @@ class Law:
     def masses(self) -> dict[tuple[Constant, ...], mpq | arb]:
         rows = zip(*self.columns, strict=True) if self.columns else [()]
         total = self.total if isinstance(self.total, arb) else mpq(self.total)
-        with ctx.workprec(self.bits):
+        with working_precision(self.bits):
             return {row: weight / total for row, weight in zip(rows, self.weights, strict=True)}
 
 
@@ -84,14 +85,14 @@ class Compiled:
     def table(self, names: Sequence[str]) -> Law:
         """The joint law."""
         flow = self._flow(names)
-        with ctx.workprec(self._bits):
+        with working_precision(self._bits):
             table = self._solver.joint(flow)
             return self._law(table, flow.outputs, _evidence([table]))
 
     def marginals(self, names: Sequence[str]) -> list[Law]:
         """Cost: at most three times that of the evidence, if the treewidth is small."""
         flow = self._flow(names)
-        with ctx.workprec(self._bits):
+        with working_precision(self._bits):
             tables, totals = self._solver.marginals(flow)
             evidence = _evidence(totals)
             return [self._law(tables[own] if isinstance(own, Wire) else UNIT, [own], evidence) for own in flow.outputs]

@@ -161,3 +161,50 @@ def test_the_oracle_judges_draws(tmp_path):
         (tmp_path / "replies" / case.path.name).write_text(json.dumps({"samples": counts().tolist()}))
     out = run("oracle", "check", tmp_path / "suite", "--results", tmp_path / "replies", "--jobs", 1).out
     assert "1 passed as draws" in out and "1 check in 1,000" in out and "1 passed, 1 failed (1 malformed)" in out
+
+
+def python_model(*lines):
+    source = "\n".join(["from exactprob.models import *", "@model", "def m():", *(f"    {line}" for line in lines)])
+    return ep.infer(source, language="python", digits=8)
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        "(Binomial(6, 0.3) - 2) / 3",
+        "sqrt(Binomial(6, 0.3))",
+        "'wet' if Bernoulli(0.3) else 'dry'",
+        "Bernoulli(0.3), Poisson(2)",
+        "{'a': Bernoulli(0.3), 'b': [Poisson(2), Poisson(5)]}",
+    ],
+)
+def test_a_posterior_passes_its_own_draws(result):
+    post = python_model(f"return {result}")
+    assert_samples_match(post, post.sample(1000, seed=1))
+
+
+def test_fractions_may_be_drawn_in_single_precision():
+    draws = (np.random.default_rng(0).binomial(6, 0.3, 5000) - 2) / 3
+    post = python_model("return (Binomial(6, 0.3) - 2) / 3")
+    assert compare_samples(post, draws.astype(np.float32)) and not compare_samples(post, draws + 0.01)
+
+
+@pytest.mark.parametrize(
+    ("result", "draw", "checks"),
+    [
+        ("Normal(1, 2)", lambda rng, n: rng.normal(1, 2, n), 9),
+        ("StudentT(3, 0, 1)", lambda rng, n: rng.standard_t(3, n), 8),
+        ("Cauchy(0, 1)", lambda rng, n: rng.standard_cauchy(n), 7),
+        ("max(Normal(0, 1), 0.1)", lambda rng, n: np.maximum(rng.normal(size=n), 0.1).astype(np.float32), 6),
+    ],
+)
+def test_continuous_results(result, draw, checks):
+    post, draws = python_model(f"return {result}"), draw(np.random.default_rng(0), 20_000)
+    (judged,) = assert_samples_match(post, draws).results.values()
+    assert len(judged.checks) == checks and not compare_samples(post, 0.8 * draws)
+
+
+def test_an_element_is_found_in_its_array():
+    post = python_model("return {'b': [Poisson(2), Poisson(5)]}")
+    draws = np.random.default_rng(0).poisson([2, 5], (4, 500, 2))
+    assert compare_samples(post, {"b": draws}) and not compare_samples(post, {"b": draws[..., ::-1]})
