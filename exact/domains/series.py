@@ -248,7 +248,7 @@ class Series:
 
         Horner's rule runs over blocks of √n of the n terms, so that only 2√n products are of two long series.
         """
-        count, inner = self.used_length(axis), inner.fitted(layout)
+        count, inner = max(self.used_length(axis), 1), inner.fitted(layout)
         block = count if count <= _LONGEST_SINGLE_BLOCK else math.isqrt(count)
         powers = [Series.constant(self.domain, self.domain.one, layout)]
         powers += itertools.accumulate([inner] * (block - (block == count)), operator.mul)

@@ -22,11 +22,15 @@ SWITCHES = LOOP_FREE_SWITCHES | {
     "data-series",
     "long-tables",
     "many-variables",
+    "correlated",
+    "expressions",
     *LOOP_KINDS,
 }
 
 # Each variable keeps to one sort of value, so that every use of it is legal.
-_BITS, _SMALL, _COUNTS, _UNITS, _REALS = tuple("ABCDEFGH"), ("S", "T"), ("M", "N"), ("U",), ("R", "Q")
+_BITS, _SMALL, _COUNTS, _UNITS, _REALS = tuple("ABCDEFGH"), ("S", "T"), ("M", "N", "L"), ("U",), ("R", "Q")
+# These hold any discrete value: negative and fractional ones too.
+_ANY = ("V", "W")
 _CHANCES = ("1/2", "1/2", "1/4", "3/4", "1/10", "9/10", "2/5", "3/5", "1/3")
 _EXTREME_CHANCES = ("0", "1", "1/1000000", "999/1000")
 _LIKELY = ("1/2", "3/5", "3/4", "9/10")
@@ -40,7 +44,8 @@ def random_program(seed: int | str, size: int = 6, switches: Iterable[str] = LOO
     `switches` are from SWITCHES, and say what may occur beside finite draws, assignments, observations and branches:
     "extremes" are probabilities of 0, 1 or nearly so, "extensions" are forms that Genfer does not take,
     "long-tables" are finite draws of many values, and "data-series" is one step repeated with other observed
-    values, as in models of real data.
+    values, as in models of real data. With "correlated", unbounded counts are drawn from and tested against each other
+    throughout, and with "expressions" any arithmetic on discrete values occurs.
     """
     switches = frozenset(switches)
     for unknown in sorted(switches - SWITCHES):
@@ -53,10 +58,16 @@ class _Writer:
     def __init__(self, generator: random.Random, switches: frozenset[str]) -> None:
         self.random = generator
         self.switches = switches
-        sorts = [_BITS if "many-variables" in switches else _BITS[:2], _SMALL, *[_COUNTS] * ("unbounded" in switches)]
+        sorts = [
+            _BITS if "many-variables" in switches else _BITS[:2],
+            _SMALL,
+            *[_COUNTS[:2]] * ("unbounded" in switches),
+        ]
         self.variables = [name for sort in sorts for name in sort if self.often(0.55)] or [_SMALL[0]]
         if "continuous" in switches and self.often(0.45):
             self.variables += generator.sample([*_UNITS, *_REALS], generator.choice((1, 1, 2)))
+        if "correlated" in switches:
+            self.variables = [*_COUNTS[: self.number(2, 3)], *_BITS[: self.often(0.3)]]
         self.parameters = generator.choice(("p", "p", "pr")) if switches & {"parameters", "ranges"} else ""
         self.depth = 0
         self.in_while = False
@@ -109,7 +120,66 @@ class _Writer:
         results = ranked[: 1 + ("joint" in self.switches)]
         # Loops bring in variables of their own, which are 0 until then.
         zeros = [f"{name} := 0;" for name in self.variables if name not in everything]
+        if "expressions" in self.switches and self.often(0.3):
+            results[0] = f"{self.expression()} + {results[0]}"
         return "\n".join([*lines, *zeros, *body, f"return {', '.join(results)};"])
+
+    def expression(self, depth: int = 2) -> str:
+        """Any discrete value. Nothing in it can divide by 0."""
+        name = self.of(_BITS, _SMALL, _COUNTS, _ANY) or "1"
+        if not depth or self.often(0.15):
+            return self.pick(name, name, name, name, str(self.number(0, 3)), self.often(0.4) and self.small_law)
+        a, b = self.expression(depth - 1), self.expression(depth - 1)
+        divisor = self.pick("2", "3", "-2", "(3/2)", f"(1 + abs({b}))")
+        return self.pick(
+            *(f"({a} {sign} {b})" for sign in ("+", "-", "-", "*")),
+            f"({a} {self.pick('//', '%', '%', '/')} {divisor})",
+            f"{self.pick('min', 'max')}({a}, {b})",
+            self.pick(f"abs({a})", f"floor({a} / 2)", f"({a})^2", f"(-1)^floor({a})", f"[3, -1, 1/2][floor({a}) % 3]"),
+            f"({a} {self.pick('=', '!=', '<', '>=')} {b})",
+            "unbounded" in self.switches and self.often(0.3) and f"({a} {self.pick('+', '-')} Geometric(3/4))",
+        )
+
+    def any_law(self) -> str:
+        """A draw with expressions for arguments, each in its domain."""
+        count, chance = f"min(floor(abs({self.expression(1)})), 4)", f"1 / (2 + abs({self.expression(1)}))"
+        sums = " + ".join(filter(None, (self.of(_SMALL, _COUNTS), self.of(_BITS, _COUNTS)))) or "1"
+        return self.pick(
+            f"Bernoulli({chance})",
+            f"Binomial({self.pick(count, sums)}, {self.pick(chance, self.chance())})",
+            f"UniformDisc(-1, {count} + 1)",
+            f"Hypergeometric(5, {count}, 2)",
+            f"Categorical({(share := self.pick('1/3', f'1 / (2 + {sums})'))}, 1 - {share})",
+            "unbounded" in self.switches
+            and self.pick(f"Poisson({count} / 4)", f"Poisson(({sums}) / 4)", f"Geometric(1 - {chance})"),
+        )
+
+    def with_expressions(self) -> str:
+        name, relation = self.pick(*_ANY), self.pick("=", "!=", "<", "<=", ">", ">=")
+        event = self.pick(
+            f"{self.expression(1)} {relation} {self.expression(1)}",
+            f"{self.expression()} {relation} {self.number(-1, 3)}",
+            f"{self.expression(1)} in [-1, 0, 1/2, 2]",
+            f"{self.pick('0', '1', self.of(_BITS, _SMALL))} ~ {self.any_law()}",
+        )
+        if self.depth < 2 and self.often(0.25):
+            return f"if {event} {self.block()} else {self.block()}"
+        if self.often(0.3):
+            return f"observe {event}{self.pick(' ', ' or flip(1/4)')};"
+        update = self.pick(
+            f":= {self.expression()}", f"~ {self.any_law()}", not self.in_while and f"+= {self.expression(1)}"
+        )
+        return f"{self.needs(name)} {update};"
+
+    def between_counts(self) -> str:
+        one, other = self.random.sample([name for name in self.variables if name in _COUNTS] * 2, 2)
+        law = self.pick(f"Binomial({other}, {self.chance()})", f"Poisson(1/4 * {other})", f"NegBinomial({other}, 9/10)")
+        test = f"{other} {self.pick('=', '>', '>=', '!=')} {self.number(0, 2)}"
+        update = self.pick(
+            f"{one} ~ {law};", f"{one} +~ {law};", f"{one} += {other};", f"{one} := {other} + 1;", f"{one} += 1;",
+            f"{one} := 2 * {one};", f"{one} -= 1;",
+        )  # fmt: skip
+        return self.pick(update, f"if {test} {{ {update} }}", f"if {test} {{ {update} }}", f"observe {test};")
 
     def bit_law(self) -> str:
         chance = self.of(_BITS, _UNITS)
@@ -191,7 +261,7 @@ class _Writer:
         )
 
     def update(self, name: str | None = None) -> str:
-        name = name or self.random.choice(self.variables)
+        name = name or self.random.choice([own for own in self.variables if own not in _ANY] or [self.needs(_SMALL[0])])
         if name in _BITS:
             return self.pick(f"{name} ~ {self.law_for(name)};", f"{name} := {self.pick('0', '1', self.of(_BITS))};")
         if name in _UNITS:
@@ -236,6 +306,10 @@ class _Writer:
         return f"{start} {{ {self.update()} observe ({self.event(1)} or 1 ~ Bernoulli(1/4)); }}"
 
     def statement(self) -> str:
+        if "expressions" in self.switches and self.often(0.6):
+            return self.with_expressions()
+        if "correlated" in self.switches and self.of(_COUNTS) and self.often(0.6):
+            return self.between_counts()
         nests = self.depth < 2
         # Hard observations would leave most long programs with no evidence.
         escape = " or flip(1/4)" * ("many-variables" in self.switches)
@@ -256,7 +330,7 @@ class _Writer:
 
     def sighting(self) -> str:
         """An observation whose value is left as `?`."""
-        name = self.random.choice(self.variables)
+        name = self.random.choice([own for own in self.variables if own not in _ANY])
         is_chance, is_count = name in (*_BITS, *_UNITS), name not in (*_UNITS, *_REALS)
         law = self.pick(
             f"Poisson({self.pick('1', '1/2', '1/10')} * {name})",
@@ -308,7 +382,7 @@ class _Writer:
             self.pick(f"{control} ~ UniformDisc(0, 3);", f"{control} ~ Binomial(2, {self.pick(*_CHANCES[:4])});")
         )
         if counts:
-            lines.append(self.gain(self.needs(self.pick(*_COUNTS))))
+            lines.append(self.gain(self.needs(self.pick(*_COUNTS[:2]))))
         if self.often(0.2):
             inner = self.gain(self.needs(_COUNTS[0])) if counts else self.seeing_only(finite, self.update)
             lines.append(f"while flip(1/4) {{ {inner} }}")
@@ -319,7 +393,7 @@ class _Writer:
         return f"while {guard} {{ {' '.join(lines)} }}"
 
     def counted_loop(self, kind: str) -> str:
-        counter, total = map(self.needs, self.random.sample(_COUNTS, 2))
+        counter, total = map(self.needs, self.random.sample(_COUNTS[:2], 2))
         start = self.pick(f"{counter} := {self.number(1, 3)};", f"{counter} ~ Geometric(3/4);", " ")
         lines = [self.gain(total)]
         if kind == "while-general":

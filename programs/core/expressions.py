@@ -14,7 +14,7 @@ from typing import ClassVar, NamedTuple, TypeAlias, TypeGuard
 from gmpy2 import mpq
 
 from exactprob.programs.core.operators import TESTS, Constant, Operator, ParameterError, computed, is_true, plain
-from exactprob.programs.core.supports import Growth, Support
+from exactprob.programs.core.supports import UNORDERED, Growth, Support
 
 Names = frozenset[str]
 NO_NAMES: Names = frozenset()
@@ -101,6 +101,11 @@ class Distribution(ABC):
     def can_be_a_point(self, *arguments: Support) -> bool:
         """Whether a continuous law can have all its weight on one value."""
         return False
+
+    @property
+    def is_diffuse(self) -> bool:
+        """Whether no value has positive probability, whatever the arguments."""
+        return self.is_continuous and not self.can_be_a_point(*[UNORDERED] * len(self.arguments))
 
     def __repr__(self) -> str:
         return self.name

@@ -21,6 +21,7 @@ from exactprob.programs.core.expressions import (
     Variable,
     apply,
     children,
+    is_constant,
     is_operation,
     nodes,
     variables_of,
@@ -111,6 +112,10 @@ class TypeInference(Narrowing):
                     self.unproved.add(id(statement))
                 return is_advice or environment.apply(holding)
             case ObserveValue(quantity, value):
+                if isinstance(quantity, Sample) and quantity.distribution.is_diffuse and is_constant(value):
+                    self.densities.add(id(statement))
+                    self.has_reals = True
+                    return True
                 if Kind.REAL not in (self.support(quantity).kind, self.support(value).kind):
                     return environment.apply(self.split(apply("==", quantity, value))[0])
                 self.densities.add(id(statement))

@@ -53,13 +53,11 @@ class Wide(Enum):
 
 
 def merged(rows: Iterable[Row], into: Rows | None = None) -> Rows:
-    """Rows with equal keys added up."""
+    """Rows with equal keys added up. One of weight 0 is left out, as its weight no longer holds its wide variables."""
     result = {} if into is None else into
     for key, weight in rows:
-        if key not in result:
-            result[key] = weight
-        elif (total := result[key] + weight) == 0:
-            del result[key]
+        if (total := result[key] + weight if key in result else weight) == 0:
+            result.pop(key, None)
         else:
             result[key] = total
     check_rows(len(result))

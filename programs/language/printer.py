@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import zlib
 from collections.abc import Iterator, Sequence
 from typing import assert_never
 
@@ -56,7 +57,9 @@ def program_text(program: Program) -> str:
 
 def _name(name: str) -> str:
     """Hidden variables and returned expressions get names that can be typed."""
-    return name if name.isidentifier() else "_" + re.sub(r"\W", lambda sign: f"_{ord(sign[0]):x}_", name.lstrip("#"))
+    if name.isidentifier():
+        return name
+    return f"_{name[1:]}" if name[1:].isdigit() else f"_value_{zlib.crc32(name.encode()):x}"
 
 
 def _range_text(ends: tuple[mpq, mpq] | None) -> str:

@@ -26,6 +26,11 @@ FAMILIES = {
     "discrete": {"unbounded", "normalize", "loop", "extremes", "extensions"},
     "loop-free": LOOP_FREE_SWITCHES,
     "data-series": LOOP_FREE_SWITCHES - {"extremes"} | {"data-series"},
+    "correlated": {"unbounded", "extremes", "extensions", "correlated"},
+    "finite-expressions": {"normalize", "loop", "extremes", "extensions", "expressions"},
+    "expressions": {"unbounded", "normalize", "loop", "extensions", "expressions"},
+    "joint-expressions": {"unbounded", "extensions", "expressions", "joint"},
+    "while-expressions": {*LOOP_KINDS, "extensions", "expressions"},
     "long-tables": LOOP_FREE_SWITCHES | {"long-tables"},
     "ranges": {"unbounded", "loop", "normalize", "extensions", "ranges"},
     "joint": LOOP_FREE_SWITCHES | {"joint"},
@@ -68,7 +73,7 @@ def reference_answers(truth, posterior):
     found = {"evidence": truth.evidence, **listed, "tail": 1 - sum(listed.values())}
     if not posterior.values.is_joint:
         found |= {
-            "mass up to 2": sum(map(truth.mass, range(3))),
+            "mass up to 2": sum(truth.mass(value) for value in truth.weights if value <= 2),
             "mass outside 1, 6": 1 - truth.mass(1) - truth.mass(6),
         }
         return found | {"mean": truth.mean, "variance": truth.variance, "third moment": truth.moment(3)}
@@ -178,8 +183,11 @@ def compare_with_reference(program, posterior, found, steps):
     if not posterior.values.is_cut_off and not posterior.values.is_joint:
         engine_value, expected["generating function"] = generating_functions(posterior, truth)
         found = found | {"generating function": engine_value}
+    reach = max(abs(own) for point in truth.weights for own in (point if isinstance(point, tuple) else [point]))
     for name, value in found.items():
         # The reference leaves its tail out of the moments, and its quadrature has an error of its own.
         is_moment = not name.startswith(("evidence", "mass", "tail"))
-        tolerance = 2 * truth.error / truth.evidence * 10 ** (5 * is_moment) + 1e-5 * truth.uses_quadrature
+        tolerance = (
+            2 * truth.error / truth.evidence * (max(10**5, reach**3) if is_moment else 1) + 1e-5 * truth.uses_quadrature
+        )
         assert_near(f"the {name}", value, expected[name], tolerance + 1e-38)

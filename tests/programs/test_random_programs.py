@@ -8,7 +8,7 @@ from exactprob.programs.cases.generator import random_program
 from exactprob.programs.language.parser import parse_program
 from tests.programs.comparison import FAMILIES, Inconclusive, compare
 
-DEAR = ("many-variables", "data-series", "long-tables", "ranges", "joint")
+DEAR = ("many-variables", "data-series", "long-tables", "ranges", "joint", "expressions", "joint-expressions")
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -26,6 +26,10 @@ def test_random_programs_agree_with_enumeration(family):
 @pytest.mark.parametrize(
     "text",
     [
+        "A ~ Poisson(2); B ~ Poisson(3); C ~ Binomial(B, 1/2); if B = 0 { A += 1; } observe C >= 1; observe A >= 2;"
+        "return B",
+        "A ~ Geometric(1/2); B ~ Binomial(A, 0); C ~ Geometric(1/2); if B > 2 { C -= 1; } return C",
+        "A ~ Poisson(1); B := A + 1; if A > 0 { B := 2*B; } return B",
         "N ~ Poisson(1); observe 1 ~ NegBinomial(N, 0.5); return N",
         "A ~ Bernoulli(0.5); N ~ Geometric(0.5);"
         "if 0 ~ Poisson(N) and 0 ~ Binomial(A, 1) { N := 0; } else if 0 ~ Poisson(1) {} return N",
