@@ -14,7 +14,7 @@ from exactprob.credal.analyses.decisions import Decision, decide
 from exactprob.credal.analyses.rules import Rule
 from exactprob.credal.inference.query import DEFAULT_TIME_LIMIT
 from exactprob.credal.network import Network
-from exactprob.exact.rationals import parse_rational
+from exactprob.notation.csv_files import number_in
 from exactprob.notation.tables import Column, Table, read_table
 from exactprob.support.errors import InputError, Place
 
@@ -58,8 +58,9 @@ def _states(table: Table, column: Column, states: tuple[str, ...]) -> list[str]:
 
 def _number(table: Table, row: int, column: Column) -> mpq:
     try:
-        return parse_rational(column.cells[row] or "")
+        number = number_in(column.cells[row] or "", table.separator)
     except InputError as error:
-        raise table.error(
-            row, column, f"this column names no variable, so it is an action, but {error.cause}"
-        ) from None
+        raise table.error(row, column, f"{error.cause}; each column that names no variable is an action") from None
+    if number is None:
+        raise table.error(row, column, "the utility is missing")
+    return number

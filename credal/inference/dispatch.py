@@ -17,6 +17,9 @@ from exactprob.exact.elimination.tree import TreewidthError
 from exactprob.support.errors import InputError, LimitError
 from exactprob.support.progress import seconds_left, time_limited
 
+# About a second of work.
+_QUICK_INDUCTION_ENTRIES = 300_000
+
 
 def answer(question: Question, method: Method, max_iterations: int | None) -> Answer:
     if question.network.parameters:
@@ -76,7 +79,7 @@ def _with_unlisted_sets(question: Question) -> Answer:
 
 
 def _induced(question: Question) -> Answer:
-    """Where induction alone does not meet the bounds, the search is stronger, if the vertices can be listed for it."""
+    """Where a quick induction does not meet the bounds, the search is stronger, if the vertices can be listed for it."""
     from exactprob.credal.inference.induction import Induction, unlisted_nodes
 
     def can_be_listed() -> bool:
@@ -85,15 +88,13 @@ def _induced(question: Question) -> Answer:
             return all(total <= MAX_TABLE_ENTRIES for total in accumulate(sizes))
         return False
 
-    try:
-        induction = Induction(question)
-    except LimitError:
+    induction = None
+    with suppress(LimitError):
+        induction = Induction(question, _QUICK_INDUCTION_ENTRIES)
+    if induction is None or not induction.is_tight:
         if can_be_listed():
             return _searched(question)
-        raise
-    if not induction.is_tight:
-        if can_be_listed():
-            return _searched(question)
+        induction = induction or Induction(question)
         induction.narrow()
     return induction.answer()
 

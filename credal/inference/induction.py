@@ -13,6 +13,7 @@ Cost of a pass: one minimisation for each row and context, in rationals.
 
 from __future__ import annotations
 
+import math
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -62,10 +63,11 @@ class _Induction:
         lateness = {factor.own[0]: 1 for factor, node in self._nodes.items() if not node.is_listed}
         start = () if target is None else (target,)
         self.stages = children_first(relevant, start, factors.sizes, lateness | dict.fromkeys(start, -1))
-        if (entries := sum(s.entries * max(s.factor.shape[1:]) for s in self.stages)) > MAX_INDUCTION_ENTRIES:
+        self.entries = sum(stage.entries * max(stage.factor.shape[1:]) for stage in self.stages)
+        if self.entries > MAX_INDUCTION_ENTRIES:
             raise LimitError(
-                f"some credal sets have too many vertices to list, and optimising over them needs {entries:.1e} table "
-                f"entries; the limit is {MAX_INDUCTION_ENTRIES:,}"
+                "some credal sets have too many vertices to list, and optimising over them needs about "
+                f"10^{len(str(self.entries)) - 1} table entries; the limit is {MAX_INDUCTION_ENTRIES:,}"
             )
 
     def backward(self, objective: Sequence[mpq], fixed: Fixed) -> list[np.ndarray]:
@@ -185,10 +187,13 @@ class _Bound:
 
 
 class Induction:
-    """The bounds that a question asks for, at first with little branching. Its observed variables must be listed."""
+    """The bounds that a question asks for, at first with little branching. Its observed variables must be listed.
 
-    def __init__(self, question: Question) -> None:
-        self._question = question
+    It gives up at once on work past `budget`: the table entries of one pass for each bound.
+    """
+
+    def __init__(self, question: Question, budget: float = math.inf) -> None:
+        self._question, self._budget = question, budget
         # The factors need only the shape of an unlisted table.
         shapes = [_uniform(node) for node in unlisted_nodes(question)]
         self._factors = Factors(replace(question, network=extended(question.network, shapes), floats=False))
@@ -214,12 +219,19 @@ class Induction:
         relevant = factors.of_ancestors([name])
         near = connected_to(factors.number(name), relevant) if factors.known_state(name) is None else []
         far = _Induction(self._question, factors, [factor for factor in relevant if factor not in near], None)
+        self._spend(far.entries)
         self._elsewhere[name] = self._first(far, [1]).selection
         if near:
             induction = _Induction(self._question, factors, near, factors.number(name))
             events = [[int(state == other) for other in states] for state in states]
             events += [[1 - inside for inside in event] for event in events] * (len(states) > 2)
+            self._spend(induction.entries * len(events))
             self._bounds[name] = [self._first(induction, event) for event in events]
+
+    def _spend(self, entries: int) -> None:
+        self._budget -= entries
+        if self._budget < 0:
+            raise LimitError("backward induction is over its budget")
 
     def _first(self, induction: _Induction, event: Sequence[int]) -> _Bound:
         bound = _Bound(induction, event)

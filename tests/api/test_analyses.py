@@ -34,6 +34,7 @@ def test_query_takes_every_kind_of_evidence():
         ("Rain,go\nyes,1\nyes,2\n", "rows 1 and 2 are for the same states"),
         ("Rain,go\nyes,1\n", "no value for no"),
         ("Rain,go\nyes,1\n,2\n", "row 2, column 'Rain': the state is missing"),
+        ("Rain;go\nyes;1,5\nno;\n", "row 2, column 'go': the utility is missing"),
         ("Rain\nyes\nno\n", "one for each action"),
     ],
 )

@@ -32,6 +32,7 @@ def test_bounds_over_constraints_equal_those_over_their_vertices(monkeypatch, ma
         with monkeypatch.context() as patch:
             patch.setattr(sets, "_MOST_LISTED_AT_ONCE", 0)
             patch.setattr(induction, "_FIRST_NODES", seed % 2 * 40)
+            patch.setattr(dispatch, "_QUICK_INDUCTION_ENTRIES", seed % 3 * 10**6)
             patch.setattr(dispatch, "MAX_TABLE_ENTRIES", 10**6 * may_list)
             unlisted = constrained(network, seed)
             found = answer_or_none(unlisted, target, evidence)
