@@ -162,8 +162,12 @@ def _draw_density(values: PosteriorValues, span: Span | None, ax: Any) -> Any:
 
 
 def _bulk(values: PosteriorValues) -> Span:
-    """The part of the support that is within a few standard deviations of the mean."""
-    mean, reach = float(values.mean or 0), _DEVIATIONS_SHOWN * math.sqrt(float(values.variance or 0))
+    """The part of the support within a few standard deviations of the mean, or of the quartiles if tails are heavy."""
+    if values.variance is None or math.isinf(variance := float(values.variance)):
+        lower, centre, upper = (float(values.quantile(level)) for level in ("1/4", "1/2", "3/4"))
+        reach = _DEVIATIONS_SHOWN * (upper - lower)
+    else:
+        centre, reach = float(values.mean or 0), _DEVIATIONS_SHOWN * math.sqrt(variance)
     low, high = values.density.support
-    low, high = max(low, mean - reach), min(high, mean + reach)
-    return (low, high) if low < high else (mean - 1, mean + 1)
+    low, high = max(low, centre - reach), min(high, centre + reach)
+    return (low, high) if low < high else (centre - 1, centre + 1)

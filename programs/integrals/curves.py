@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from flint import arb
 from gmpy2 import mpq
 
+from exactprob.exact.closed.balls import precisions
 from exactprob.exact.closed.forms import Scalar, symbols_of
-from exactprob.exact.closed.normal import is_zero
+from exactprob.exact.closed.normal import UndecidedError, is_zero, sign
 from exactprob.exact.closed.ratios import parameter
+from exactprob.exact.closed.values import InfiniteValue
+from exactprob.exact.precision import working_precision
 from exactprob.exact.values import Value
 from exactprob.programs.core.operators import IN_ORDER
-from exactprob.programs.integrals import factors
+from exactprob.programs.integrals import factors, terms
 from exactprob.programs.integrals.algebra import (
     NO_SYMBOLS,
     ONE,
@@ -29,18 +34,23 @@ from exactprob.programs.integrals.elimination import symbols_of_all
 from exactprob.programs.integrals.factors import Cell, Factor
 from exactprob.programs.integrals.measure import POINT, Measure, Part
 from exactprob.programs.integrals.pinning import pinned
-from exactprob.programs.integrals.regions import EVERYWHERE
+from exactprob.programs.integrals.regions import Region
 from exactprob.programs.integrals.rows import Row
 from exactprob.programs.integrals.rules.definite import MOST_TERMS
 from exactprob.programs.integrals.rules.shapes import NoClosedFormError
 from exactprob.programs.integrals.signs import cases, where_positive
 from exactprob.programs.integrals.totals import Integral, Total
-from exactprob.programs.integrals.valuing import Valuing
+from exactprob.programs.integrals.valuing import Valuing, tidied
 from exactprob.programs.integrals.weights import Weight
 from exactprob.support.errors import InputError, LimitError
+from exactprob.support.progress import report
 
 if TYPE_CHECKING:
     from exactprob.programs.integrals.cumulative import Curve
+
+_FLOAT_BITS = 53
+_LEAST_FLOAT_EXPONENT = -1075
+_NEARBY = mpq(1, 2**1200)
 
 
 class _UnsolvedError(Exception):
@@ -60,6 +70,31 @@ def _by_kind(value: Scalar, weight: Weight) -> Iterator[tuple[Scalar, Weight]]:
             raise LimitError("this result has a density, and infinitely many point masses too")
         else:
             yield from (own for k, part in found for own in _by_kind(replaced(value, counts[0], k * ONE), part))
+
+
+def _height(cells: Sequence[Cell], point: mpq) -> float:
+    report("evaluating a density")
+    for side in (1, -1):
+        if parts := [term for region, own in cells if _reaches(region, point, side) for term in own]:
+            break
+    for bits in precisions(128):
+        with working_precision(bits):
+            try:
+                height = sum((term.ball({POINT: point}) for term in parts), arb(0))
+            except ArithmeticError:
+                return math.inf
+            if height.rel_accuracy_bits() > _FLOAT_BITS or abs(height) < arb(2) ** _LEAST_FLOAT_EXPONENT:
+                return abs(float(height))
+    raise UndecidedError("the terms of a density cancel beyond any precision that was tried")
+
+
+def _reaches(region: Region, point: mpq, side: int) -> bool:
+    """Whether a region holds the points just to one side of a number."""
+    nearby = point + side * _NEARBY
+    try:
+        return all(sign(replaced(condition, POINT, nearby)) > 0 for condition in region.conditions())
+    except ArithmeticError:
+        return False
 
 
 class Curves:
@@ -87,7 +122,10 @@ class Curves:
     @property
     def point_masses(self) -> list[tuple[Scalar, Value]]:
         """Each position with its probability, in order."""
-        return [(position, self._valuing.quotients([total], self.evidence)) for position, total in self._atoms]
+        return [
+            (position, self._valuing.quotients([total], self.evidence, is_exact=True))
+            for position, total in self._atoms
+        ]
 
     def _heights(self, point: Scalar) -> list[list[Factor]] | None:
         def integrand(part: Part) -> Iterable[Weight]:
@@ -106,16 +144,36 @@ class Curves:
 
     @cached_property
     def pieces(self) -> list[Cell] | None:
-        """The density times the evidence, as cells in the point and the parameters. None unless both are closed."""
+        """The density as cells in the point and the parameters, if it has a formula."""
         if self.evidence.integrals or self._density is None or any(map(symbols_of_all, self._density)):
             return None
+        assumed = self._measure.draws.assumed
         try:
-            cells = [cell for parts in self._density for cell in factors.multiplied(parts, EVERYWHERE, MOST_TERMS)]
+            cells = [cell for parts in self._density for cell in factors.multiplied(parts, assumed, MOST_TERMS)]
         except NoClosedFormError:
             return None
-        assumed = self._measure.draws.assumed
-        inside = ((region & assumed, terms) for region, terms in cells)
-        return factors.gathered(Cell(region.beyond(assumed), terms) for region, terms in inside if region is not None)
+        scale = terms.power(tidied(self.evidence.closed), -1, assumed)
+        return factors.gathered(
+            Cell(own.beyond(assumed), tuple(term * scale for term in parts)) for own, parts in cells
+        )
+
+    def at(self, point: mpq) -> Value:
+        """The density at a number."""
+        if (products := self._heights(point)) is None:
+            raise LimitError("no proved value of this density was found at that point; its cdf is still available")
+        if not all(self._valuing.converge([total := self._measure.of_products(products)])):
+            return InfiniteValue()
+        return self._valuing.quotients([total], self.evidence)
+
+    def heights(self, points: Sequence[mpq]) -> list[float]:
+        """The density as floats. A formula is evaluated in balls, so neither huge powers nor cancellation spoil it."""
+        if self.pieces is None:
+            return self.numbers.heights([float(point) for point in points])
+        if names := frozenset().union(*(own.symbols for cell in self.pieces for own in (cell.region, *cell.terms))) - {
+            POINT
+        }:
+            raise InputError(f"the density depends on {', '.join(sorted(names))}; give numbers with --set")
+        return [_height(self.pieces, point) for point in points]
 
     def _integrals(self, products: list[list[Factor]]) -> tuple[Integral, ...]:
         measure = self._measure

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import itertools
 import time
-from collections.abc import Iterator
-from typing import assert_never
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, assert_never
 
 from exactprob.exact.closed.forms import symbols_of
 from exactprob.exact.closed.ratios import Ratio
@@ -48,12 +48,17 @@ _UNENDING = "a loop with continuous values has no bound on its passes"
 _NO_DENSITY = "no finite density of this value was found at the measurement; make it affine in one continuous draw"
 
 
+class Run(NamedTuple):
+    """`lost` has the rows that were cut off in a loop, and `tie` is where continuous values were observed equal."""
+
+    rows: list[Row]
+    draws: Draws
+    lost: Sequence[Row] = ()
+    tie: Span | None = None
+    is_normalised: bool = False
+
+
 class Machine:
-    """`tie` is where a continuous value was observed to equal another, if anywhere.
-
-    `lost` has the rows that were cut off in a loop.
-    """
-
     def __init__(self, program: Program, unroll: int | None) -> None:
         ranges = {axis(own.name): own.range for own in program.parameters if own.range and own.range[0] < own.range[1]}
         self.program, self.unroll, self.lost = program, unroll, list[Row]()
@@ -65,12 +70,12 @@ class Machine:
         # Each branch keeps its own density until it is measured, so that each has its own closed range.
         self._measured = frozenset(own.name for own in measured if isinstance(own, Variable))
 
-    def run(self) -> list[Row]:
+    def run(self) -> Run:
         plan = planned(self.program.body, frozenset(self.program.returned))
         rows = self._block(plan, [Row({}, Weight.start(self.draws.assumed))])
         if self.lost and (not rows or self._may_gain_weight()):
             raise LimitError(f"{_UNENDING}, and the weight of the runs that were cut off could not be bounded")
-        return rows
+        return Run(rows, self.draws, self.lost, self.tie)
 
     def _may_gain_weight(self) -> bool:
         """Whether a run may be weighed by more than 1 once it is in a loop."""

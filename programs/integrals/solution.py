@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+import copy
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from gmpy2 import mpq
@@ -16,7 +17,7 @@ from exactprob.programs.core.statements import Program
 from exactprob.programs.integrals.algebra import ONE, ZERO, is_random
 from exactprob.programs.integrals.curves import Curves
 from exactprob.programs.integrals.evaluation import Evaluation
-from exactprob.programs.integrals.machine import Machine
+from exactprob.programs.integrals.machine import Machine, Run
 from exactprob.programs.integrals.measure import Measure, Part
 from exactprob.programs.integrals.moments import Missing, Moments, central
 from exactprob.programs.integrals.remainders import reach
@@ -42,44 +43,41 @@ def _has_weight(total: Total, valuing: Valuing) -> bool:
 class IntegralSolution:
     """A `Solution` that also has `curves`: the density, the point masses and the cdf of one returned variable."""
 
-    def __init__(self, program: Program, options: Options) -> None:
-        machine, self._valuing = Machine(program, options.unroll), Valuing(options)
-        self._task, rows = (program, options), machine.run()
+    def __init__(self, program: Program, options: Options, run: Run | None = None) -> None:
+        """`run` is the outcome of the program, if that is known already."""
+        self._program, self._valuing = program, Valuing(options)
+        rows, draws, lost, tie, is_normalised = run or Machine(program, options.unroll).run()
         for self.densities in sorted({row.densities for row in rows}):
             ranked = [row for row in rows if row.densities == self.densities]
-            self._measure = measure = Measure(ranked, program.returned, machine.draws, machine.lost)
+            self._measure = measure = Measure(ranked, program.returned, draws, lost)
             if not _has_weight(measure.scale, self._valuing):
                 continue
-            if _has_weight(evidence := measure.total(lambda part: [part.weight]), self._valuing):
+            evidence = Total(1 / measure.scale.closed) if is_normalised else measure.total(lambda part: [part.weight])
+            if _has_weight(evidence, self._valuing):
                 break
         else:
-            place = machine.tie.place if machine.tie and machine.tie.end else None
-            raise ImpossibleEvidenceError(_TIE if machine.tie else IMPOSSIBLE, place)
+            place = tie.place if tie and tie.end else None
+            raise ImpossibleEvidenceError(_TIE if tie else IMPOSSIBLE, place)
         if not all(self._valuing.converge([measure.scale, evidence])):
             raise InputError("the posterior does not integrate; observe more, or use a proper prior")
         # Nothing over an evidence that needs quadrature will be closed, so other orders are not worth trying.
         measure.searches = not evidence.integrals
         self.notes = [_OUTRANKED] * any(row.densities > self.densities for row in rows)
-        if machine.lost:
-            if any(row.densities < self.densities for row in machine.lost):
+        if lost:
+            if any(row.densities < self.densities for row in lost):
                 raise LimitError("a loop with continuous values was cut off in runs that outrank all that ended")
-            if _has_weight(lost := measure.lost(self.densities), self._valuing):
-                self._valuing.lost = lost
+            if _has_weight(remainder := measure.lost(self.densities), self._valuing):
+                self._valuing.lost = remainder
                 self.notes.append("a loop has no exact solution and was unrolled; values are enclosed")
         self._evidence, self._slots = evidence, tuple(range(len(program.returned)))
         self._moments = Moments(measure, self._valuing, evidence)
-
-    def __reduce__(self) -> tuple[Callable[..., IntegralSolution], tuple[Program, Options, tuple[int, ...]]]:
-        # Another process numbers its symbols anew, so it must run the program itself.
-        return _solved_again, (*self._task, self._slots)
 
     def evidence(self) -> Value | None:
         is_defined = self._measure.draws.is_proper
         return self._valuing.product(self._evidence, self._measure.scale.closed) if is_defined else None
 
     def marginal(self, slots: Sequence[int]) -> IntegralSolution:
-        other = object.__new__(IntegralSolution)
-        other.__dict__.update(self.__dict__)
+        other = copy.copy(self)
         other._slots = tuple(self._slots[slot] for slot in slots)
         other.__dict__.pop("curves", None)
         return other
@@ -114,7 +112,7 @@ class IntegralSolution:
         return self._missing(total) if isinstance(total, Missing) else self._of_moments([total], first, [order])
 
     def _of_moments(self, totals: Sequence[Total], formula: Formula, orders: Sequence[int] = ()) -> Value:
-        reaches = (reach(self._task[0], [(self._slots[0], own)]) for own in orders or range(1, len(totals) + 1))
+        reaches = (reach(self._program, [(self._slots[0], own)]) for own in orders or range(1, len(totals) + 1))
         return self._valuing.quotients(totals, self._evidence, formula, reaches)
 
     def _central(self, order: int) -> Value | None:
@@ -143,7 +141,7 @@ class IntegralSolution:
         totals = [self._moments.total(powers) for powers in products]
         finite = [own for own in totals if isinstance(own, Total)]
         if len(finite) == len(totals):
-            return self._valuing.quotients(finite, self._evidence, formula, (reach(self._task[0], x) for x in products))
+            return self._valuing.quotients(finite, self._evidence, formula, (reach(self._program, x) for x in products))
         return self._missing(totals[2]) if len(finite) == 2 else None
 
     def _chance(self, operator: Operator, point: Sequence[Constant]) -> Total:
@@ -200,6 +198,5 @@ class IntegralSolution:
     def quantile(self, level: mpq) -> Constant | Value:
         return self.curves.quantile(level)
 
-
-def _solved_again(program: Program, options: Options, slots: tuple[int, ...]) -> IntegralSolution:
-    return IntegralSolution(program, options).marginal(slots)
+    def quantiles_in_floats(self, levels: Sequence[float]) -> list[float]:
+        return [float(own) for own in self.curves.numbers.inverse(levels)]

@@ -7,9 +7,12 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeVar
 
+from flint import arb
 from gmpy2 import mpq
 
 from exactprob.exact.closed import forms, special
+from exactprob.exact.closed.balls import BallFold, ball_power
+from exactprob.exact.closed.folding import substitute
 from exactprob.exact.closed.forms import Base, Exp, Form, Monomial, Scalar, is_whole, symbols_of
 from exactprob.exact.closed.normal import is_zero
 from exactprob.exact.closed.printing import form_size
@@ -105,6 +108,20 @@ class Term:
                 forms.power(special.Gamma.of(argument).form() if is_long else special.gamma(argument), count)
             )
         return math.prod(factors, start=ONE)
+
+    def ball(self, point: Mapping[str, mpq]) -> arb:
+        """At FLINT's current precision. Raise ArithmeticError at a pole."""
+        fold = BallFold()
+
+        def at(value: Scalar) -> arb:
+            return fold(substitute(value, point))
+
+        ball = at(self.front) * at(self.exponent).exp()
+        for base, count in self.powers.items():
+            if (own := at(base)).is_zero() and not at(count) > 0:
+                raise ZeroDivisionError
+            ball *= ball_power(own, count if is_rational(count) else at(count))
+        return math.prod((at(argument).gamma() ** count for argument, count in self.gammas.items()), start=ball)
 
     def sign_in(self, region: Region) -> int | None:
         odd = [base for base, count in self.powers.items() if isinstance(count, int) and count % 2]

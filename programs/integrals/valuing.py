@@ -107,8 +107,12 @@ class Valuing:
         evidence: Total,
         formula: Formula = first,
         reaches: Iterable[Interval] = (PROBABILITY,),
+        is_exact: bool = False,
     ) -> Value:
-        """A formula in some totals, each over the evidence. They all converge, and their functions are in `reaches`."""
+        """A formula in some totals, each over the evidence. They all converge, and their functions are in `reaches`.
+
+        With `is_exact`, a closed form is given as one in every mode.
+        """
         if self.lost is not None:
             whole, lost, *balls = self.finite_balls([evidence, self.lost, *totals], 2 * self.bits)
             with working_precision(4 * self.bits):
@@ -116,7 +120,7 @@ class Valuing:
                 return Enclosure(*(ends[0] if formula is first else ball_ends(formula(list(map(ball_between, ends))))))
         if not evidence.integrals and not any(own.integrals for own in totals):
             below = tidied(evidence.closed)
-            return self.closed(formula([tidied(own.closed / below) for own in totals]))
+            return (exact_value if is_exact else self.closed)(formula([tidied(own.closed / below) for own in totals]))
         if formula is first and not totals[0].integrals and not totals[0].closed:
             return self.closed(mpq(0))
         return self._refined([evidence, *totals], lambda balls: formula([own / balls[0] for own in balls[1:]]))

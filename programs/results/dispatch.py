@@ -32,6 +32,7 @@ from exactprob.support.errors import ImpossibleEvidenceError, InputError, LimitE
 from exactprob.support.progress import TimeLimitError
 
 if TYPE_CHECKING:
+    from exactprob.programs.integrals.solution import IntegralSolution
     from exactprob.programs.results.arrays import Arrays
 
 Answer = TypeVar("Answer")
@@ -96,6 +97,10 @@ class Compiled:
         self.check(_DEPTH_OF_A_CHECK)
         return self._part(self._apart_from(names)).ask(names, question)
 
+    def integrated(self, names: Names) -> IntegralSolution:
+        """The solution of the integrals engine, whichever would come first."""
+        return self._part(self._apart_from(names)).by_integrals(names)
+
     def ask_the_rest(self, names: Names, question: Callable[[Solution], Answer]) -> list[Answer]:
         """The answers of the parts that `ask` leaves out."""
         return [self._sides[index].ask((), question) for index in sorted(self._apart_from(names))]
@@ -155,7 +160,7 @@ class _Part:
         self._is_large = False
 
     def ask(self, names: Names, question: Callable[[Solution], Answer]) -> Answer:
-        engines = [self._by_rules, self._by_values, *[self._by_integrals] * self._whole.has_reals]
+        engines = [self._by_rules, self._by_values, *[self.by_integrals] * self._whole.has_reals]
         for place, engine in enumerate(engines):
             try:
                 if (names, place) not in self._solved:
@@ -256,7 +261,7 @@ class _Part:
         except NoRuleError:
             return None
 
-    def _by_integrals(self, names: Names) -> Solution:
+    def by_integrals(self, names: Names) -> IntegralSolution:
         returned = self._program.returned
         if not names or not set(names) <= set(returned):
             return self._integrated(names)

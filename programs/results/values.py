@@ -17,9 +17,9 @@ from exactprob.exact.closed.values import exact_value
 from exactprob.exact.rationals import brief, to_rational
 from exactprob.exact.values import Value
 from exactprob.programs.core import variants
-from exactprob.programs.core.operators import Constant
+from exactprob.programs.core.operators import Constant, ParameterError
 from exactprob.programs.core.solutions import NoRuleError, Solution
-from exactprob.programs.core.statements import Block, Observe, While
+from exactprob.programs.core.statements import Assign, Block, Observe, While, statements
 from exactprob.programs.core.supports import Kind
 from exactprob.programs.limits import MAX_MOMENT_ORDER, MAX_QUANTILE, MAX_TABLE_ROWS
 from exactprob.programs.results import arithmetic, questions
@@ -34,6 +34,7 @@ from exactprob.support.errors import InputError, LimitError, suggestion
 from exactprob.support.progress import time_limited
 
 if TYPE_CHECKING:
+    from exactprob.programs.integrals.solution import IntegralSolution
     from exactprob.programs.results.formulas.densities import Density
     from exactprob.programs.results.formulas.expressions import Formula
     from exactprob.programs.results.formulas.laws import Law
@@ -46,6 +47,8 @@ _LONGEST_SPARSE_LIST = 100_000
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
+# Answers that hold the symbols of this process.
+_UNPICKLED = ("density", "_integrated")
 Tabulated = Summaries | CutOffSummaries
 
 
@@ -102,7 +105,9 @@ class PosteriorValues:
         self.seconds = time.perf_counter() - started
 
     def __getstate__(self) -> dict[str, object]:
-        known = {key: own for key, own in self._known.items() if not any(map(callable, key[1]))}
+        known = {
+            key: own for key, own in self._known.items() if key[0] not in _UNPICKLED and not any(map(callable, key[1]))
+        }
         return {**self.__dict__, "compiled": (self.compiled.source, self.options), "_known": known}
 
     def __setstate__(self, state: dict[str, object]) -> None:
@@ -276,7 +281,7 @@ class PosteriorValues:
         """P(X ≤ value)."""
         self._require_single("a cumulative probability")
         bound = to_rational(value)
-        return self._ask(lambda solution: solution.cdf(bound))
+        return self._ask_of_one(lambda solution: solution.cdf(bound))
 
     @answer
     def quantile(self, level: object) -> Constant | Value:
@@ -293,7 +298,7 @@ class PosteriorValues:
             self._require_numbers("a quantile")
             return solution.quantile(share)
 
-        if (found := self._ask(quantile)) is None:
+        if (found := self._ask_of_one(quantile)) is None:
             raise LimitError(f"the quantile is over the limit of {MAX_QUANTILE:,}")
         return found
 
@@ -318,7 +323,7 @@ class PosteriorValues:
     def sample(self, count: int, seed: int | None) -> list[Point] | list[tuple[float]]:
         self._require_numbers("a sample")
         with time_limited(self.options.time_limit):
-            return self._ask(lambda solution: questions.sampled(solution, self.has_masses, count, seed))
+            return self._ask_of_one(lambda solution: questions.sampled(solution, self.has_masses, count, seed))
 
     def _asking(self, question: Question, is_event: bool) -> PosteriorValues:
         block = questions.block_for(question, is_event, self.variables, self.supports, self.program, self._texts)
@@ -426,12 +431,36 @@ class PosteriorValues:
     @answer
     def density(self) -> Density:
         """The density and the point masses of a continuous result. They are exact in every mode."""
-        from exactprob.programs.results.formulas.results import density_of
+        from exactprob.programs.results.formulas.densities import Density
 
         self._require_single("a density")
         if self.is_count[0]:
             raise InputError(f"a density is for a continuous result, and {self.variables[0]} is discrete")
-        return self._ask(lambda own: density_of(_tabulated(own, "density"), self.law, self.symbols[0]))
+        name = self.variables[0]
+        return Density(self._integrated.curves, name, self.symbols[0], self.supports[name])
+
+    @property
+    @answer
+    def _integrated(self) -> IntegralSolution:
+        """The solution that has the cdf and the density of one result, even if its moments came by other rules."""
+        kinds = {own.support.kind for own in statements(self.program.body) if isinstance(own, Assign) and own.support}
+        needs_sums = Kind.COUNT in kinds or Kind.REAL not in kinds or variants.contains(self.program.body, While)
+        if needs_sums and (solution := self._inverted()) is not None:
+            return solution
+        try:
+            return self.compiled.integrated(self.variables)
+        except ParameterError:
+            if (solution := self._inverted()) is None:
+                raise
+            return solution
+
+    def _inverted(self) -> IntegralSolution | None:
+        from exactprob.programs.results.formulas.pieces import solution_of
+
+        return solution_of(solution) if isinstance(solution := self._ask(_itself), Summaries) else None
+
+    def _ask_of_one(self, question: Callable[[Solution], _Result]) -> _Result:
+        return self._ask(question) if self.has_masses or self.is_joint else question(self._integrated)
 
     @property
     @answer

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from exactprob.programs.results.cutoff import CutOffSummaries
-from exactprob.programs.results.formulas.densities import Density
 from exactprob.programs.results.formulas.expressions import Formula
 from exactprob.programs.results.formulas.laws import Law
 from exactprob.programs.results.formulas.masses import mass_formula
@@ -31,8 +30,3 @@ def pmf_of(summaries: Summaries | CutOffSummaries, law: Law | None, has_reals: b
     with _explaining(f"the masses of {subject.names[0]}", "ask for them one by one"):
         # Each observation of a continuous rate raises the powers in its generating function.
         return mass_formula(Source(summaries, False), law, symbol, has_high_powers=has_reals)
-
-
-def density_of(summaries: Summaries | CutOffSummaries, law: Law | None, symbol: str) -> Density:
-    with _explaining(f"the density of {summaries.answers.subject.names[0]}", "its moments are still available"):
-        return Density(Source(summaries, True), law, symbol)
