@@ -79,7 +79,7 @@ def _with_unlisted_sets(question: Question) -> Answer:
 
 
 def _induced(question: Question) -> Answer:
-    """Where a quick induction does not meet the bounds, the search is stronger, if the vertices can be listed for it."""
+    """Where a quick induction leaves a gap, the search is stronger, if the vertices can be listed for it."""
     from exactprob.credal.inference.induction import Induction, unlisted_nodes
 
     def can_be_listed() -> bool:
