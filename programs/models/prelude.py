@@ -11,16 +11,21 @@ ABSENT = object()
 
 
 def best(
-    entries: Iterable[Entry], key: Callable[..., object], is_better: Callable[..., object], default: object
+    entries: Iterable[Entry],
+    key: Callable[..., object],
+    is_better: Callable[..., object],
+    default: object,
+    blank: object,
 ) -> object:
-    found, winner, score = False, default, None
+    """`blank` is a value that the lowering knows is never used."""
+    found, winner, score = False, blank, blank
     for entry in entries:
         own = key(entry)
         if not found or is_better(own, score):
             found, winner, score = True, entry, own
-    if winner is ABSENT:
+    if not found and default is ABSENT:
         raise ValueError("min() and max() need at least one value")
-    return winner
+    return winner if default is ABSENT or found else default
 
 
 def same(entry: Entry) -> Entry:

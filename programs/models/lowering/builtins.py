@@ -21,6 +21,7 @@ from exactprob.programs.models import prelude
 from exactprob.programs.models.lowering import arithmetic, containers, draws, operations, outside
 from exactprob.programs.models.lowering.machine import Keywords, Machine
 from exactprob.programs.models.lowering.values import (
+    EXCLUDED,
     SIZE,
     UNBOUND,
     Cells,
@@ -46,6 +47,7 @@ from exactprob.programs.models.lowering.values import (
 Meaning = Callable[..., object]
 # What a meaning gives for a call that Python itself is to evaluate.
 BY_PYTHON = object()
+_NO_ITEM = 0, UNBOUND
 
 
 def _total(machine: Machine, symbol: Operator, source: object, start: object) -> object:
@@ -61,7 +63,7 @@ def _total(machine: Machine, symbol: Operator, source: object, start: object) ->
         machine.step()
         if is_number(item) and is_number(total):
             own = expression_of(item)
-            parts.append(own if is_same(guard, 1) else _where(guard, own, neutral))
+            parts.append(own if type(guard) is int and guard else _where(guard, own, neutral))
             continue
         total, parts = flushed(), []
         with_item = functools.partial(operations.binary, machine, symbol, total, item)
@@ -104,7 +106,7 @@ def _extreme(
         if entries and (found := arithmetic.extreme(machine, name, entries)) is not None:
             return found
     is_better = operator.lt if name == "min" else operator.gt
-    return machine.call(prelude.best, [source, prelude.same if key is None else key, is_better, default], {})
+    return machine.call(prelude.best, [source, prelude.same if key is None else key, is_better, default, EXCLUDED], {})
 
 
 def _sorted(machine: Machine, source: object, /, *, key: object = None, reverse: object = False) -> object:
@@ -148,22 +150,23 @@ def _zip(machine: Machine, *sources: object, strict: object = False) -> object:
 
     def rows() -> Iterator[Item]:
         while readers:
-            row = []
-            for source, reader in zip(sources, readers, strict=True):
-                row.append(found := next(reader, (0, None)))
-                if isinstance(source, Stream) and not isinstance(found[0], int):
-                    raise RefusalError(
-                        "zip() cannot pair the items of a randomly filtered generator; make a list of it"
-                    )
-                if is_same(found[0], 0) and not strict:
+            guards, row = [], []
+            for reader in readers:
+                guard, item = next(reader, _NO_ITEM)
+                if type(guard) is not int and isinstance(sources[len(row)], Stream):
+                    raise RefusalError("zip() cannot pair the items of a filtered generator; make a list of it")
+                if item is UNBOUND and not strict:
                     return
-            guards = [guard for guard, _ in row]
-            if strict:
-                agree = apply("and", 1, *(apply("==", guard, guards[0]) for guard in guards[1:]))
-                machine.require(agree, "the arguments of zip() must have one length")
-            if is_same(guard := guards[0] if len(set(guards)) == 1 else apply("and", *guards), 0):
+                guards.append(guard)
+                row.append(machine.stored(item))
+            if guards.count(guard) != len(guards):
+                if strict:
+                    agree = apply("and", *(apply("==", own, guard) for own in guards))
+                    machine.require(agree, "the arguments of zip() must have one length")
+                guard = apply("and", *guards)
+            if type(guard) is int and not guard:
                 return
-            yield guard, tuple([machine.stored(item) for _, item in row])
+            yield guard, tuple(row)
 
     return _stream(machine, rows(), *sources)
 

@@ -89,9 +89,11 @@ def _drawn(machine: Machine, law: Distribution | VectorDistribution, arguments: 
         given = [machine.bind(own) for own in given]
         _require(machine, law.requirements(*given))
         return machine.new_list([scalar(own) for own in law.entries(machine.bind, *given)])
-    # The requirements of what has been drawn in this section are known to hold.
     sample = Sample(law, tuple(given))
-    if sample not in machine.section.facts:
+    # If the section has drawn this before, the requirements hold. That is cheap to see only for a small draw.
+    if sample.depth > 2:
+        _require(machine, law.requirements(*given))
+    elif sample not in machine.section.facts:
         _require(machine, law.requirements(*given))
         machine.section.facts[sample] = None
     return Random(sample) if given else machine.pinned(Random(sample))
@@ -158,7 +160,12 @@ def _observe(machine: Machine, *arguments: object) -> None:
 
 def keep_if(machine: Machine, condition: Expression) -> None:
     if not is_same(condition, 1):
-        machine.emit(Observe(condition, span=machine.span))
+        statement = Observe(condition, span=machine.span)
+        # Engines work out a statement once, however often it occurs.
+        is_small = getattr(condition, "depth", 0) <= 3
+        machine.emit(
+            machine.observations.setdefault((statement.span.start, condition), statement) if is_small else statement
+        )
     if is_same(condition, 0):
         raise PathEnded
 

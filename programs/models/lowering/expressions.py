@@ -7,6 +7,7 @@ import builtins as python_builtins
 import functools
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import NoReturn
 
 from exactprob.programs.core.expressions import Expression, Variable, apply
 from exactprob.programs.distributions.catalogue import DISTRIBUTIONS
@@ -16,6 +17,7 @@ from exactprob.programs.models.lowering.machine import Machine
 from exactprob.programs.models.lowering.merging import options_of
 from exactprob.programs.models.lowering.values import (
     EXCLUDED,
+    NUMBER_TYPES,
     SCALAR_TYPES,
     SIZE,
     UNBOUND,
@@ -32,7 +34,6 @@ from exactprob.programs.models.lowering.values import (
     Unreadable,
     described,
     is_number,
-    is_same,
     scalar,
 )
 from exactprob.programs.models.primitives import Primitive
@@ -46,6 +47,7 @@ SYMBOLS: dict[type[ast.AST], str] = {
     ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=",
     ast.Is: "is", ast.IsNot: "is not", ast.In: "in", ast.NotIn: "not in",
 }  # fmt: skip
+_READY = NUMBER_TYPES | {Random, str}
 _CONVERSIONS: dict[int, Callable[[object], object]] = {ord("r"): repr, ord("s"): str, ord("a"): ascii}
 
 
@@ -74,7 +76,7 @@ class Evaluator(Machine):
     def value(self, node: ast.expr, frame: Frame) -> object:
         return self.handlers.get(type(node), self.unsupported)(node, frame)
 
-    def unsupported(self, node: ast.AST, _: object = None) -> object:
+    def unsupported(self, node: ast.AST, _: object = None) -> NoReturn:
         self.at(node)
         raise RefusalError(UNSUPPORTED.get(type(node), "this is not supported in a model; compute it outside"))
 
@@ -110,7 +112,7 @@ class Evaluator(Machine):
 
     def _on_Name(self, node: ast.Name, frame: Frame) -> object:
         name = node.id
-        if type(value := frame.cells.get(name, UNBOUND)) in (int, Random):
+        if type(value := frame.cells.get(name, UNBOUND)) in _READY:
             return value
         if (owner := self.owner(name, frame)) is None:
             return self._global(node, frame)
@@ -195,7 +197,7 @@ class Evaluator(Machine):
         return result
 
     def _on_IfExp(self, node: ast.IfExp, frame: Frame) -> object:
-        test = self.test(node.test, frame)
+        test = self.decided(self.test(node.test, frame))
         self.at(node)
         return self.either(test, lambda: self.value(node.body, frame), lambda: self.value(node.orelse, frame))
 
@@ -317,9 +319,9 @@ class Evaluator(Machine):
     def unpacked(self, target: ast.Tuple | ast.List, value: object) -> tuple[object, ...]:
         """One value for each part of a target."""
         count = len(target.elts)
-        star = next((at for at, own in enumerate(target.elts) if type(own) is ast.Starred), None)
-        if star is None and type(value) is tuple and len(value) == count:
+        if type(value) is tuple and len(value) == count and ast.Starred not in map(type, target.elts):
             return value
+        star = next((at for at, own in enumerate(target.elts) if type(own) is ast.Starred), None)
 
         def parts(entries: list[object]) -> object:
             if len(entries) != count if star is None else len(entries) < count - 1:
@@ -335,13 +337,13 @@ class Evaluator(Machine):
 
     def _name_items(self, target: ast.expr, value: object, frame: Frame) -> None:
         """A comprehension's names need no record, since each item sets them anew."""
-        if type(target) is ast.Name:
-            frame.cells[target.id] = self.stored(value)
-        elif isinstance(target, ast.Tuple | ast.List):
-            for part, own in zip(target.elts, self.unpacked(target, value), strict=True):
-                self._name_items(part.value if type(part) is ast.Starred else part, own, frame)
-        else:
+        if not isinstance(target, (ast.Tuple, ast.List)):
             self.unsupported(target)
+        for part, own in zip(target.elts, self.unpacked(target, value), strict=True):
+            if type(part := part.value if type(part) is ast.Starred else part) is ast.Name:
+                frame.cells[part.id] = own
+            else:
+                self._name_items(part, own, frame)
 
     def _produced(
         self, node: Comprehension, clause: int, found: Iterator[Item], outer: Expression, frame: Frame
@@ -352,12 +354,14 @@ class Evaluator(Machine):
             guard = guard if type(outer) is int else apply("and", outer, guard)
             if type(own.target) is ast.Name:
                 frame.cells[own.target.id] = self.stored(item)
+            elif type(guard) is int and guard:
+                self._name_items(own.target, item, frame)
             elif self.only_if(guard, functools.partial(self._name_items, own.target, item, frame)) is EXCLUDED:
                 continue
             for condition in own.ifs:
                 guard = self.joined(guard, True, functools.partial(self.test, condition, frame))
                 guard = self.without_draws(guard) if is_last else self.bind(guard)
-            if is_same(guard, 0):
+            if type(guard) is int and not guard:
                 continue
             if not is_last:
                 source = self.only_if(guard, functools.partial(self._source, node.generators[clause + 1], guard, frame))

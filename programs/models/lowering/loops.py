@@ -10,7 +10,7 @@ import contextlib
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 
-from exactprob.programs.core.expressions import Expression, Variable, apply, is_operation, truth, variables_of
+from exactprob.programs.core.expressions import Expression, Variable, apply, truth, variables_of
 from exactprob.programs.core.statements import Assign, Observe, ObserveValue, Require
 from exactprob.programs.models.lowering import containers
 from exactprob.programs.models.lowering.drafts import Drafted, Fork, Nest, Section
@@ -232,13 +232,6 @@ def _leave_unless(machine: Machine, test: Expression, loop: Loop, region: Region
     machine.either(test, lambda: None, finish)
 
 
-def _is_surely_false(machine: Machine, test: Expression) -> bool:
-    if not is_operation(test, "<", "<="):
-        return is_same(test, 0)
-    left, right = map(machine.variables.support, test.operands)
-    return left.low >= right.high if test.operator == "<" else left.low > right.high
-
-
 def _unrolled(machine: Machine, loop: Loop, region: Region, is_forced: bool) -> bool:
     """Write passes one after another, and say whether that reached the end of the loop."""
     anchor, doubtful = machine.anchor(), 0
@@ -246,7 +239,7 @@ def _unrolled(machine: Machine, loop: Loop, region: Region, is_forced: bool) -> 
         machine.step()
         parked = len(machine.parked)
         test, is_counted = loop.test()
-        if is_same(test, 0) or (is_forced and _is_surely_false(machine, test)):
+        if is_same(test, 0):
             loop.otherwise()
             return True
         _leave_unless(machine, test, loop, region)
@@ -255,6 +248,15 @@ def _unrolled(machine: Machine, loop: Loop, region: Region, is_forced: bool) -> 
         doubtful += len(machine.parked) > parked
         if doubtful > (_LONGEST_COUNTED if is_counted or is_forced else 0):
             return False
+
+
+def _by_force(machine: Machine, loop: Loop, region: Region) -> bool:
+    """Unroll in the hope that the types of the values end the loop."""
+    was_unrolling, machine.is_unrolling = machine.is_unrolling, True
+    try:
+        return _unrolled(machine, loop, region, True)
+    finally:
+        machine.is_unrolling = was_unrolling
 
 
 def run_while(machine: Machine, loop: Loop) -> None:
@@ -268,7 +270,7 @@ def run_while(machine: Machine, loop: Loop) -> None:
             machine.keep()
         machine.span = span
         _first_that_works(
-            machine, lambda: _write_while(machine, loop, region), lambda: _unrolled(machine, loop, region, True)
+            machine, lambda: _write_while(machine, loop, region), lambda: _by_force(machine, loop, region)
         )
 
     machine.within(attempts)

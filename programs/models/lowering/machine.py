@@ -15,9 +15,9 @@ from exactprob.exact.closed.ratios import parameter
 from exactprob.exact.closed.special import PI
 from exactprob.exact.rationals import brief, to_rational
 from exactprob.notation import containers
-from exactprob.programs.core.expressions import requirements_of
+from exactprob.programs.core.expressions import Expression, is_operation, requirements_of
 from exactprob.programs.core.operators import Constant, computed, plain
-from exactprob.programs.core.statements import Parameter
+from exactprob.programs.core.statements import Observe, Parameter
 from exactprob.programs.limits import MAX_LIST_LENGTH, MAX_MODEL_STEPS
 from exactprob.programs.models.lowering.paths import Paths
 from exactprob.programs.models.lowering.values import (
@@ -38,6 +38,7 @@ from exactprob.support.progress import report
 _AS_THEY_ARE = frozenset((int, bool, str, type(None), range))
 _DIGITS_OF_A_FLOAT = 15
 _MOST_VALUES = 1_000
+_SHALLOW_CALLS = 3
 
 Keywords = Mapping[str, object]
 
@@ -56,7 +57,8 @@ class Machine(Paths, ABC):
         self.carried: set[Location] = set()
         # How often Python has run something that may have changed an object outside.
         self.outside_effects = 0
-        self.compared_missing = False
+        self.compared_missing = self.is_unrolling = False
+        self.observations: dict[tuple[int, Expression], Observe] = {}
         self.steps = 0
 
     @abstractmethod
@@ -68,6 +70,15 @@ class Machine(Paths, ABC):
             report("reading the model")
             if self.steps > MAX_MODEL_STEPS:
                 raise LimitError(f"the model runs for over {MAX_MODEL_STEPS:,} steps; is there an endless loop?")
+
+    def decided(self, test: Expression) -> Expression:
+        """A comparison that types settle, as a constant. They are asked only where that may end something."""
+        if not (self.is_unrolling or len(self.frames) > _SHALLOW_CALLS) or not is_operation(test, "<", "<="):
+            return test
+        left, right = map(self.variables.support, test.operands)
+        if test.operator == "<":
+            return 1 if left.high < right.low else 0 if left.low >= right.high else test
+        return 1 if left.high <= right.low else 0 if left.low > right.high else test
 
     def note(self, kind: Hashable, text: str) -> None:
         if kind not in self.notes:

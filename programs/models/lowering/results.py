@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import gc
 import sys
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -47,7 +48,9 @@ class Result(NamedTuple):
 @contextmanager
 def placing_errors(machine: Lowering) -> Iterator[None]:
     """Give each error the place at which the machine stands."""
-    limit = sys.getrecursionlimit()
+    limit, was_collecting = sys.getrecursionlimit(), gc.isenabled()
+    # Nearly all that is made is kept, and the collector would go through it again and again.
+    gc.disable()
     sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
     try:
         yield
@@ -57,6 +60,8 @@ def placing_errors(machine: Lowering) -> Iterator[None]:
         raise LimitError("the model is nested too deeply here; use a loop", machine.span.place) from None
     finally:
         sys.setrecursionlimit(limit)
+        if was_collecting:
+            gc.enable()
 
 
 def scalar_result(machine: Lowering, value: object) -> Expression:

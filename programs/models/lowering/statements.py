@@ -140,15 +140,15 @@ class Executor(Evaluator):
             else:
                 self.unsupported(target)
 
-    def _decided(self, node: ast.expr, frame: Frame) -> Expression:
+    def _guard(self, node: ast.expr, frame: Frame) -> Expression:
         """A test, after which nothing that it read is referred to."""
         held = len(self.held)
         test = self.test(node, frame)
         del self.held[held:]
-        return test
+        return self.decided(test)
 
     def _on_If(self, node: ast.If, scope: Scope) -> None:
-        test = self._decided(node.test, scope.frame)
+        test = self._guard(node.test, scope.frame)
         self.at(node)
         self.either(test, lambda: self.run(node.body, scope), lambda: self.run(node.orelse, scope))
 
@@ -166,7 +166,7 @@ class Executor(Evaluator):
             counted: list[bool] = []
 
             def part_test(part: ast.expr) -> Expression:
-                own = self._decided(part, scope.frame)
+                own = self._guard(part, scope.frame)
                 counted.append(isinstance(own, int) and isinstance(part, ast.Compare))
                 return own
 
