@@ -18,8 +18,8 @@ from exactprob.programs.core import statements as core
 from exactprob.programs.core.expressions import Expression, Operation, Sample, Variable, is_operation
 from exactprob.programs.core.statements import Block, Program, Statement
 from exactprob.programs.reference import semantics
+from exactprob.programs.reference.laws import Real
 from exactprob.programs.reference.quadrature import gauss_rule
-from exactprob.programs.reference.semantics import Real
 from exactprob.support.errors import InputError, LimitError
 from exactprob.support.progress import report
 

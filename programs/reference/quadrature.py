@@ -8,7 +8,7 @@ from functools import lru_cache
 import gmpy2
 from gmpy2 import mpfr, mpq
 
-from exactprob.programs.reference.semantics import Real
+from exactprob.programs.reference.laws import Real
 from exactprob.support.errors import InputError
 
 

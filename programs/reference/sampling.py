@@ -18,9 +18,9 @@ from exactprob.programs.core.expressions import Expression, Operation, Variable,
 from exactprob.programs.core.expressions import Sample as Draw
 from exactprob.programs.core.statements import Block, Program
 from exactprob.programs.reading import Given, Language, ProgramLike, python_model, read_program
-from exactprob.programs.reference import semantics
+from exactprob.programs.reference import laws, semantics
+from exactprob.programs.reference.laws import Real
 from exactprob.programs.reference.models.importance import Run, Sampler
-from exactprob.programs.reference.semantics import Real
 from exactprob.support.errors import ImpossibleEvidenceError, InputError, suggestion
 from exactprob.support.progress import report
 
@@ -191,15 +191,13 @@ class _Sampler:
         return int(measured == value)
 
     def draw(self, name: str, arguments: tuple[Real, ...]) -> Real:
-        uniform, (first, second) = self.uniform(), (1, *arguments)[-2:]
+        uniform = self.uniform()
         if name == "UniformInt":
-            return first + int(uniform * (second - first + 1))
+            return arguments[0] + int(uniform * (arguments[1] - arguments[0] + 1))
         if name == "Uniform":
-            return float(first + uniform * (second - first))
-        if name in ("Gamma", "Exponential"):
-            return random.Random(uniform).gammavariate(float(first), 1 / float(second))
-        if name == "Beta":
-            return random.Random(uniform).betavariate(float(first), float(second))
+            return float(arguments[0] + uniform * (arguments[1] - arguments[0]))
+        if name in laws.CONTINUOUS:
+            return laws.CONTINUOUS[name](*map(float, arguments)).draw(random.Random(uniform))
         return self.quantile(name, arguments, uniform)
 
     def quantile(self, name: str, arguments: tuple[Real, ...], level: float) -> int:

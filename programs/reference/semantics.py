@@ -1,4 +1,4 @@
-"""What each operator and each distribution means, written apart from the engine's definitions.
+"""What each operator and each draw of the core means, written apart from the engine's definitions.
 
 The interpreter and the samplers share these. Probabilities are gmpy2 floats, at the precision of the current context.
 """
@@ -8,14 +8,13 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Callable, Sequence
-from typing import TypeAlias
 
 import gmpy2
 from gmpy2 import mpfr, mpq
 
+from exactprob.programs.reference import laws
+from exactprob.programs.reference.laws import Real
 from exactprob.support.errors import InputError
-
-Real: TypeAlias = int | mpq | mpfr | float
 
 
 def _floor(value: Real) -> int:
@@ -68,37 +67,19 @@ def operated(name: str, operands: Sequence[Real]) -> Real:
     return int(value) if isinstance(value, (bool, mpq)) and value == int(value) else value
 
 
-def _binomial(k: int, n: int, p: Real) -> mpfr:
-    return gmpy2.comb(n, k) * mpfr(p) ** k * mpfr(1 - p) ** (n - k) if 0 <= k <= n else mpfr(0)
-
-
-def _negative_binomial(k: int, n: Real, p: Real) -> mpfr:
-    ways = math.prod(((n + step) / mpq(step + 1) for step in range(k)), start=mpfr(1))
-    return ways * mpfr(p) ** n * mpfr(1 - p) ** k if k >= 0 else mpfr(0)
-
-
-def _hypergeometric(k: int, total: int, marked: int, drawn: int) -> Real:
-    ways = math.comb(marked, k) * math.comb(total - marked, drawn - k) if 0 <= k <= drawn else 0
-    return mpq(ways, math.comb(total, drawn))
-
-
-_MASSES: dict[str, Callable[..., Real]] = {
-    "Bernoulli": lambda k, p: _binomial(k, 1, p),
-    "Binomial": _binomial,
-    "Categorical": lambda k, *ps: ps[k] if 0 <= k < len(ps) else 0,
-    "UniformInt": lambda k, low, high: mpq(1, high - low + 1) if low <= k <= high else 0,
-    "Hypergeometric": _hypergeometric,
-    "Poisson": lambda k, mean: gmpy2.exp(-mpfr(mean)) * mpfr(mean) ** k / gmpy2.fac(k) if k >= 0 else 0,
-    "NegBinomial": _negative_binomial,
-    "Geometric": lambda k, p: _negative_binomial(k, 1, p),
-}
+def law(name: str, arguments: Sequence[Real]) -> laws.Discrete:
+    """That of a draw of the core. Outside its domain, which no run that counts meets, it has no mass."""
+    if name not in laws.DISCRETE:
+        raise InputError(f"the reference has no masses for {name}")
+    try:
+        return laws.DISCRETE[name](*([arguments] if name == "Categorical" else arguments))
+    except ValueError:
+        return laws.Discrete(0, 0, lambda _: 0)
 
 
 def least_value(name: str, arguments: Sequence[Real]) -> int:
-    return int(arguments[0]) if name == "UniformInt" else 0
+    return law(name, arguments).first
 
 
 def mass(name: str, arguments: Sequence[Real], value: Real) -> mpfr:
-    if name not in _MASSES:
-        raise InputError(f"the reference has no masses for {name}")
-    return mpfr(_MASSES[name](int(value), *arguments) if value == int(value) else 0)
+    return mpfr(law(name, arguments).mass(value))

@@ -13,9 +13,11 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, SupportsFloat
 
+import gmpy2
+
 from exactprob.programs.models.primitives import BoundModel
-from exactprob.programs.reference.models import laws
-from exactprob.programs.reference.models.laws import Continuous, Discrete, Real
+from exactprob.programs.reference import laws
+from exactprob.programs.reference.laws import Continuous, Discrete, Real
 from exactprob.programs.reference.models.runs import Rejected, Runner, is_missing
 from exactprob.support.errors import ExactProbError, InputError
 
@@ -130,9 +132,7 @@ class Sampler(Runner):
     def weigh(self, mass: Real) -> None:
         if not mass:
             raise Rejected
-        self.log_weight += (
-            math.log(mass) if isinstance(mass, float) else math.log(mass.numerator) - math.log(mass.denominator)
-        )
+        self.log_weight += float(gmpy2.log(mass + 0))
 
     def continuous(self, name: str, *arguments: object, **keywords: object) -> object:
         if name in ("exp", "log", "sqrt"):

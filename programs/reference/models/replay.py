@@ -9,12 +9,17 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
-from fractions import Fraction
+
+import gmpy2
+from gmpy2 import mpq
 
 from exactprob.programs.models.primitives import BoundModel
-from exactprob.programs.reference.models.laws import Discrete, Real
+from exactprob.programs.reference.laws import Discrete, Real
 from exactprob.programs.reference.models.runs import Rejected, Runner
 from exactprob.support.errors import ExactProbError, InputError, LimitError
+
+# The masses of Poisson are the only ones that are not exact.
+_POISSON_BITS = 400
 
 
 @dataclass
@@ -24,13 +29,13 @@ class Replay:
     A container is a tuple of its entries, in order and flattened.
     """
 
-    weights: dict[Hashable, Fraction] = field(default_factory=lambda: defaultdict(Fraction))
-    lost: Fraction = Fraction(0)
+    weights: dict[Hashable, mpq] = field(default_factory=lambda: defaultdict(mpq))
+    lost: int | mpq = 0
     errors: list[Exception] = field(default_factory=list)
 
     @property
-    def evidence(self) -> Fraction:
-        return sum(self.weights.values(), Fraction(0))
+    def evidence(self) -> mpq:
+        return sum(self.weights.values(), mpq(0))
 
 
 def flattened(result: object) -> Hashable:
@@ -41,18 +46,18 @@ def flattened(result: object) -> Hashable:
 
 
 class _Replayer(Runner):
-    def __init__(self, bound: BoundModel, settings: Mapping[str, object] | None, least: Fraction, most: float) -> None:
+    def __init__(self, bound: BoundModel, settings: Mapping[str, object] | None, least: int | mpq, most: float) -> None:
         super().__init__(bound, settings)
         self.least, self.runs_left, self.replay = least, most, Replay()
-        self.weight = Fraction(1)
+        self.weight = mpq(1)
         # For each draw of the present run, the values still to be tried with their masses, the present one last.
-        self.trail: list[list[tuple[int, Fraction]]] = []
+        self.trail: list[list[tuple[int, mpq]]] = []
         self.depth = 0
 
-    def _options(self, law: Discrete) -> list[tuple[int, Fraction]]:
-        options, left, value = [], Fraction(1), law.first
+    def _options(self, law: Discrete) -> list[tuple[int, mpq]]:
+        options, left, value = [], mpq(1), law.first
         while (law.last is None or value <= law.last) and left * self.weight > self.least:
-            if mass := Fraction(law.mass(value)):
+            if mass := mpq(law.mass(value)):
                 options.append((value, mass))
             left, value = left - mass, value + 1
             if law.last is None and not self.least:
@@ -70,20 +75,20 @@ class _Replayer(Runner):
         return value
 
     def weigh(self, mass: Real) -> None:
-        self.weight *= Fraction(mass)
+        self.weight *= mpq(mass)
         if not mass:
             raise Rejected
 
     def continuous(self, name: str, *arguments: object, **keywords: object) -> object:
         raise InputError(f"{name}() cannot be replayed exactly")
 
-    def _all_runs(self, run: Callable[[], object]) -> list[tuple[object, Fraction]]:
+    def _all_runs(self, run: Callable[[], object]) -> list[tuple[object, mpq]]:
         results = []
         self.trail = []
         while True:
             if (left := self.runs_left - 1) < 0:
                 raise LimitError("the model has too many runs to replay")
-            self.runs_left, self.weight, self.depth = left, Fraction(1), 0
+            self.runs_left, self.weight, self.depth = left, mpq(1), 0
             try:
                 results.append((run(), self.weight))
             except Rejected:
@@ -118,8 +123,9 @@ class _Replayer(Runner):
 def replayed(
     bound: BoundModel,
     settings: Mapping[str, object] | None = None,
-    least: Fraction = Fraction(0),
+    least: int | mpq = 0,
     most: float = math.inf,
 ) -> Replay:
     """Runs whose weight falls to `least` are cut off. More than `most` runs raise LimitError."""
-    return _Replayer(bound, settings, least, most).result()
+    with gmpy2.context(precision=_POISSON_BITS):
+        return _Replayer(bound, settings, least, most).result()

@@ -8,10 +8,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
 
+from gmpy2 import mpq
+
 from exactprob.programs.models.primitives import BoundModel, Primitive, interpreted_by
-from exactprob.programs.reference.models import laws
+from exactprob.programs.reference import laws
+from exactprob.programs.reference.laws import Discrete, Real
 from exactprob.programs.reference.models.exact_code import World, whole_if_so
-from exactprob.programs.reference.models.laws import Discrete, Real
 from exactprob.support.errors import InputError
 
 
@@ -44,7 +46,9 @@ class Runner(ABC):
         """An argument of a distribution, or a list of them."""
         if isinstance(value, str) or value is None:
             raise TypeError("a distribution takes numbers")
-        return [self.number(own) for own in value] if hasattr(value, "__iter__") else self.world.exact(value)
+        if hasattr(value, "__iter__"):
+            return [self.number(own) for own in value]
+        return mpq(own) if isinstance(own := self.world.exact(value), Fraction) else own
 
     def run(self) -> object:
         world = self.world
@@ -104,7 +108,6 @@ class Runner(ABC):
         if isinstance(drawn, Discrete):
             value = self.world.exact(value)
             if isinstance(observe, Primitive) and isinstance(value, int):
-                is_inside = drawn.first <= value and (drawn.last is None or value <= drawn.last)
-                return self.weigh(drawn.mass(int(value)) if is_inside else 0)
+                return self.weigh(drawn.mass(value))
             drawn = self.pick(drawn)
         return observe(drawn == value) if form == "equal" else observe(drawn, value)

@@ -1,7 +1,6 @@
 """A model in Python, inferred and replayed."""
 
 import textwrap
-from fractions import Fraction
 
 import pytest
 from gmpy2 import mpq
@@ -11,7 +10,7 @@ from exactprob.programs.models.lowering.values import RefusalError
 from exactprob.programs.models.reading import bound_model, model_in_text
 from exactprob.programs.reference.models.replay import replayed
 
-CUT_OFF = Fraction(1, 10**32)
+CUT_OFF = mpq(1, 10**32)
 DIGITS = 8
 
 
@@ -60,7 +59,7 @@ def compare_enclosures(text, most=20_000, time_limit=30):
         return "error" if replay.errors else "impossible"
     posterior = ep.infer(bound, mode="certified", digits=DIGITS, time_limit=time_limit)
     likeliest = max(replay.weights, key=replay.weights.get)
-    mean = sum(value * weight for value, weight in replay.weights.items()) / replay.evidence
+    mean = sum(mpq(value) * weight for value, weight in replay.weights.items()) / replay.evidence
     # The runs that were cut off may each have a large value.
     slack = mpq(replay.lost / replay.evidence) + mpq(1, 10**100)
     for enclosure, value, room in (

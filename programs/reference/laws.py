@@ -5,22 +5,25 @@ from __future__ import annotations
 import math
 import random
 from collections.abc import Callable, Sequence
-from fractions import Fraction
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import gmpy2
+from gmpy2 import mpfr, mpq
 
-# Exact, or with a continuous argument, a float.
-Real = Fraction | float
-_POISSON_BITS = 400
+# A mass is exact where it can be, and otherwise a gmpy2 float at the precision of the current context.
+Real: TypeAlias = int | mpq | mpfr | float
 
 
 class Discrete(NamedTuple):
-    """`last` is None if there is no greatest value."""
+    """`last` is None if there is no greatest value. `inside` gives the mass of a value between the ends."""
 
     first: int
     last: int | None
-    mass: Callable[[int], Real]
+    inside: Callable[[int], Real]
+
+    def mass(self, value: Real) -> Real:
+        is_inside = value == int(value) and self.first <= value and (self.last is None or value <= self.last)
+        return self.inside(int(value)) if is_inside else 0
 
 
 class Continuous(NamedTuple):
@@ -39,10 +42,10 @@ def _whole(value: Real, least: float = -math.inf) -> int:
 
 
 def _product(ways: Real, *powers: tuple[Real, Real]) -> Real:
-    """ways·∏ baseᵉ, in floats of a wide range if it cannot be exact."""
-    if all(isinstance(base, int | Fraction) and isinstance(exponent, int) for base, exponent in powers):
-        return math.prod((base**exponent for base, exponent in powers), start=ways)
-    return float(math.prod((gmpy2.mpfr(base) ** gmpy2.mpfr(exponent) for base, exponent in powers), start=ways))
+    """ways·∏ baseᵉ."""
+    for base, exponent in powers:
+        ways *= (base if isinstance(base, (int, mpq)) and isinstance(exponent, int) else mpfr(base)) ** exponent
+    return ways
 
 
 def binomial(n: Real, p: Real) -> Discrete:
@@ -52,31 +55,26 @@ def binomial(n: Real, p: Real) -> Discrete:
 
 
 def categorical(ps: Sequence[Real]) -> Discrete:
-    is_exact = not any(isinstance(p, float) for p in ps)
+    is_exact = all(isinstance(p, (int, mpq)) for p in ps)
     _need(min(ps) >= 0 and (sum(ps) == 1 if is_exact else math.isclose(sum(ps), 1)))
     return Discrete(0, len(ps) - 1, list(ps).__getitem__)
 
 
 def uniform_int(low: Real, high: Real) -> Discrete:
     first, last = _whole(low), _whole(high, low)
-    return Discrete(first, last, lambda _: Fraction(1, last - first + 1))
+    return Discrete(first, last, lambda _: mpq(1, last - first + 1))
 
 
 def hypergeometric(total: Real, marked: Real, drawn: Real) -> Discrete:
     size, good, taken = (_whole(own, 0) for own in (total, marked, drawn))
     _need(good <= size and taken <= size)
     ways = math.comb(size, taken)
-    return Discrete(0, taken, lambda k: Fraction(math.comb(good, k) * math.comb(size - good, taken - k), ways))
+    return Discrete(0, taken, lambda k: mpq(math.comb(good, k) * math.comb(size - good, taken - k), ways))
 
 
 def poisson(mean: Real) -> Discrete:
-    """With an exact mean, e^−mean is a fraction good to 120 digits."""
     _need(mean >= 0)
-    if isinstance(mean, float) and mean:
-        return Discrete(0, None, lambda k: math.exp(k * math.log(mean) - mean - math.lgamma(k + 1)))
-    with gmpy2.context(precision=_POISSON_BITS):
-        scale = Fraction(*map(int, gmpy2.exp(-gmpy2.mpq(mean)).as_integer_ratio()))
-    return Discrete(0, None if mean else 0, lambda k: scale * mean**k / math.factorial(k))
+    return Discrete(0, None if mean else 0, lambda k: gmpy2.exp(-mpfr(mean)) * mpfr(mean) ** k / gmpy2.fac(k))
 
 
 def negative_binomial(n: Real, p: Real) -> Discrete:
@@ -84,9 +82,7 @@ def negative_binomial(n: Real, p: Real) -> Discrete:
 
     def mass(k: int) -> Real:
         ways = (
-            math.comb(n + k - 1, k)
-            if isinstance(n, int) and n
-            else math.prod(Fraction(n + i) / (i + 1) for i in range(k))
+            math.comb(n + k - 1, k) if isinstance(n, int) and n else math.prod((n + i) / mpq(i + 1) for i in range(k))
         )
         return _product(ways, (p, n), (1 - p, k))
 
