@@ -1,4 +1,4 @@
-"""Readers and writers at two sizes, BIF and XMLBIF beside the peers' readers, and credal sets and hulls.
+"""Readers and writers at two sizes, four formats beside the peers' readers, and credal sets and hulls.
 
 python -m benchmarks.network_files [formats] [peers] [sets]
 """
@@ -49,6 +49,10 @@ def peers(folder: Path) -> str:
         ours, agrum = (min(timed(read, path)[0] for _ in range(3)) for read in (ep.read_network, pyagrum.loadBN))
         pgmpy, _ = timed(lambda read, file: read(file).get_model(), reader, path)
         rows.append([ending, *(f"{each:.2f}" for each in (ours, agrum, pgmpy, ours / min(agrum, pgmpy)))])
+    for ending in "net", "xdsl":
+        pyagrum.saveBN(ep.to_pyagrum(network), path := str(folder / f"network.{ending}"))
+        ours, agrum = (min(timed(read, path)[0] for _ in range(3)) for read in (ep.read_network, pyagrum.loadBN))
+        rows.append([ending, f"{ours:.2f}", f"{agrum:.2f}", "not timed", f"{ours / agrum:.2f}"])
     return table(["file", "exactprob (s)", "pyAgrum (s)", "pgmpy (s)", "ratio to the faster"], rows)
 
 
