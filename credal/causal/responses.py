@@ -117,7 +117,7 @@ class Block:
 
     def _matches(self, index: int, states: Mapping[int, int]) -> np.ndarray:
         lines = list(map(self._cliques[index].responses.index, states))
-        return np.equal(self._grids[index][lines].T, list(states.values())).all(axis=1)
+        return np.logical_and.reduce(list(states.values()) == self._grids[index][lines].T, axis=1)
 
     def _marginal(self, index: int, states: Mapping[int, int]) -> np.ndarray:
         row = np.zeros(self._starts[-1], np.int8)
