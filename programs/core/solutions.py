@@ -13,6 +13,10 @@ from exactprob.programs.core.operators import Constant
 from exactprob.support.errors import InputError
 
 IMPOSSIBLE = "the evidence has probability 0, so there is no posterior"
+CONTINUOUS_TIE = (
+    "a continuous quantity equals a given value with probability 0; to say that it was measured, write "
+    "observe(x, value) in Python, 'observe value ~ Distribution(…)' in SGCL or cobserve in PSI"
+)
 
 
 @dataclass

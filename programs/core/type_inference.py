@@ -27,6 +27,7 @@ from exactprob.programs.core.expressions import (
     variables_of,
 )
 from exactprob.programs.core.narrowing import Narrowing
+from exactprob.programs.core.solutions import CONTINUOUS_TIE
 from exactprob.programs.core.statements import (
     Assign,
     Block,
@@ -158,11 +159,7 @@ class TypeInference(Narrowing):
     def _impossible(self, observation: Observe) -> bool:
         for test in nodes(observation.condition) if not self._searches else ():
             if is_operation(test, "==", "in") and any(self.support(own).atoms == Atoms.NONE for own in test.operands):
-                raise InputError(
-                    "a continuous quantity equals a given value with probability 0; to say that it was measured, write "
-                    "observe(x, value) in Python, 'observe value ~ Distribution(…)' in SGCL or cobserve in PSI",
-                    observation.span.place,
-                )
+                raise InputError(CONTINUOUS_TIE, observation.span.place)
         return False
 
     def _assign(self, statement: Assign) -> None:

@@ -28,7 +28,7 @@ _CLEAR = apply("==", Variable(FLAG), 0)
 
 @dataclass(frozen=True, slots=True)
 class Flagging(Normalize):
-    """A `normalize` that keeps a slice which would vanish, with 1 in `flag`. Only the table engine knows it."""
+    """A `normalize` that keeps a slice which would vanish, with 1 in `flag`. The array engine does not know it."""
 
     flag: str
 

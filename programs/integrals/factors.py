@@ -88,14 +88,14 @@ def disjoint(cells: Sequence[Cell]) -> list[Cell]:
             if (shared := other.region & cell.region) is None:
                 refined.append(other)
                 continue
-            refined += [Cell(own, other.terms) for own in _outside(other.region, cell.region)]
+            refined += [Cell(own, other.terms) for own in outside(other.region, cell.region)]
             refined += [Cell(shared, own)] if (own := terms.collected((*other.terms, *cell.terms))) else []
-            rest = [part for own in rest for part in _outside(own, other.region)]
+            rest = [part for own in rest for part in outside(own, other.region)]
         done = refined + [Cell(own, cell.terms) for own in rest]
     return done
 
 
-def _outside(region: Region, hole: Region) -> list[Region]:
+def outside(region: Region, hole: Region) -> list[Region]:
     found, rest = list[Region | None](), region
     if region & hole is None:
         return [region]

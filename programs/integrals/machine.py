@@ -26,6 +26,7 @@ from exactprob.programs.core.statements import (
     statements,
     targets,
 )
+from exactprob.programs.core.variants import Flagging
 from exactprob.programs.distributions.base import ContinuousDistribution, DiscreteDistribution
 from exactprob.programs.integrals.algebra import are_equal, is_random, is_real
 from exactprob.programs.integrals.draws import Draws
@@ -221,14 +222,15 @@ class Machine:
                 raise LimitError(f"{_UNENDING}, and so it cannot be in a nested model")
             return leaving
 
+        flag = statement.flag if isinstance(statement, Flagging) else None
         for name in exposed(statement.body)[0] - set(statement.given):
             if len(values := {row.values.get(name, 0) for row in rows}) > 1 or any(map(is_random, values)):
-                return rescaled_by_slices(statement.given, rows, run)
+                return rescaled_by_slices(statement.given, rows, run, flag)
         found, outer = [], self.tidying.outer
         for row in rows:
             self.tidying.outer = outer | row.weight.symbols
             try:
-                found += normalized(row, run([row]))
+                found += normalized(row, run([row]), flag)
             finally:
                 self.tidying.outer = outer
         return found

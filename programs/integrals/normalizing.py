@@ -48,16 +48,28 @@ def _inverse(cells: Sequence[Cell]) -> Factor:
     return Factor([Cell(region, (terms.packed(parts) ** -1,)) for region, parts in cells])
 
 
-def normalized(entering: Row, leaving: list[Row]) -> list[Row]:
-    """For a block that ran on one row, and left that row's symbols as they were."""
+def _flagged(row: Row, flag: str) -> Row:
+    return row._replace(values={**row.values, flag: 1})
+
+
+def normalized(entering: Row, leaving: list[Row], flag: str | None) -> list[Row]:
+    """For a block that ran on one row, and left that row's symbols as they were. A `flag` keeps what would vanish."""
     start = entering.weight
     leaving, cells = _least_densities(leaving, lambda rows: _mass(rows, start.depth, start.symbols, start.region))
     inverse = _inverse([Cell(region.beyond(start.region), parts) for region, parts in cells])
     scaled = ((row, row.weight.times(inverse)) for row in leaving)
-    return [row._replace(weight=weight, densities=entering.densities) for row, weight in scaled if weight is not None]
+    found = [row._replace(weight=weight, densities=entering.densities) for row, weight in scaled if weight is not None]
+    if flag is None:
+        return found
+    empty = [start.region]
+    for cell in cells:
+        empty = [part for region in empty for part in factors.outside(region, cell.region)]
+    return found + [_flagged(entering.weighted(start.within(region)), flag) for region in empty]
 
 
-def rescaled_by_slices(given: Sequence[str], rows: list[Row], run: Callable[[list[Row]], list[Row]]) -> list[Row]:
+def rescaled_by_slices(
+    given: Sequence[str], rows: list[Row], run: Callable[[list[Row]], list[Row]], flag: str | None
+) -> list[Row]:
     """For a block that also reweighs variables from outside."""
 
     def mass(part: list[Row]) -> list[Cell]:
@@ -72,6 +84,7 @@ def rescaled_by_slices(given: Sequence[str], rows: list[Row], run: Callable[[lis
     for part in slices.values():
         entering, before = _least_densities(part, mass)
         leaving, after = _least_densities(run(entering), mass)
+        found += [_flagged(row, flag) for row in entering if flag is not None and not after]
         for row in leaving:
             if (weight := row.weight.times(Factor(before), _inverse(after))) is not None:
                 found.append(row._replace(weight=weight, densities=entering[0].densities))

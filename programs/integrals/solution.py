@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 
 from gmpy2 import mpq
@@ -11,33 +11,21 @@ from gmpy2 import mpq
 from exactprob.exact.closed.normal import is_zero
 from exactprob.exact.closed.values import InfiniteValue
 from exactprob.exact.values import Value
-from exactprob.programs.core.operators import IN_ORDER, Constant, Operator
-from exactprob.programs.core.solutions import IMPOSSIBLE, Options
+from exactprob.programs.core.operators import Constant
+from exactprob.programs.core.solutions import CONTINUOUS_TIE, IMPOSSIBLE, Options
 from exactprob.programs.core.statements import Program
 from exactprob.programs.integrals.algebra import ONE, ZERO, is_random
 from exactprob.programs.integrals.curves import Curves
-from exactprob.programs.integrals.evaluation import Evaluation
 from exactprob.programs.integrals.machine import Machine, Run
-from exactprob.programs.integrals.measure import Measure, Part
+from exactprob.programs.integrals.masses import Masses
+from exactprob.programs.integrals.measure import Measure
 from exactprob.programs.integrals.moments import Missing, Moments, central
 from exactprob.programs.integrals.remainders import reach
 from exactprob.programs.integrals.totals import Total
 from exactprob.programs.integrals.valuing import Formula, Quantity, Valuing, first, root
-from exactprob.programs.integrals.weights import Weight
 from exactprob.support.errors import ImpossibleEvidenceError, InputError, LimitError
 
 _OUTRANKED = "some runs met more observed densities than others, so they are outranked and have no weight"
-_TIE = (
-    "a continuous value equals another with probability 0, so there is no posterior; to weigh by its density, "
-    "write observe(x, value) in Python, `observe value ~ law` in SGCL, or cobserve in PSI"
-)
-
-
-def _has_weight(total: Total, valuing: Valuing) -> bool:
-    if not total.integrals:
-        return total.is_infinite or not is_zero(total.closed)
-    (ball,) = valuing.balls([total])
-    return ball is None or not ball.is_zero()
 
 
 class IntegralSolution:
@@ -50,14 +38,14 @@ class IntegralSolution:
         for self.densities in sorted({row.densities for row in rows}):
             ranked = [row for row in rows if row.densities == self.densities]
             self._measure = measure = Measure(ranked, program.returned, draws, lost)
-            if not _has_weight(measure.scale, self._valuing):
+            if not self._valuing.has_weight(measure.scale):
                 continue
             evidence = Total(1 / measure.scale.closed) if is_normalised else measure.total(lambda part: [part.weight])
-            if _has_weight(evidence, self._valuing):
+            if self._valuing.has_weight(evidence):
                 break
         else:
             place = tie.place if tie and tie.end else None
-            raise ImpossibleEvidenceError(_TIE if tie else IMPOSSIBLE, place)
+            raise ImpossibleEvidenceError(CONTINUOUS_TIE if tie else IMPOSSIBLE, place)
         if not all(self._valuing.converge([measure.scale, evidence])):
             raise InputError("the posterior does not integrate; observe more, or use a proper prior")
         # Nothing over an evidence that needs quadrature will be closed, so other orders are not worth trying.
@@ -66,7 +54,7 @@ class IntegralSolution:
         if lost:
             if any(row.densities < self.densities for row in lost):
                 raise LimitError("a loop with continuous values was cut off in runs that outrank all that ended")
-            if _has_weight(remainder := measure.lost(self.densities), self._valuing):
+            if self._valuing.has_weight(remainder := measure.lost(self.densities)):
                 self._valuing.lost = remainder
                 self.notes.append("a loop has no exact solution and was unrolled; values are enclosed")
         self._evidence, self._slots = evidence, tuple(range(len(program.returned)))
@@ -79,7 +67,8 @@ class IntegralSolution:
     def marginal(self, slots: Sequence[int]) -> IntegralSolution:
         other = copy.copy(self)
         other._slots = tuple(self._slots[slot] for slot in slots)
-        other.__dict__.pop("curves", None)
+        for name in ("curves", "_masses"):
+            other.__dict__.pop(name, None)
         return other
 
     def _only_value(self, slot: int) -> Constant | None:
@@ -144,50 +133,18 @@ class IntegralSolution:
             return self._valuing.quotients(finite, self._evidence, formula, (reach(self._program, x) for x in products))
         return self._missing(totals[2]) if len(finite) == 2 else None
 
-    def _chance(self, operator: Operator, point: Sequence[Constant]) -> Total:
-        """The weight of the runs in which each value stands in this relation to its coordinate."""
-        evaluation = Evaluation(self._measure.draws)
-
-        def integrand(part: Part) -> list[Weight]:
-            weights = [part.weight]
-            for slot, bound in zip(self._slots, point, strict=True):
-                tests = (evaluation.applied(operator, (part.values[slot], bound), own) for own in weights)
-                weights = [own for outcomes in tests for is_so, own in outcomes if is_so]
-            return weights
-
-        return self._measure.total(integrand)
-
-    def _probabilities(self, totals: Sequence[Total]) -> list[Value]:
-        self._valuing.converge(totals)
-        return [
-            self._valuing.closed(ONE)
-            if own == self._evidence and not self._valuing.lost
-            else self._valuing.quotients([own], self._evidence, first)
-            for own in totals
-        ]
+    @cached_property
+    def _masses(self) -> Masses:
+        return Masses(self._measure, self._slots, self._evidence, self._valuing)
 
     def masses(self, points: Sequence[tuple[Constant, ...]]) -> list[Value]:
-        return self._probabilities([self._chance("==", point) for point in points])
-
-    def _candidates(self) -> Iterator[tuple[Constant, ...]]:
-        evaluation = Evaluation(self._measure.draws)
-        for part in self._measure.parts:
-            found: list[tuple[tuple[Constant, ...], Weight]] = [((), part.weight)]
-            for slot in self._slots:
-                found = [((*key, x), own) for key, w in found for x, own in evaluation.enumerated(part.values[slot], w)]
-            yield from (key for key, _ in found)
+        return self._masses.probabilities("==", points)
 
     def points(self, most: int) -> list[tuple[Constant, ...]]:
-        keys = sorted(set(self._candidates()), key=lambda key: [IN_ORDER(own) for own in key])
-        totals = {key: own for key in keys if _has_weight(own := self._chance("==", key), self._valuing)}
-        if len(totals) <= most:
-            return list(totals)
-        sizes = dict(zip(totals, self._valuing.finite_balls(list(totals.values())), strict=True))
-        kept = set(sorted(totals, key=lambda key: -sizes[key].mid())[:most])
-        return [key for key in totals if key in kept]
+        return self._masses.points(most)
 
     def cdf(self, value: mpq) -> Value:
-        return self._probabilities([self._chance("<=", (value,))])[0]
+        return self._masses.probabilities("<=", [(value,)])[0]
 
     @cached_property
     def curves(self) -> Curves:
@@ -196,7 +153,7 @@ class IntegralSolution:
         return Curves(self._measure, self._slots[0], self._evidence, self._valuing)
 
     def quantile(self, level: mpq) -> Constant | Value:
-        return self.curves.quantile(level)
+        return (self._masses if self._masses.is_discrete else self.curves).quantile(level)
 
     def quantiles_in_floats(self, levels: Sequence[float]) -> list[float]:
         return [float(own) for own in self.curves.numbers.inverse(levels)]

@@ -96,6 +96,12 @@ class Valuing:
         balls = self.balls([own for own in totals if own.integrals])
         return not any(own.is_infinite for own in totals) and all(own is not None and own.is_finite() for own in balls)
 
+    def has_weight(self, total: Total) -> bool:
+        if not total.integrals:
+            return total.is_infinite or not is_zero(total.closed)
+        (ball,) = self.balls([total])
+        return ball is None or not ball.is_zero()
+
     def converge(self, totals: Sequence[Total]) -> list[bool]:
         """False for those that are proved not to. Where nothing is proved, the answer will have no ends."""
         balls = iter(self.balls([own for own in totals if own.integrals]))

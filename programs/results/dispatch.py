@@ -12,10 +12,11 @@ from typing import TYPE_CHECKING, TypeVar
 from exactprob.exact.domains.exact_domain import EXACT
 from exactprob.exact.values import Value
 from exactprob.programs.core import variants
+from exactprob.programs.core.coins import with_coins
 from exactprob.programs.core.components import Component, hard_components
 from exactprob.programs.core.expressions import Sample, nodes
 from exactprob.programs.core.solutions import JointSolution, NoRuleError, Options, Solution
-from exactprob.programs.core.statements import Assign, Block, Program, statements
+from exactprob.programs.core.statements import Assign, Block, Program, While, statements
 from exactprob.programs.core.supports import ZERO, Kind
 from exactprob.programs.core.typing import Typed, described, typed
 from exactprob.programs.engine import instructions
@@ -51,7 +52,10 @@ class Compiled:
 
     def __init__(self, source: Program, options: Options, known: Typed | None = None) -> None:
         self.source, self.options = source, options
-        self.program, self.supports, self.has_reals, self._doubtful = known or typed(source)
+        known = known or typed(source)
+        if known.has_reals and variants.contains(source.body, While):
+            known = typed(dataclasses.replace(source, body=with_coins(source.body)))
+        self.program, self.supports, self.has_reals, self._doubtful = known
         ranges = {declared.name: declared.range for declared in source.parameters if declared.range}
         self.selectors = {keeps_values: Selector(ranges, keeps_values) for keeps_values in (False, True)}
         self._parts: dict[frozenset[int], _Part] = {}
