@@ -5,14 +5,22 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from exactprob.programs.core.expressions import Names, variables_of
-from exactprob.programs.core.statements import Assign, Block, Observe, ObserveValue, While, own_reads, statements
+from exactprob.programs.core.statements import (
+    Assign,
+    Block,
+    Observe,
+    ObserveValue,
+    While,
+    distinct_statements,
+    own_reads,
+)
 from exactprob.programs.core.supports import Kind
 
 
 class Component(NamedTuple):
     """The positions of some top-level statements, and all their variables."""
 
-    places: list[int]
+    places: list[int] | range
     variables: set[str]
 
 
@@ -23,21 +31,22 @@ def hard_components(block: Block) -> list[Component]:
     """
     touched: dict[int, Names] = {}
     looping, observing, infinite = set[int](), set[int](), set[int]()
-    for top in block:
-        if (key := id(top)) in touched:
-            continue
+    for key, top in dict(zip(map(id, block), block, strict=True)).items():
         if type(top) is Observe:
             touched[key] = variables_of(top.condition)
             observing.add(key)
             continue
         names: set[str] = set()
-        for own in statements((top,)):
+        for own in distinct_statements((top,)):
+            if type(own) is Observe:
+                names |= variables_of(own.condition)
+                observing.add(key)
+                continue
             names |= own_reads(own)
             if isinstance(own, Assign):
                 names.add(own.target)
                 infinite.update([key] if own.support and own.support.kind != Kind.FINITE else [])
             looping.update([key] if isinstance(own, (While, ObserveValue)) else [])
-            observing.update([key] if isinstance(own, Observe) else [])
         touched[key] = frozenset(names)
     if not looping and not (infinite and observing):
         return []
@@ -54,6 +63,8 @@ def hard_components(block: Block) -> list[Component]:
     for key, names in touched.items():
         if homes[key] in found:
             found[homes[key]].variables.update(names)
+    if len(set(homes.values())) == 1:
+        return [Component(range(len(block)), own.variables) for own in found.values()]
     for place, top in enumerate(block):
         if (component := found.get(homes[id(top)])) is not None:
             component.places.append(place)

@@ -8,7 +8,8 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from operator import eq, le, lt, ne
 from typing import ClassVar, NamedTuple, TypeAlias, TypeGuard
 
 from gmpy2 import mpq
@@ -27,47 +28,62 @@ class Variable:
     name: str
 
 
-@dataclass(frozen=True, slots=True, eq=False)
 class _Compound:
-    variables: Names = field(init=False, repr=False)
-    draws: bool = field(init=False, repr=False)
-    depth: int = field(init=False, repr=False)
+    """`variables` are all that it reads, `draws` says whether it holds a draw, and `depth` is its height.
+
+    Readers make very many nodes, and a frozen dataclass would take three times as long to make.
+    """
+
+    __slots__ = ("depth", "draws", "variables")
 
     def _summarise(self, parts: Sequence[Expression], draws: bool) -> None:
         variables, depth = NO_NAMES, 0
+        names: list[str] = []
         for part in parts:
-            if isinstance(part, _Compound):
-                variables, draws, depth = variables | part.variables, draws or part.draws, max(depth, part.depth)
-        if names := [part.name for part in parts if type(part) is Variable]:
-            variables = variables.union(names)
-        object.__setattr__(self, "variables", variables)
-        object.__setattr__(self, "draws", draws)
-        object.__setattr__(self, "depth", depth + 1)
+            if type(part) is Variable:
+                names.append(part.name)
+            elif isinstance(part, _Compound):
+                draws, depth = draws or part.draws, part.depth if part.depth > depth else depth
+                if variables:
+                    names += part.variables
+                else:
+                    variables = part.variables
+        self.variables: Names = variables.union(names) if names else variables
+        self.draws: bool = draws
+        self.depth: int = depth + 1
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(init=False, unsafe_hash=True)
 class Operation(_Compound):
     """Made by `apply`."""
 
+    __slots__ = ("operands", "operator")
     operator: Operator
     operands: tuple[Expression, ...]
 
-    def __post_init__(self) -> None:
-        self._summarise(self.operands, False)
+    def __init__(self, operator: Operator, operands: tuple[Expression, ...]) -> None:
+        self.operator, self.operands = operator, operands
+        self._summarise(operands, False)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(init=False, unsafe_hash=True)
 class Sample(_Compound):
     """A fresh draw. No run that counts gives it arguments outside their domain; an engine may give those no weight."""
 
+    __slots__ = ("arguments", "distribution")
     distribution: Distribution
     arguments: tuple[Expression, ...]
 
-    def __post_init__(self) -> None:
-        self._summarise(self.arguments, True)
+    def __init__(self, distribution: Distribution, arguments: tuple[Expression, ...]) -> None:
+        self.distribution, self.arguments = distribution, arguments
+        self._summarise(arguments, True)
 
 
 Expression: TypeAlias = Constant | Variable | Operation | Sample
+
+_RANDOM = (Variable, _Compound)
+_RATIONAL = (int, mpq)
+_RELATIONS = {"==": eq, "!=": ne, "<": lt, "<=": le}
 
 
 class Requirement(NamedTuple):
@@ -118,7 +134,7 @@ class Distribution(ABC):
 
 
 def is_constant(expression: Expression) -> TypeGuard[Constant]:
-    return not isinstance(expression, (Variable, _Compound))
+    return not isinstance(expression, _RANDOM)
 
 
 def variables_of(expression: Expression) -> Names:
@@ -172,12 +188,19 @@ def apply(operator: Operator, *operands: Expression) -> Expression:
     >>> apply("+", 1, apply("+", Variable("x"), 2))
     Operation(operator='+', operands=(Variable(name='x'), 3))
     """
-    if all(map(is_constant, operands)):
+    first = operands[0]
+    if operator in _RELATIONS and type(first) in _RATIONAL and type(operands[1]) in _RATIONAL:
+        return int(_RELATIONS[operator](first, operands[1]))
+    for operand in operands:
+        if isinstance(operand, _RANDOM):
+            break
+    else:
         try:
             return computed(operator, *operands)
         except ParameterError:
             return Operation(operator, operands)
-    first = operands[0]
+    if operator in _RELATIONS:
+        return Operation(operator, operands)
     if operator in ("+", "*"):
         return _gathered(operator, operands)
     if operator in ("and", "or"):
@@ -229,7 +252,7 @@ def difference(left: Expression, right: Expression) -> Expression:
 
 
 def is_whole(expression: Expression) -> Expression:
-    return apply("==", apply("floor", expression), expression)
+    return 1 if type(expression) is int else apply("==", apply("floor", expression), expression)
 
 
 def requirements_of(operator: Operator, *operands: Expression) -> list[Requirement]:

@@ -9,7 +9,7 @@ from exactprob.exact.closed.ratios import Ratio
 from exactprob.exact.extremes.signs import Ranges
 from exactprob.programs.core import intervals
 from exactprob.programs.core.environment import Changes, Environment, Merge
-from exactprob.programs.core.expressions import Expression, Operation, Sample, Variable, is_operation
+from exactprob.programs.core.expressions import Expression, Operation, Sample, Variable, has_draws, is_operation
 from exactprob.programs.core.parameters import constant_support
 from exactprob.programs.core.supports import BOOLEAN, Atoms, Kind, Support
 
@@ -27,8 +27,10 @@ class Narrowing:
         self._constants: dict[Ratio | Form, Support] = {}
 
     def support(self, expression: Expression) -> Support:
-        if isinstance(expression, Variable):
+        if type(expression) is Variable:
             return self.environment[expression.name]
+        if type(expression) is int or type(expression) is mpq:
+            return Support(expression, expression, Kind.FINITE, type(expression) is int)
         if isinstance(expression, Sample):
             return self._drawn(expression)
         if isinstance(expression, (Ratio, Form)):
@@ -80,6 +82,14 @@ class Narrowing:
         return self._compared(condition.operator, first, others[0])
 
     def _compared(self, relation: str, left: Expression, right: Expression) -> tuple[Changes, Changes]:
+        if (
+            type(left) is Sample
+            and type(right) is int
+            and not left.distribution.is_continuous
+            and not any(map(has_draws, left.arguments))
+        ):
+            # The commonest test narrows nothing, and is too often made to be worth deciding.
+            return {}, {}
         first, second = self.support(left), self.support(right)
         if relation == "==" and second.is_whole and isinstance(right, (Variable, Operation)):
             is_floor = is_operation(left, "floor") and left.operands[0] == right and not left.draws

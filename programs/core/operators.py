@@ -46,6 +46,8 @@ class ParameterError(InputError):
 
 def plain(value: Constant) -> Constant:
     """A number as an int if it is whole."""
+    if type(value) is int:
+        return value
     return (
         int(value)
         if type(value) is not int and isinstance(value, (mpq, mpz, int)) and value.denominator == 1

@@ -1,7 +1,7 @@
 """Statements and programs.
 
 A program starts with weight 1 on the state in which every variable is 0. Draws split the weight, and observations
-remove some. Statements are immutable, and compare by meaning and not by position. One node may occur many times.
+remove some. Statements are never changed, and compare by meaning and not by position. One node may occur many times.
 """
 
 from __future__ import annotations
@@ -49,12 +49,12 @@ class Span(NamedTuple):
 NOWHERE = Span()
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)
 class _Placed:
     span: Span = field(default=NOWHERE, compare=False, repr=False, kw_only=True)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)
 class Assign(_Placed):
     """`support` is the type of the value. Readers leave it out, and `typed` fills it in."""
 
@@ -63,14 +63,14 @@ class Assign(_Placed):
     support: Support | None = field(default=None, compare=False, repr=False, kw_only=True)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)
 class Observe(_Placed):
     """Keep the runs in which the condition is true."""
 
     condition: Expression
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)
 class ObserveValue(_Placed):
     """A quantity was measured: weigh by its mass at the value, or by its density where it is continuous.
 
@@ -81,7 +81,7 @@ class ObserveValue(_Placed):
     value: Expression
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)
 class Require(_Placed):
     """The program is in error if the condition can fail here with positive weight. Engines never meet this.
 
@@ -95,7 +95,7 @@ class Require(_Placed):
     is_advice: bool = False
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)
 class Branch(_Placed):
     """A whole `if … else if … else` chain, so that its length adds no depth."""
 
@@ -103,13 +103,13 @@ class Branch(_Placed):
     otherwise: Block = ()
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)
 class Repeat(_Placed):
     count: int
     body: Block
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)
 class While(_Placed):
     """Runs that never leave carry no weight. `unroll` fixes the passes, if the loop has to be unrolled."""
 
@@ -118,7 +118,7 @@ class While(_Placed):
     unroll: int | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)
 class Normalize(_Placed):
     """Run the body, then rescale to the weight on entry, apart for each value of `given` on entry.
 
@@ -224,6 +224,16 @@ def statements(block: Block) -> Iterator[Statement]:
         if type(statement) is not Observe:
             for inner in blocks(statement):
                 yield from statements(inner)
+
+
+def distinct_statements(block: Block) -> list[Statement]:
+    """The same in no order, and a node that a block repeats only once."""
+    found = list(dict(zip(map(id, block), block, strict=True)).values())
+    for statement in found:
+        if type(statement) is not Observe and type(statement) is not Assign:
+            for inner in blocks(statement):
+                found += dict(zip(map(id, inner), inner, strict=True)).values()
+    return found
 
 
 def targets(block: Block) -> list[str]:

@@ -71,11 +71,16 @@ class TypeInference(Narrowing):
         self._visits = 0
         self._visit_limit = math.inf
         self._open_loops = 0
+        self._has_loops = False
         # While an invariant is sought the ranges may be too wide, and nothing is recorded.
         self._searches = 0
         self._invariants: dict[int, dict[str, Support]] = {}
         self._addends: dict[int, End] = {}
         self._ties: defaultdict[str, set[str]] = defaultdict(set)
+
+    @property
+    def is_finite(self) -> bool:
+        return not (self.has_reals or self._has_loops or any(own.kind for own in self.assigned.values()))
 
     def block(self, block: Block) -> bool:
         """Run a block, and say whether any path gets through it."""
@@ -127,7 +132,7 @@ class TypeInference(Narrowing):
             case Repeat():
                 return self._repeat(statement)
             case While(guard, body):
-                self._open_loops += 1
+                self._open_loops, self._has_loops = self._open_loops + 1, True
                 environment.apply(self._invariant(statement, guard))
                 if not self._searches:
                     self._path(self.split(guard)[0], body)
@@ -175,7 +180,7 @@ class TypeInference(Narrowing):
             self._ties[name].add(statement.target)
             self._ties[statement.target].add(name)
         if not self._searches:
-            self.assigned[key] = self.assigned.get(key, support).hull(support)
+            self.assigned[key] = self.assigned[key].hull(support) if key in self.assigned else support
         self.environment[statement.target] = support
 
     def _branch(self, branch: Branch) -> bool:

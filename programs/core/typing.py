@@ -36,7 +36,6 @@ from exactprob.programs.core.statements import (
     Require,
     Statement,
     statements,
-    targets,
     with_blocks,
 )
 from exactprob.programs.core.supports import ZERO, Support
@@ -47,12 +46,14 @@ from exactprob.support.errors import InputError
 class Typed(NamedTuple):
     """`supports` has the type of each variable at the end. It means nothing if no path reaches the end.
 
+    It `is_finite` if it has no loop, no continuous draw, and no variable with infinitely many values.
     If the types leave some requirement unproved, `doubtful` is the body with those still in it.
     """
 
     program: Program
     supports: dict[str, Support]
     has_reals: bool
+    is_finite: bool
     doubtful: Block | None
 
 
@@ -75,6 +76,7 @@ class _Typing:
         self.found = TypeInference(self.ranges)
         self.notes: dict[str, str] = {}
         self.is_doubtful = False
+        self.targets: dict[str, None] = {}
         self._made: dict[int, Statement | None] = {}
 
     def result(self) -> Typed:
@@ -82,14 +84,13 @@ class _Typing:
         found.block(program.body)
         body = self._block(program.body)
         doubtful = body if self.is_doubtful else None
-        supports = {name: found.environment[name] for name in (*targets(program.body), *program.returned)}
+        supports = {name: found.environment[name] for name in (*self.targets, *program.returned)}
         notes = (*program.notes, *self.notes.values())
         final = dataclasses.replace(program, body=_without_requirements(body) if doubtful else body, notes=notes)
-        return Typed(final, supports, found.has_reals, doubtful)
+        return Typed(final, supports, found.has_reals, found.is_finite, doubtful)
 
     def _block(self, block: Block) -> Block:
-        made = (own if type(own) is Observe else self._remembered(own) for own in block)
-        return tuple(own for own in made if own is not None)
+        return tuple(filter(None, [own if type(own) is Observe else self._remembered(own) for own in block]))
 
     def _remembered(self, statement: Statement) -> Statement | None:
         if id(statement) not in self._made:
@@ -99,6 +100,7 @@ class _Typing:
     def _statement(self, statement: Statement) -> Statement | None:
         key, span = id(statement), statement.span
         if isinstance(statement, Assign):
+            self.targets[statement.target] = None
             return Assign(statement.target, statement.value, support=self.found.assigned.get(key, ZERO), span=span)
         if isinstance(statement, ObserveValue) and key not in self.found.densities:
             return Observe(apply("==", statement.quantity, statement.value), span=span)

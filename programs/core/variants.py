@@ -18,7 +18,7 @@ from exactprob.programs.core.statements import (
     Require,
     Statement,
     While,
-    statements,
+    distinct_statements,
     with_blocks,
 )
 
@@ -26,7 +26,7 @@ FLAG, WITNESS = "#flagged", "#witness"
 _CLEAR = apply("==", Variable(FLAG), 0)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)
 class Flagging(Normalize):
     """A `normalize` that keeps a slice which would vanish, with 1 in `flag`. The array engine does not know it."""
 
@@ -34,7 +34,7 @@ class Flagging(Normalize):
 
 
 def contains(block: Block, *kinds: type[Statement]) -> bool:
-    return any(isinstance(statement, kinds) for statement in statements(block))
+    return any(isinstance(statement, kinds) for statement in distinct_statements(block))
 
 
 def _if_clear(*block: Statement, otherwise: Block = ()) -> Statement:

@@ -132,6 +132,8 @@ def natural(value: Expression, what: str) -> list[Requirement]:
 
 
 def probability(value: Expression) -> list[Requirement]:
+    if type(value) is mpq and 0 <= value <= 1:
+        return []
     rule = "a probability must be in [0, 1]"
     return [Requirement(apply("<=", 0, value), rule, value), Requirement(apply("<=", value, 1), rule, value)]
 

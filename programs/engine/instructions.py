@@ -17,12 +17,12 @@ Relation = Literal["=", "!=", "<", "<=", ">", ">="]
 MIRRORED: dict[str, Relation] = {"=": "=", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)
 class Truth:
     holds: bool
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)
 class Compare:
     """`right` is a natural number, or the name of a variable."""
 
@@ -31,13 +31,13 @@ class Compare:
     right: int | str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)
 class Member:
     variable: str
     values: frozenset[int]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)
 class Drawn:
     """A fresh, hidden draw equals `value`."""
 
@@ -45,24 +45,24 @@ class Drawn:
     law: Law
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)
 class Holds:
     """Any condition without draws, or the equality of one draw and a value, neither with a draw inside."""
 
     condition: Expression
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)
 class Not:
     event: Event
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)
 class And:
     events: tuple[Event, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)
 class Or:
     events: tuple[Event, ...]
 
@@ -70,12 +70,12 @@ class Or:
 Event = Truth | Compare | Member | Drawn | Holds | Not | And | Or
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)
 class _Placed:
     span: Span = field(default=NOWHERE, compare=False, repr=False, kw_only=True)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)
 class Draw(_Placed):
     """Replace the target with a draw, or add one to it."""
 
@@ -84,7 +84,7 @@ class Draw(_Placed):
     adds: bool = False
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)
 class Combine(_Placed):
     """target := Σ factor·variable + offset, where each variable occurs once. In a plan, nothing in it is negative."""
 
@@ -93,7 +93,7 @@ class Combine(_Placed):
     offset: Number
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)
 class Decrement(_Placed):
     """Subtract, stopping at 0."""
 
@@ -101,7 +101,7 @@ class Decrement(_Placed):
     amount: int
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)
 class Compute(_Placed):
     """The value is an expression without draws, or a draw with such arguments. `reach` bounds its size, if not 0."""
 
@@ -110,38 +110,38 @@ class Compute(_Placed):
     reach: int = 0
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)
 class Observe(_Placed):
     event: Event
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)
 class Observations(_Placed):
     """Observations of the same variables, each with the number of times that it is made."""
 
     counted: tuple[tuple[Event, int], ...]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)
 class Branch(_Placed):
     arms: tuple[tuple[Event, Block], ...]
     otherwise: Block
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)
 class Repeat(_Placed):
     count: int
     body: Block
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)
 class While(_Placed):
     guard: Event
     body: Block
     unroll: int | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)
 class Normalize(_Placed):
     """With a `flag`, which the body must write, a slice that would vanish is kept, with 1 there."""
 

@@ -41,7 +41,7 @@ class InDomain:
         return self.convert(exp(argument + mpq(0)))
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)
 class Law:
     """With a `source`, the argument at `position` is multiplied by that variable.
 

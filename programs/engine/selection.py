@@ -64,7 +64,7 @@ class Selector:
     def selected(self, block: core.Block) -> Block:
         """The instructions for a typed block, which comes after those that were selected before."""
         environment = self._types.environment
-        for statement in core.statements(block):
+        for statement in core.distinct_statements(block):
             if isinstance(statement, core.Assign) and statement.support:
                 environment[statement.target] = environment[statement.target].hull(statement.support)
         return self._block(block)
@@ -133,6 +133,8 @@ class Selector:
         span = self._span
         if isinstance(value, Sample):
             return self._draw(target, value, support)
+        if type(value) is int and value >= 0:
+            return self._made.append(to.Combine(target, (), value, span=span))
         if is_operation(value, "if", *TESTS) and (has_draws(value) or not self._is_finite(value)):
             condition, *values = value.operands if value.operator == "if" else (value, 1, 0)
             event = self._event(condition)
@@ -240,9 +242,13 @@ class Selector:
     def _event(self, condition: Expression) -> Event:
         if isinstance(condition, (int, mpq)):
             return to.Truth(bool(condition))
-        if not is_operation(condition, *TESTS):
+        if not isinstance(condition, Operation) or condition.operator not in TESTS:
             return self._event(Operation("!=", (condition, 0)))
         operator, operands = condition.operator, condition.operands
+        if operator == "==" and type(draw := operands[0]) is Sample and type(operands[1]) is int and operands[1] >= 0:
+            law = None if draw.distribution.is_continuous else law_of(draw)
+            if law is not None:
+                return to.Drawn(operands[1], law)
         if operator == "not":
             return to.Not(self._event(operands[0]))
         if operator in ("and", "or"):

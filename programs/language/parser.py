@@ -227,6 +227,10 @@ class _Resolver:
             statements += run.made[key]
             return
         prepared = meaning.prepared
+        if not prepared and len(meaning.parts) == 1 and type(part := meaning.parts[0]) is Observe:
+            statements.append(observation := Observe(part.condition, span=self._span(clause, start)))
+            run.made[key] = (observation,)
+            return
         if is_shared := all(isinstance(own, Requirement) for own in prepared):
             prepared = [own for own in prepared if id(own) not in run.required]
             run.required.update(map(id, prepared))
@@ -246,15 +250,16 @@ class _Resolver:
                 self.skipped[missing.entry] = None
                 del terms.prepared[since:]
                 continue
-            terms.guard(since, conditions)
+            if conditions:
+                terms.guard(since, conditions)
             if isinstance(part, ObserveValue):
                 measured.append(part)
-            elif part == 0:
+            elif type(part) is int and not part:
                 return self._meaning(Observe(0))
             else:
                 conditions.append(part)
-        condition = conditions[0] if len(conditions) == 1 else apply("and", *conditions)
-        return self._meaning(*[Observe(condition)] * (condition != 1), *measured)
+        condition = conditions[0] if len(conditions) == 1 else apply("and", 1, *conditions)
+        return self._meaning(*[Observe(condition)] * (type(condition) is not int), *measured)
 
     def _seen(self, outcome: Term, law: Law) -> Expression | ObserveValue:
         value, drawn = self.terms.value(outcome), self.terms.draw(law)

@@ -86,7 +86,7 @@ class Terms:
         return value
 
     def value(self, term: Term) -> Expression:
-        return self._scalar(term.tree)
+        return tree if type(tree := term.tree) is int else self._scalar(tree)
 
     def whole(self, term: Term, what: str, least: int | None = 0) -> int:
         value = self.value(term)
@@ -245,7 +245,7 @@ class Terms:
             raise Fault(f"{law.name}({', '.join(names)}) {takes}", law.at)
         if not isinstance(distribution, Distribution):
             return arguments[0]
-        arguments = list(map(self.kept, arguments))
+        arguments = [own if type(own) is mpq else self.kept(own) for own in arguments]
         if law.name in ("Uniform", "UniformDisc"):
             self._check_uniform(law, *arguments)
             arguments[1] = apply("+", arguments[1], -1)
@@ -256,7 +256,8 @@ class Terms:
                 )
                 self.require(requirement, next(named, law.arguments[-1].at))
         sample = Sample(distribution, tuple(arguments))
-        self.bare_uniforms += [sample] * (law.name == "Uniform")
+        if law.name == "Uniform":
+            self.bare_uniforms.append(sample)
         return sample
 
     @staticmethod
@@ -312,7 +313,7 @@ class Terms:
     @staticmethod
     def outcome(value: Expression, drawn: Expression, at: int) -> Expression:
         """The event that a discrete draw gives a value."""
-        if isinstance(drawn, Sample) and is_constant(value) and not (isinstance(value, int) and value >= 0):
+        if not (type(value) is int and value >= 0) and isinstance(drawn, Sample) and is_constant(value):
             if not isinstance(value, int):
                 advice = (
                     f"; give {min(symbols_of(value))!r} a value"

@@ -13,7 +13,7 @@ from exactprob.exact.domains.exact_domain import EXACT
 from exactprob.exact.values import Value
 from exactprob.programs.core import variants
 from exactprob.programs.core.coins import with_coins
-from exactprob.programs.core.components import Component, hard_components
+from exactprob.programs.core.components import hard_components
 from exactprob.programs.core.expressions import Sample, nodes
 from exactprob.programs.core.solutions import JointSolution, NoRuleError, Options, Solution
 from exactprob.programs.core.statements import Assign, Block, Program, While, statements
@@ -55,11 +55,13 @@ class Compiled:
         known = known or typed(source)
         if known.has_reals and variants.contains(source.body, While):
             known = typed(dataclasses.replace(source, body=with_coins(source.body)))
-        self.program, self.supports, self.has_reals, self._doubtful = known
+        self.program, self.supports, self.has_reals, self._is_finite, self._doubtful = known
         ranges = {declared.name: declared.range for declared in source.parameters if declared.range}
         self.selectors = {keeps_values: Selector(ranges, keeps_values) for keeps_values in (False, True)}
         self._parts: dict[frozenset[int], _Part] = {}
         self._checked_depth = 0
+        self._components = [] if self._is_finite else hard_components(self.program.body)
+        self._homes: dict[Names, _Part] = {}
 
     def extended(self, block: Block, returned: Names, options: Options) -> Compiled:
         """The program with more statements at its end. What is known of the rest is kept."""
@@ -69,16 +71,13 @@ class Compiled:
             dataclasses.replace(self.program, body=body + added.program.body, returned=returned, keys=None),
             self.supports | added.supports,
             self.has_reals or added.has_reals,
+            self._is_finite and added.is_finite,
             added.doubtful and body + added.doubtful,
         )
         source = dataclasses.replace(self.source, body=self.source.body + block, returned=returned, keys=None)
         extension = Compiled(source, options, known)
         extension.selectors = self.selectors
         return extension
-
-    @cached_property
-    def _components(self) -> list[Component]:
-        return hard_components(self.program.body)
 
     def _part(self, left_out: frozenset[int]) -> _Part:
         if left_out not in self._parts:
@@ -98,8 +97,10 @@ class Compiled:
 
     def ask(self, names: Names, question: Callable[[Solution], Answer]) -> Answer:
         """The answer of the first engine that has one. Parts of the program that are apart and hard are left out."""
-        self.check(_DEPTH_OF_A_CHECK)
-        return self._part(self._apart_from(names)).ask(names, question)
+        if names not in self._homes:
+            self.check(_DEPTH_OF_A_CHECK)
+            self._homes[names] = self._part(self._apart_from(names))
+        return self._homes[names].ask(names, question)
 
     def integrated(self, names: Names) -> IntegralSolution:
         """The solution of the integrals engine, whichever would come first."""
@@ -164,20 +165,22 @@ class _Part:
         self._is_large = False
 
     def ask(self, names: Names, question: Callable[[Solution], Answer]) -> Answer:
-        engines = [self._by_rules, self._by_values, *[self.by_integrals] * self._whole.has_reals]
-        for place, engine in enumerate(engines):
+        for place in range(3 if self._whole.has_reals else 2):
+            if (solution := self._solved.get((names, place))) is None:
+                solution = self._solved[names, place] = self._solution(names, place)
+            if isinstance(refusal := solution, NoRuleError):
+                continue
             try:
-                if (names, place) not in self._solved:
-                    self._solved[names, place] = engine(names)
-            except NoRuleError as error:
-                self._solved[names, place] = error
-            try:
-                if isinstance(solution := self._solved[names, place], NoRuleError):
-                    raise solution
                 return question(solution)
             except NoRuleError as error:
                 refusal = error
         raise InputError(refusal.cause, refusal.place)
+
+    def _solution(self, names: Names, place: int) -> Solution | NoRuleError:
+        try:
+            return (self._by_rules, self._by_values, self.by_integrals)[place](names)
+        except NoRuleError as error:
+            return error
 
     def _by_rules(self, names: Names, keeps_values: bool = False) -> Solution:
         is_one_of_many = len(names) == 1 and len(self._program.returned) > _MOST_RESULTS_BY_ROWS
