@@ -31,7 +31,7 @@ def check_time_limit(seconds: object, what: str = "time_limit") -> float | None:
     """A user's time limit in seconds; None if it is lifted, by None or by 0."""
     if seconds is None:
         return None
-    if isinstance(seconds, bool) or not isinstance(seconds, numbers.Real):
+    if isinstance(seconds, bool) or not isinstance(seconds, (int, float, numbers.Real)):
         raise TypeError(f"{what} must be a number, got {type(seconds).__name__}")
     if not float(seconds) >= 0:
         raise InputError(f"{what} must be at least 0, not {seconds}")

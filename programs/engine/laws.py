@@ -17,6 +17,7 @@ from exactprob.programs.distributions.discrete import Bernoulli, Binomial, Poiss
 from exactprob.programs.distributions.functions import Affine, Exponential, Function
 from exactprob.programs.engine.graph import REAL, Extent, Node
 from exactprob.programs.engine.nodes import Leaf, Product, Sum
+from exactprob.support.progress import report
 
 LONGEST_TABLE = 64
 
@@ -77,6 +78,17 @@ class Law:
         if not isinstance(value, int) or value < low or (high is not None and value > high):
             return domain.zero
         return self.distribution.mass(InDomain(domain), value, *self.arguments)
+
+    def masses(self, domain: Domain, values: range) -> list[tuple[int, Weight]]:
+        """Of values between the ends, less those that have none."""
+        assert isinstance(self.distribution, DiscreteDistribution)
+        mass, numbers, found = self.distribution.mass, InDomain(domain), []
+        for value in values:
+            if not value % 256:
+                report("listing the values of a draw", value - values.start, len(values))
+            if not vanishes(own := mass(numbers, value, *self.arguments)):
+                found.append((value, own))
+        return found
 
     def values(self) -> range | None:
         """The values, if the law is to be written out in the table and not kept as a generating function."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from exactprob.exact.domains.domain import Domain
@@ -80,7 +79,8 @@ class Planned:
 
     def _start(self, domain: Domain, depth: int) -> Run:
         scalars = EXACT if self.stays_exact else domain
-        work = replace(self._work, scalars=scalars, depth=depth, is_final_domain=scalars is domain, residue=[])
+        own = self._work
+        work = Work(scalars, depth, own.passes, scalars is domain, own.may_forget_values, own.budget)
         return Run(work, solve_loop, self._unsolved)
 
     def _is_counter(self, name: str) -> bool:

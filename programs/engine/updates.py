@@ -10,7 +10,7 @@ from exactprob.exact.domains.domain import Number
 from exactprob.programs.core.expressions import Expression, Sample, Variable, is_constant
 from exactprob.programs.core.operators import Constant
 from exactprob.programs.core.polynomials import linear
-from exactprob.programs.engine import events, instructions, laws, rules
+from exactprob.programs.engine import events, instructions, rules
 from exactprob.programs.engine.laws import Law, law_in
 from exactprob.programs.engine.plan import Names
 from exactprob.programs.engine.specialising import breadth, specialised
@@ -47,8 +47,7 @@ def _outcomes(table: Table, law: Law) -> list[tuple[int, Number]] | None:
         return None
     table.spend(values.stop - values.start)
     check_rows(values.stop - values.start)
-    masses = ((value, law.mass(table.scalars, value)) for value in values)
-    return [(value, mass) for value, mass in masses if not laws.vanishes(mass)]
+    return law.masses(table.scalars, values)
 
 
 def _compound(

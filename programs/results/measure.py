@@ -39,6 +39,7 @@ class Measure:
         self._rows = [(key[: len(names)], weight) for key, weight in outcome.rows.items()]
         self._wide = [(key, weight) for key, weight in self._rows if any(isinstance(value, Wide) for value in key)]
         self._moments: list[Number] = []
+        self.normalised_moments = [domain.one]
         self._masses: dict[Point, Number] = {}
         self._counts = [0] * len(names)
 

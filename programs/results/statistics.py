@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from gmpy2 import mpq
 
+from exactprob.exact.closed.forms import Form
 from exactprob.exact.closed.normal import simplified
 from exactprob.exact.closed.printing import form_size
 from exactprob.exact.domains.domain import Domain, Number
@@ -16,12 +17,12 @@ _LONGEST_TIDIED = 3_000
 
 
 def normalised(domain: Domain, weights: Sequence[Number], evidence: Number) -> list[Number]:
-    evidence = _tidied(domain, evidence)
+    evidence = _tidied(evidence)
     return [weight / evidence for weight in weights]
 
 
-def _tidied(domain: Domain, value: Number) -> Number:
-    return simplified(value) if domain.is_exact and form_size(value) <= _LONGEST_TIDIED else value
+def _tidied(value: Number) -> Number:
+    return simplified(value) if isinstance(value, Form) and form_size(value) <= _LONGEST_TIDIED else value
 
 
 def _about(moments: Sequence[Number], shift: Number, order: int) -> Number:
@@ -33,9 +34,11 @@ def _about(moments: Sequence[Number], shift: Number, order: int) -> Number:
 
 
 def _own_moments(measure: Measure, count: int) -> list[Number]:
-    evidence, *others = measure.moments(count)
-    domain = measure.domain
-    return [domain.one, *(_tidied(domain, moment) for moment in normalised(domain, others, evidence))]
+    known = measure.normalised_moments
+    if len(known) < count:
+        evidence, *others = measure.moments(count)
+        known += map(_tidied, normalised(measure.domain, others[len(known) - 1 :], evidence))
+    return known[:count]
 
 
 def moment(measure: Measure, order: int, central: bool) -> Number:
@@ -50,7 +53,7 @@ def moment(measure: Measure, order: int, central: bool) -> Number:
 def standardised(measure: Measure, order: int) -> Number | None:
     """Skewness for order 3, and kurtosis (not the excess) for order 4."""
     domain = measure.domain
-    variance = _tidied(domain, moment(measure, 2, central=True))
+    variance = _tidied(moment(measure, 2, central=True))
     if domain.is_zero(variance) or (domain.is_negative(variance)):
         return None
     return moment(measure, order, central=True) * domain.power(variance, mpq(-order, 2))
