@@ -75,9 +75,9 @@ MEANS = {
     "x = y = 1\nwhile x * x + y * y >= 1:\n    x, y = Uniform(0, 1), Uniform(0, 1)\nreturn x": "4/(3*pi)",
     "s = n = 0\nwhile s < 3:\n    s += Uniform(1, 2)\n    n += 1\nreturn n": "5/2",
     "n = 0\nwhile Uniform(0, 3) < 1:\n    n += 1\nreturn n": "1/2",
-    "def below(a):\n    x = Uniform(0, 1)\n    observe(x < a)\n    return x\nreturn nested(below, Uniform(0, 1))": "1/4",
+    "def f(a):\n    x = Uniform(0, 1)\n    observe(x < a)\n    return x\nreturn nested(f, Uniform(0, 1))": "1/4",
     # Many latent values, drawn before any is observed.
-    "p = Beta(1, 1)\nzs = [Bernoulli(p) for _ in range(40)]\nfor z in zs:\n    observe(Normal(z, 1), 0.5)\nreturn p": "1/2",
+    "p = Beta(1, 1)\nfor z in [Bernoulli(p) for _ in range(40)]:\n    observe(Normal(z, 1), 0.5)\nreturn p": "1/2",
 }
 
 
