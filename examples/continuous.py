@@ -103,7 +103,7 @@ def abundance(counts=(7, 9, 6)):
 @model
 def eight_schools(ys=(28, 8, -3, 7, -1, 1, 18, 12), errors=(15, 10, 16, 11, 9, 11, 10, 18)):
     mu, tau = Normal(0, 5), HalfCauchy(5)
-    for y, error in zip(ys, errors):
+    for y, error in zip(ys, errors, strict=True):
         observe(Normal(Normal(mu, tau), error), y)
     return tau
 
@@ -111,7 +111,7 @@ def eight_schools(ys=(28, 8, -3, 7, -1, 1, 18, 12), errors=(15, 10, 16, 11, 9, 1
 @model
 def bioassay(doses=(-0.86, -0.3, -0.05, 0.73), deaths=(0, 1, 3, 5)):
     a, b = Normal(0, 10), Normal(0, 10)
-    for x, k in zip(doses, deaths):
+    for x, k in zip(doses, deaths, strict=True):
         observe(Binomial(5, 1 / (1 + exp(-a - b * x))) == k)
     return b
 
@@ -119,6 +119,6 @@ def bioassay(doses=(-0.86, -0.3, -0.05, 0.73), deaths=(0, 1, 3, 5)):
 @model
 def pumps(hours=(94.3, 15.7, 62.9, 126, 5.24, 31.4, 1.05, 1.05, 2.1, 10.5), failures=(5, 1, 5, 14, 3, 19, 1, 1, 4, 22)):
     shape, rate = Exponential(1), Gamma(0.1, 1)
-    for t, k in zip(hours, failures):
+    for t, k in zip(hours, failures, strict=True):
         observe(Poisson(t * Gamma(shape, rate)) == k)
     return shape
