@@ -12,7 +12,7 @@ _UNARY = ("abs({})", "(-{})", "(~{})", "({} ** 2)", "int({} / 2)", "({} >> 1)", 
 _CHANCES = ("0.5", "1 / 3", "0.25", "0.9", "2 / 5")
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Context:
     """The names that surely have a value, by kind. `times` is how often this place runs."""
 
@@ -29,11 +29,13 @@ class _Context:
     is_unbounded: bool = False
     result: Callable[[_Context], str] | None = None
 
-    def inner(self, **changes: object) -> _Context:
-        names = {
-            kind: list(getattr(self, kind)) for kind in ("integers", "lists", "texts", "fractions", "dicts", "grids")
-        }
-        return replace(self, **(names | {"depth": self.depth + 1} | changes))
+    def inner(self, repeats: int = 1, counter: str | None = None) -> _Context:
+        """That of a block, whose new names end with it. With a counter, it is the body of a loop."""
+        names = map(list, (self.integers, self.lists, self.texts, self.fractions, self.dicts, self.grids))
+        inner = replace(self, depth=self.depth + 1, times=self.times * repeats, in_loop=self.in_loop or bool(counter))
+        inner.integers, inner.lists, inner.texts, inner.fractions, inner.dicts, inner.grids = names
+        inner.counters += (counter,) if counter else ()
+        return inner
 
 
 class _Writer:
@@ -46,9 +48,10 @@ class _Writer:
         self.helpers: list[str] = []
         self.serial = 0
 
-    def one(self, *options: str | Callable[[], str] | None) -> str:
+    def one(self, *options: object) -> str:
+        """One of some texts and functions that give text. An option that is false is left out."""
         chosen = self.random.choice([own for own in options if own])
-        return chosen if isinstance(chosen, str) else chosen()
+        return chosen() if callable(chosen) else str(chosen)
 
     def name(self, stem: str) -> str:
         self.serial += 1
@@ -192,7 +195,7 @@ class _Writer:
         if not depth:
             return self.one(lambda: self.coin(context), lambda: f"{part()} {relation()} {part()}")
         own = self.random.choice(context.lists) if context.lists else None
-        many = context.inner(times=context.times * 3)
+        many = context.inner(3)
         return self.one(
             lambda: self.coin(context), lambda: f"{part()} {relation()} {part()}",
             lambda: f"{part()} {relation()} {part()} {relation()} {part()}",
@@ -271,7 +274,7 @@ class _Writer:
 
     def loop(self, context: _Context) -> list[str]:
         counter, passes = self.name("i"), self.random.randint(2, 3)
-        inner = context.inner(times=context.times * passes, in_loop=True, counters=(*context.counters, counter))
+        inner = context.inner(passes, counter)
         bound = f"{self.variable(context)} % {passes + 1}"
         kind = self.random.random()
         if kind < 0.55 or context.is_unbounded:
@@ -313,7 +316,7 @@ class _Writer:
         return self.random.choice(options[:2] if context.is_unbounded else options)
 
     def statement(self, context: _Context) -> list[str]:
-        kinds: list[Callable[[_Context], list[str]]] = [self.assignment] * 4 + [self.mutation] * 2 + [self.oddity]
+        kinds: list[Callable[[_Context], list[str]]] = [*[self.assignment] * 4, *[self.mutation] * 2, self.oddity]
         kinds.append(lambda own: [f"observe({self.test(own)} or {self.coin(own)})"])
         kinds.append(lambda own: [f"observe(Binomial(3, 1 / (2 + abs({self.variable(own)}))){self.one(' ==', ',')} 1)"])
         kinds += [self.leaving] * (1 + 2 * context.in_loop)

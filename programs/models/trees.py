@@ -31,6 +31,11 @@ UNSUPPORTED: dict[type[ast.AST], str] = {
 }
 
 
+def constant(value: object) -> ast.Constant:
+    """A node for any value, which Python could not compile but a lowering can evaluate."""
+    return ast.Constant(value)  # type: ignore[arg-type]
+
+
 def within(nodes: Iterable[ast.AST], *closed: type[ast.AST]) -> Iterator[ast.AST]:
     """Some nodes and their parts, without the insides of functions and of the `closed` kinds."""
     pending = list(nodes)[::-1]
@@ -141,7 +146,7 @@ class Module:
 
     def prepared(self, function: Function) -> Spans:
         """The spans of a function's nodes. Its decimal literals become the rationals that they spell."""
-        spans = {}
+        spans = Spans()
         for node in ast.walk(function):
             if isinstance(node, ast.expr | ast.stmt) and node.end_lineno and node.end_col_offset is not None:
                 ends = self._offset(node.lineno, node.col_offset), self._offset(node.end_lineno, node.end_col_offset)
@@ -152,7 +157,7 @@ class Module:
             if isinstance(node, ast.Constant) and type(node.value) is float:
                 try:
                     text = repr(node.value) if node in formatted else span.text.replace("_", "")
-                    node.value = plain(parse_rational(text))
+                    node.value = constant(plain(parse_rational(text))).value
                 except InputError as error:
                     raise error.locate(span.place) from None
         check_depth(function, spans)

@@ -81,8 +81,10 @@ def _ranked(sample: Callable[[list[float]], Run]) -> Runner:
 
     def ranked(noise: list[float]) -> Sample:
         nonlocal best
-        if (run := sample(noise)).log_weight == -math.inf or run.densities > (best := best or run).densities:
+        if (run := sample(noise)).log_weight == -math.inf:
             return Sample(best.value if best else math.nan, -math.inf)
+        if run.densities > (best := best or run).densities:
+            return Sample(run.value, -math.inf)
         return Sample(run.value, run.log_weight + _LOG_RANK * (best.densities - run.densities))
 
     return ranked

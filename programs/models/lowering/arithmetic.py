@@ -68,7 +68,7 @@ def on_numbers(machine: Machine, symbol: str, left: object, right: object) -> ob
         # The commonest case by far in models with much data.
         return Random(Operation("*", (first, second) if type(first) is Variable else (second, first)))
     if symbol == "+" or symbol == "*":
-        return scalar(machine.shallow(apply(symbol, first, second)))
+        return scalar(machine.shallow(apply("+" if symbol == "+" else "*", first, second)))
     if symbol == "-":
         return scalar(machine.shallow(difference(first, second)))
     if symbol in ("<<", ">>"):

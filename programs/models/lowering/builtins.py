@@ -10,252 +10,39 @@ import itertools
 import math
 import operator
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 
 from gmpy2 import mpq
 
-from exactprob.programs.core.expressions import Expression, apply, is_constant
-from exactprob.programs.core.operators import IN_ORDER, Operator
+from exactprob.programs.core.expressions import apply
 from exactprob.programs.models import prelude
-from exactprob.programs.models.lowering import arithmetic, containers, draws, operations, outside
+from exactprob.programs.models.lowering import arithmetic, containers, draws, iterables, operations, outside
+from exactprob.programs.models.lowering.iterables import BY_PYTHON, Meaning
 from exactprob.programs.models.lowering.machine import Keywords, Machine
 from exactprob.programs.models.lowering.values import (
-    EXCLUDED,
     SIZE,
     UNBOUND,
     Cells,
     DictValue,
-    Item,
     ListValue,
     Method,
     OneOf,
     Random,
-    RandomRange,
     RefusalError,
     Stream,
     View,
     expression_of,
     is_number,
-    is_same,
-    is_text,
-    like,
     scalar,
     sort_of,
 )
 
-Meaning = Callable[..., object]
-# What a meaning gives for a call that Python itself is to evaluate.
-BY_PYTHON = object()
-_NO_ITEM = 0, UNBOUND
-
-
-def _total(machine: Machine, symbol: Operator, source: object, start: object) -> object:
-    """One sum or product of all the numbers in a row."""
-    parts: list[Expression] = []
-    total, neutral = start, int(symbol == "*")
-
-    def flushed() -> object:
-        own = scalar(apply(symbol, neutral, *parts))
-        return machine.stored(operations.binary(machine, symbol, total, own)) if parts else total
-
-    for guard, item in containers.items(machine, source):
-        machine.step()
-        if is_number(item) and is_number(total):
-            own = expression_of(item)
-            parts.append(own if type(guard) is int and guard else _where(guard, own, neutral))
-            continue
-        total, parts = flushed(), []
-        with_item = functools.partial(operations.binary, machine, symbol, total, item)
-        total = machine.stored(machine.either(guard, with_item, lambda total=total: total))
-    return scalar(machine.shallow(apply(symbol, expression_of(total), *parts))) if parts else total
-
-
-def _where(guard: Expression, value: Expression, otherwise: int) -> Expression:
-    return apply("*", guard, value) if is_constant(value) and not otherwise else apply("if", guard, value, otherwise)
-
-
-def _sum(machine: Machine, source: object, /, start: object = 0) -> object:
-    return _total(machine, "+", source, start)
-
-
-def _product(machine: Machine, source: object, /, *, start: object = 1) -> object:
-    return _total(machine, "*", source, start)
-
-
-def _any(machine: Machine, source: object, /) -> object:
-    return scalar(operations.searched(machine, source, functools.partial(operations.truth_of, machine)), "bool")
-
-
-def _all(machine: Machine, source: object, /) -> object:
-    fails = operations.searched(machine, source, lambda own: arithmetic.negation(operations.truth_of(machine, own)))
-    if getattr(fails, "operator", None) == "or":
-        return scalar(apply("and", *map(arithmetic.negation, fails.operands)), "bool")
-    return scalar(arithmetic.negation(fails), "bool")
-
-
-def _extreme(
-    name: Operator, machine: Machine, *given: object, key: object = None, default: object = prelude.ABSENT
-) -> object:
-    if key is None and len(given) > 1 and (found := arithmetic.extreme(machine, name, given)) is not None:
-        return found
-    source = given[0] if len(given) == 1 else tuple(map(machine.stored, given))
-    if key is None:
-        source = containers.collected(machine, containers.items(machine, source))
-        entries = source.entries() if type(source.cells[SIZE]) is int else []
-        if entries and (found := arithmetic.extreme(machine, name, entries)) is not None:
-            return found
-    is_better = operator.lt if name == "min" else operator.gt
-    return machine.call(prelude.best, [source, prelude.same if key is None else key, is_better, default, EXCLUDED], {})
-
-
-def _sorted(machine: Machine, source: object, /, *, key: object = None, reverse: object = False) -> object:
-    def in_order(entries: list[object], descending: object) -> object:
-        keys = entries if key is None else [machine.stored(machine.call(key, [own], {})) for own in entries]
-        if all(type(own) in (int, bool, type(mpq())) for own in keys) or all(type(own) is str for own in keys):
-            order = sorted(range(len(keys)), key=lambda at: IN_ORDER(keys[at]), reverse=bool(descending))
-            return machine.new_list([entries[at] for at in order])
-        if key is None and (all(map(is_number, entries)) or all(map(is_text, entries))):
-            return machine.new_list(_by_network(machine, entries)[:: -1 if descending else 1])
-        is_before = operator.gt if descending else operator.lt
-        lists = [machine.new_list(entries), machine.new_list(keys)]
-        return machine.call(prelude.by_insertion, [*lists, is_before], {})
-
-    test = machine.without_draws(operations.truth_of(machine, reverse))
-    return containers.with_entries(
-        machine, source, lambda own: machine.either(test, lambda: in_order(own, True), lambda: in_order(own, False))
-    )
-
-
-def _by_network(machine: Machine, entries: Sequence[object]) -> list[object]:
-    """Insertion sort with min and max: n²/2 exchanges."""
-    done: list[object] = []
-    for entry in entries:
-        for at, old in enumerate(done):
-            machine.step()
-            pair = [expression_of(old), expression_of(entry)]
-            done[at], entry = (machine.stored(like(apply(name, *pair), (old, entry))) for name in ("min", "max"))
-        done.append(entry)
-    return done
-
-
-def _stream(machine: Machine, items: Iterator[Item], *sources: object) -> Stream:
-    return Stream(items, sources, machine.loop, any(isinstance(own, Stream) and own.runs_code for own in sources))
-
-
-def _zip(machine: Machine, *sources: object, strict: object = False) -> object:
-    if isinstance(strict, Random):
-        raise RefusalError("the argument strict of zip() must not depend on a draw")
-    readers = [containers.items(machine, own) for own in sources]
-
-    def rows() -> Iterator[Item]:
-        while readers:
-            guards, row = [], []
-            for reader in readers:
-                guard, item = next(reader, _NO_ITEM)
-                if type(guard) is not int and isinstance(sources[len(row)], Stream):
-                    raise RefusalError("zip() cannot pair the items of a filtered generator; make a list of it")
-                if item is UNBOUND and not strict:
-                    return
-                guards.append(guard)
-                row.append(machine.stored(item))
-            if guards.count(guard) != len(guards):
-                if strict:
-                    agree = apply("and", *(apply("==", own, guard) for own in guards))
-                    machine.require(agree, "the arguments of zip() must have one length")
-                guard = apply("and", *guards)
-            if type(guard) is int and not guard:
-                return
-            yield guard, tuple(row)
-
-    return _stream(machine, rows(), *sources)
-
-
-def _enumerate(machine: Machine, iterable: object, start: object = 0) -> object:
-    found, first = containers.items(machine, iterable), arithmetic.whole(machine, start, "the start of enumerate")
-
-    def pairs() -> Iterator[Item]:
-        count = first
-        for guard, item in found:
-            yield guard, (machine.stored(scalar(count)), machine.stored(item))
-            # Only a generator can leave an item out and go on.
-            step = guard if isinstance(iterable, Stream) else 1
-            count = count + 1 if type(count) is int and type(step) is int else machine.bind(apply("+", count, step))
-
-    return _stream(machine, pairs(), iterable)
-
-
-def _reversed(machine: Machine, source: object, /) -> object:
-    if isinstance(source, Stream):
-        machine.fail("an iterator cannot be reversed")
-    if isinstance(source, ListValue) and type(size := source.cells[SIZE]) is int:
-        cells = source.cells
-        places = itertools.takewhile(cells.__contains__, range(size - 1, -1, -1))
-        return _stream(machine, ((1, containers.entry_at(machine, source, at)) for at in places), source)
-    if not isinstance(source, Cells | tuple | RandomRange | View | range):
-        return BY_PYTHON
-    if isinstance(source, range):
-        return _stream(machine, containers.items(machine, source[::-1]))
-    return _stream(machine, reversed(list(containers.items(machine, source))), source)
-
-
-def _range(machine: Machine, first: object, /, *others: object) -> object:
-    if len(others) > 2:
-        return BY_PYTHON
-    ends = [arithmetic.whole(machine, own, "an argument of range") for own in (first, *others)]
-    start, stop, step = (0, ends[0], 1) if not others else (*ends, 1)[:3]
-
-    def stepping(own: object) -> object:
-        if not isinstance(own, int) or not own:
-            machine.fail("the step of a range must be a whole number other than 0")
-        if isinstance(start, int) and isinstance(stop, int):
-            return range(start, stop, own)
-        return RandomRange(start, stop, own)
-
-    start, stop = machine.bind(start), machine.bind(stop)
-    return machine.each_value(scalar(step), stepping, "the step of a range")
-
-
-def _list(machine: Machine, source: object = (), /) -> object:
-    return containers.collected(machine, containers.items(machine, source))
-
-
-def _dict(machine: Machine, source: object = (), /, **named: object) -> object:
-    made = machine.new_dict({})
-    _update(machine, made, source, **named)
-    return made
-
-
-def _update(machine: Machine, owner: DictValue, source: object = (), /, **named: object) -> None:
-    if hasattr(source, "keys") and not isinstance(source, DictValue):
-        source = outside.evaluated(machine, dict, [source])
-    pairs = {key: owner.cells[key] for key in owner.order}
-    for guard, pair in containers.items(machine, View(source, "items") if isinstance(source, DictValue) else source):
-        both = containers.with_entries(machine, pair, tuple)
-        if type(both) is not tuple or len(both) != 2:
-            machine.fail("a dict is made from pairs")
-        if not is_same(guard, 1) or not containers.is_key(both[0]):
-            raise RefusalError("the keys of a dict must not depend on a draw; give it all its keys, and random values")
-        pairs[both[0]] = both[1]
-    outside.replace_pairs(machine, owner, pairs | named)
-
-
-def _next(machine: Machine, source: object, default: object = prelude.ABSENT, /) -> object:
-    if not isinstance(source, Stream):
-        return BY_PYTHON
-    was_sure, count = machine.is_sure, len(machine.section.items)
-    value = machine.call(prelude.first, [source, default], {})
-    if was_sure and all(not hasattr(own, "sections") for own in machine.section.items[count:]):
-        source.is_taken = False
-        machine.outside_effects += 1
-    return value
-
 
 def _isinstance(machine: Machine, value: object, kinds: object, /) -> object:
     if isinstance(value, Cells) or type(value) is tuple:
-        return outside.evaluated(
-            machine, isinstance, [{ListValue: list, DictValue: dict}.get(type(value), tuple)(), kinds]
-        )
+        empty: object = [] if isinstance(value, ListValue) else {} if isinstance(value, DictValue) else ()
+        return outside.evaluated(machine, isinstance, [empty, kinds])
     if is_number(value) and sort_of(value) != "bool":
         verdicts = {outside.evaluated(machine, isinstance, [own, kinds]) for own in (2, mpq(1, 2))}
         if len(verdicts) > 1 and isinstance(value, Random):
@@ -284,29 +71,6 @@ def _copied(machine: Machine, value: object, depth: float = 1, made: dict[Cells,
         )
         machine.created(made[value], value.cells[SIZE])
     return made[value]
-
-
-def _arranged(function: Callable[..., Iterator[tuple[object, ...]]], lists: int | None = 1) -> Meaning:
-    """A function of itertools that only puts entries into tuples, and takes so many iterables first."""
-
-    def meaning(machine: Machine, *arguments: object, **keywords: object) -> object:
-        pools = [list(containers.items(machine, own)) for own in arguments[:lists]]
-        rest = [] if lists is None else arguments[lists:]
-        if not all(is_same(guard, 1) for pool in pools for guard, _ in pool) or not containers.is_key(
-            (*rest, *keywords.values())
-        ):
-            raise RefusalError(f"{function.__name__}() needs lists whose lengths do not depend on a draw")
-        try:
-            rows = function(*([machine.stored(item) for _, item in pool] for pool in pools), *rest, **keywords)
-        except (TypeError, ValueError) as error:
-            machine.fail(str(error))
-        return _stream(machine, ((1, row) for row in rows), *(item for pool in pools for _, item in pool))
-
-    return meaning
-
-
-def _chain(machine: Machine, *sources: object) -> object:
-    return _stream(machine, (found for own in sources for found in containers.items(machine, own)), *sources)
 
 
 def _on_number(meaning: Meaning, constants_too: bool = True) -> Meaning:
@@ -359,27 +123,29 @@ _ORDER = {
     "!=": operator.ne,
 }
 _FUNCTIONS: dict[object, Meaning] = {
-    sum: _sum,
-    math.fsum: _sum,
-    math.prod: _product,
-    any: _any,
-    all: _all,
-    min: functools.partial(_extreme, "min"),
-    max: functools.partial(_extreme, "max"),
-    sorted: _sorted,
-    zip: _zip,
-    enumerate: _enumerate,
-    reversed: _reversed,
-    range: _range,
-    list: _list,
-    dict: _dict,
-    next: _next,
+    sum: iterables.summed,
+    math.fsum: iterables.summed,
+    math.prod: iterables.multiplied,
+    any: iterables.any_of,
+    all: iterables.all_of,
+    min: functools.partial(iterables.extreme, "min"),
+    max: functools.partial(iterables.extreme, "max"),
+    sorted: iterables.in_order,
+    zip: iterables.zipped,
+    enumerate: iterables.numbered,
+    reversed: iterables.backwards,
+    range: iterables.range_of,
+    list: iterables.list_of,
+    dict: iterables.dict_of,
+    set: functools.partial(iterables.set_of, set),
+    frozenset: functools.partial(iterables.set_of, frozenset),
+    next: iterables.next_of,
     isinstance: _isinstance,
     print: _print,
     len: lambda machine, own, /: containers.length_of(machine, own),
     tuple: lambda machine, own=(), /: containers.with_entries(machine, own, tuple),
     iter: lambda machine, own, /: (
-        own if isinstance(own, Stream) else _stream(machine, containers.items(machine, own), own)
+        own if isinstance(own, Stream) else iterables.stream_of(machine, containers.items(machine, own), own)
     ),
     bool: lambda machine, own=False, /: scalar(operations.truth_of(machine, own), "bool"),
     abs: _ABS,
@@ -395,14 +161,14 @@ _FUNCTIONS: dict[object, Meaning] = {
     filter: _inlined(prelude.filtered),
     functools.reduce: _inlined(prelude.reduced),
     itertools.accumulate: _inlined(prelude.accumulated),
-    itertools.chain: _chain,
-    itertools.product: _arranged(itertools.product, None),
+    itertools.chain: iterables.chained,
+    itertools.product: iterables.arranged(itertools.product, None),
     copy.copy: lambda machine, own, /: _copied(machine, own),
     copy.deepcopy: lambda machine, own, /: _copied(machine, own, math.inf),
     Fraction: _fraction,
     mpq: _fraction,
     **{
-        getattr(itertools, name): _arranged(getattr(itertools, name))
+        getattr(itertools, name): iterables.arranged(getattr(itertools, name))
         for name in ("combinations", "permutations", "pairwise")
     },
     **{getattr(math, name): meaning for name, meaning in _EXACT.items()},
@@ -426,7 +192,7 @@ _NUMPY: dict[str, Meaning] = {
     **{name: _on_number(getattr(draws, name), False) for name in _EXACT},
     "absolute": _ABS,
     "dot": _on_random_list(operations.dot, 2),
-    "sum": _on_random_list(_sum),
+    "sum": _on_random_list(iterables.summed),
     "mean": _on_random_list(_inlined(prelude.mean)),
 }
 
@@ -443,6 +209,8 @@ def _insert(machine: Machine, owner: ListValue, index: object, entry: object, /)
     entry = machine.stored(entry)
 
     def at(own: object) -> object:
+        if not isinstance(own, int):
+            machine.fail("an index must be a whole number")
         return containers.changed(machine, owner, lambda entries: entries.insert(own, entry))
 
     return machine.each_value(index, at, "the index of insert()")
@@ -470,7 +238,7 @@ METHODS: dict[type, dict[str, Meaning]] = {
     DictValue: {
         **{part: lambda machine, owner, /, part=part: View(owner, part) for part in ("keys", "values", "items")},
         "get": _get,
-        "update": _update,
+        "update": iterables.update,
         "setdefault": _inlined(prelude.setdefault),
         "pop": lambda machine, owner, key, default=UNBOUND, /: containers.popped(machine, owner, key, default),
         "clear": lambda machine, owner, /: outside.replace_pairs(machine, owner, {}),
@@ -483,21 +251,17 @@ def applied(
     machine: Machine, function: object, meaning: Meaning, arguments: Sequence[object], keywords: Keywords
 ) -> object:
     """A call of a function that has a meaning here, for each thing that its arguments can be."""
-    for at, argument in enumerate(arguments):
-        if type(argument) is OneOf and not (at and isinstance(function, Method) and function.name in ("append", "get")):
-            before, after = arguments[:at], arguments[at + 1 :]
-            return machine.split(
-                argument, lambda own, b=before, a=after: applied(machine, function, meaning, [*b, own, *a], keywords)
-            )
+    if OneOf in map(type, arguments) and not (isinstance(function, Method) and function.name == "append"):
+        return machine.split_all(arguments, lambda *given: applied(machine, function, meaning, given, keywords))
     try:
-        value = meaning(machine, *arguments, **keywords)
+        if (value := meaning(machine, *arguments, **keywords)) is not BY_PYTHON:
+            return value
     except TypeError:
         if _accepts(meaning, [machine, *arguments], keywords):
             raise
-        if not callable(function):
-            machine.fail("this method has the wrong arguments")
-        value = BY_PYTHON
-    return outside.evaluated(machine, function, arguments, keywords) if value is BY_PYTHON else value
+    if not callable(function):
+        machine.fail("this method has the wrong arguments")
+    return outside.evaluated(machine, function, arguments, keywords)
 
 
 def _accepts(meaning: Meaning, arguments: Sequence[object], keywords: Keywords) -> bool:

@@ -55,7 +55,7 @@ class Lowering(Executor):
         """A function that Python has made, if its text is there."""
         if function not in self._closures:
             node = self.sources.node_of(function, is_placed=function.__globals__ is not vars(prelude))
-            self._closures[function] = node and self._enclosed(function, node)
+            self._closures[function] = self._enclosed(function, node) if node else None
         return self._closures[function]
 
     def _enclosed(self, function: FunctionType, node: Function) -> Closure:
@@ -107,6 +107,7 @@ class Lowering(Executor):
         if isinstance(function, MethodType) and isinstance(function.__func__, FunctionType):
             is_own = is_users(function.__func__)
             return Partial(function.__func__, (self.entered(function.__self__),), {}) if is_own else None
+        parts: tuple[object, tuple[object, ...], Keywords]
         if isinstance(function, BoundModel):
             parts = function.model, function.arguments, function.keywords
         elif isinstance(function, functools.partial):
@@ -147,7 +148,7 @@ class Lowering(Executor):
             cells[own.vararg.arg] = tuple(map(self.stored, arguments[len(positional) :]))
         elif len(arguments) > len(positional):
             self.fail(f"{name}() takes {len(positional)} arguments, and is given {len(arguments)}")
-        named, others = [argument.arg for argument in (*own.args, *own.kwonlyargs)], {}
+        named, others = [argument.arg for argument in (*own.args, *own.kwonlyargs)], dict[Hashable, object]()
         for key, value in keywords.items():
             if key in named and key in cells:
                 self.fail(f"{name}() is given its argument {key!r} twice")

@@ -5,7 +5,8 @@ from __future__ import annotations
 import itertools
 import math
 import operator
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+import sys
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence, Sized
 
 from exactprob.notation import containers as foreign
 from exactprob.programs.core.expressions import Expression, apply, difference, is_constant, is_operation
@@ -25,6 +26,7 @@ from exactprob.programs.models.lowering.values import (
     OneOf,
     Random,
     RandomRange,
+    RandomSet,
     RefusalError,
     Stream,
     View,
@@ -38,6 +40,7 @@ from exactprob.programs.models.lowering.values import (
 )
 
 _LONGEST_RANDOM_RANGE = 10_000
+_MOST_GROWTH = 8
 OUT_OF_RANGE = "an index must be inside its list"
 
 
@@ -53,7 +56,7 @@ def longest(machine: Machine, own: RandomRange) -> int | None:
 
 def items(machine: Machine, value: object) -> Iterator[Item]:
     """What a `for` would meet."""
-    if type(value) is tuple or type(value) in (range, str):
+    if type(value) is tuple or type(value) is range or type(value) is str:
         return zip(itertools.repeat(1), value)
     if isinstance(value, ListValue):
         return _list_items(value)
@@ -63,6 +66,8 @@ def items(machine: Machine, value: object) -> Iterator[Item]:
         return outside.taken(machine, value).items
     if isinstance(value, RandomRange):
         return _range_items(machine, value)
+    if isinstance(value, RandomSet):
+        raise RefusalError("a set of random values has no order; it can be counted with len(), and tested with 'in'")
     if isinstance(value, OneOf):
         return _option_items(machine, value)
     if isinstance(value, Random) and is_text(value):
@@ -76,9 +81,10 @@ def items(machine: Machine, value: object) -> Iterator[Item]:
 
 
 def _list_items(own: ListValue) -> Iterator[Item]:
-    cells, at = own.cells, 0
+    cells, at, room = own.cells, 0, len(own.cells)
     while at in cells:
-        size = cells[SIZE]
+        if type(size := cells[SIZE]) is not int and at > room + _MOST_GROWTH:
+            raise RefusalError("a list grows at random while a loop goes through it; use 'for' with a range instead")
         yield 1 if type(size) is int else apply("<", at, expression_of(size)), cells[at]
         at += 1
 
@@ -94,7 +100,7 @@ def _dict_items(machine: Machine, view: View) -> Iterator[Item]:
 def _range_items(machine: Machine, own: RandomRange) -> Iterator[Item]:
     if (count := longest(machine, own)) is None or count > _LONGEST_RANDOM_RANGE:
         cause = f"this random range has no bound under {_LONGEST_RANDOM_RANGE:,}"
-        raise RefusalError(f"{cause}; go through it with a 'for' statement, or bound it with min()")
+        raise RefusalError(f"{cause}; go through it with a 'for' statement or sum(), or bound it with min()")
     length = range_length(own)
     least = machine.variables.support(length).low
     for at in range(count):
@@ -123,8 +129,7 @@ def append(machine: Machine, target: ListValue, entry: object, guard: Expression
     entry, length = machine.stored(entry), expression_of(size)
     for at in range(max(int(max(machine.variables.support(length).low, 0)), 0), room):
         machine.step()
-        old = target.cells[at]
-        new = machine.either(apply("<=", length, at), lambda: entry, lambda old=old: old)
+        new = machine.choose(apply("<=", length, at), entry, target.cells[at])
         machine.write(target, at, machine.stored(new, (target, at)))
     machine.write(target, room, entry)
     machine.write(target, SIZE, machine.stored(scalar(apply("+", length, guard)), (target, SIZE)))
@@ -165,6 +170,8 @@ def length_of(machine: Machine, value: object) -> object:
         return len((value.owner if isinstance(value, View) else value).order)
     if isinstance(value, RandomRange):
         return scalar(apply("max", range_length(value), 0))
+    if isinstance(value, RandomSet):
+        return scalar(apply("+", 0, *(guard for guard, _ in value.members)))
     return len(value) if type(value) is tuple else outside.evaluated(machine, len, [value])
 
 
@@ -191,9 +198,10 @@ def pick(machine: Machine, index: Expression, entries: Sequence[object]) -> obje
         machine.fail(OUT_OF_RANGE)
     if all(map(is_number, part)) or all(map(is_text, part)):
         return like(machine.shallow(selected(apply("+", index, -first), [expression_of(own) for own in part])), part)
-    if all(type(own) is tuple and len(own) == len(part[0]) for own in part):
+    rows = [own for own in part if type(own) is tuple]
+    if len(rows) == len(part) and len(set(map(len, rows))) == 1:
         index = machine.bind(apply("+", index, -first))
-        return tuple(machine.stored(pick(machine, index, column)) for column in zip(*part, strict=True))
+        return tuple(machine.stored(pick(machine, index, column)) for column in zip(*rows, strict=True))
     return OneOf(machine.bind(index), (EXCLUDED,) * first + tuple(part)) if part[1:] else part[0]
 
 
@@ -201,7 +209,7 @@ def is_key(value: object) -> bool:
     """Whether a value is a constant that can be a key."""
     if type(value) is tuple:
         return all(map(is_key, value))
-    return isinstance(value, Hashable) and not isinstance(value, Random | OneOf | ListValue | DictValue)
+    return isinstance(value, Hashable) and not isinstance(value, Random | OneOf | ListValue | DictValue | RandomSet)
 
 
 def with_key(machine: Machine, key: object, act: Callable[[Hashable], object]) -> object:
@@ -260,11 +268,11 @@ def entry_at(machine: Machine, owner: object, index: object) -> object:
         return pick(machine, position(machine, index, expression_of(length_of(machine, owner))), entries)
     if isinstance(index, Random) and is_number(index) and _is_sequence(owner):
         return entry_at(machine, collected(machine, items(machine, owner)), index)
-    if type(owner).__name__ == "ndarray" and type(owner).__module__ == "numpy":
+    if (numpy := sys.modules.get("numpy")) and type(owner) is numpy.ndarray and isinstance(owner, Sized):
         if type(index) is tuple and not is_key(index) and not any(isinstance(own, slice) for own in index):
             return entry_at(machine, entry_at(machine, owner, index[0]), index[1:] if index[2:] else index[1])
-        if type(index) is int and owner.ndim and -len(owner) <= index < len(owner):
-            return machine.entered(owner[index])
+        if type(index) is int and numpy.ndim(owner) and -len(owner) <= index < len(owner):
+            return machine.entered(numpy.ndarray.__getitem__(owner, index))
     return outside.evaluated(machine, operator.getitem, [owner, index])
 
 
@@ -274,7 +282,7 @@ def _with_slice(machine: Machine, cut: slice, act: Callable[[slice], object]) ->
         if isinstance(end, Random | OneOf):
 
             def given(own: object, at: int = at) -> object:
-                return _with_slice(machine, slice(*ends[:at], own, *ends[at + 1 :]), act)
+                return _with_slice(machine, slice(*[*ends[:at], own, *ends[at + 1 :]]), act)
 
             is_scalar = isinstance(end, Random)
             return machine.each_value(end, given, "an end of a slice") if is_scalar else machine.split(end, given)
@@ -356,7 +364,7 @@ def updated(
         if own is not None and is_number(entry) and (step := _step_from(own, index, at, entry)) is not None:
             new[at] = scalar(apply("+", expression_of(entry), apply("*", apply("==", index, at), step)))
         else:
-            new[at] = machine.either(apply("==", index, at), lambda: value, lambda entry=entry: entry)
+            new[at] = machine.choose(apply("==", index, at), value, entry)
     return new
 
 
@@ -392,8 +400,7 @@ def removed(machine: Machine, owner: ListValue, index: object = -1) -> object:
         machine.fail(OUT_OF_RANGE)
     value = machine.stored(pick(machine, at, entries))
     for own in range(at if isinstance(at, int) else len(entries) if is_same(index, -1) else 0, len(entries) - 1):
-        pair = entries[own : own + 2]
-        entry = machine.either(apply("<", own, at), lambda pair=pair: pair[0], lambda pair=pair: pair[1])
+        entry = machine.choose(apply("<", own, at), entries[own], entries[own + 1])
         machine.write(owner, own, machine.stored(entry, (owner, own)))
     machine.write(owner, len(entries) - 1, UNBOUND)
     machine.write(owner, SIZE, machine.stored(scalar(apply("+", size, -1)), (owner, SIZE)))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Sequence
 
 from gmpy2 import mpq
@@ -45,15 +46,11 @@ def call_primitive(machine: Machine, own: Primitive, arguments: Sequence[object]
         return nested(machine, arguments[0], arguments[1:], keywords)
     if keywords or not len(own.arguments) - own.optional <= len(arguments) <= len(own.arguments):
         arguments = _in_order(own, arguments, keywords)
-    for at, argument in enumerate(arguments):
-        if type(argument) is OneOf and (own.name != "observe" or len(arguments) > 1):
-            before, after = arguments[:at], arguments[at + 1 :]
-            return machine.split(
-                argument, lambda one, b=before, a=after: call_primitive(machine, own, [*b, one, *a], {})
-            )
+    if own.name == "observe":
+        return _observe(machine, *arguments)
     if own.name in _MEANINGS:
-        return _MEANINGS[own.name](machine, *arguments)
-    return draw(machine, DISTRIBUTIONS[own.name], *arguments)
+        return machine.split_all(arguments, functools.partial(_MEANINGS[own.name], machine))
+    return machine.split_all(arguments, functools.partial(draw, machine, DISTRIBUTIONS[own.name]))
 
 
 def _in_order(own: Primitive, arguments: Sequence[object], keywords: Keywords) -> list[object]:
@@ -78,10 +75,9 @@ def draw(machine: Machine, law: Distribution | VectorDistribution, *arguments: o
 
 
 def _drawn(machine: Machine, law: Distribution | VectorDistribution, arguments: Sequence[object]) -> object:
-    for at, argument in enumerate(arguments):
+    for argument in arguments:
         if type(argument) is OneOf:
-            before, after = arguments[:at], arguments[at + 1 :]
-            return machine.split(argument, lambda own, b=before, a=after: _drawn(machine, law, [*b, own, *a]))
+            return machine.split_all(arguments, lambda *given: _drawn(machine, law, given))
         if hasattr(argument, "__array__") or isinstance(argument, ListValue):
             raise RefusalError(f"{law.name} takes numbers, not arrays; draw one value for each entry, in a loop")
     given = [machine.without_draws(number(machine, own, f"an argument of {law.name}")) for own in arguments]
@@ -110,7 +106,7 @@ def _holds_for_each_entry(condition: Expression) -> bool:
     sides = [own.operands[1:] if is_operation(own, "if", "select") else (own,) for own in condition.operands]
     if not all(isinstance(entry, (int, mpq)) for side in sides for entry in side):
         return False
-    return bool(apply(condition.operator, max(sides[0]), min(sides[1])))
+    return bool(apply(condition.operator, apply("max", *sides[0]), apply("min", *sides[1])))
 
 
 def _choice(machine: Machine, values: object, ps: object = None) -> object:
@@ -172,8 +168,7 @@ def keep_if(machine: Machine, condition: Expression) -> None:
 
 def observe_value(machine: Machine, quantity: object, value: object) -> object:
     if isinstance(quantity, OneOf) or isinstance(value, OneOf):
-        split = machine.split
-        return split(quantity, lambda x: split(value, lambda own: observe_value(machine, x, own)))
+        return machine.split_all((quantity, value), functools.partial(observe_value, machine))
     if _is_missing(value):
         machine.note(("missing", machine.span.start), "missing values are skipped")
     elif is_number(quantity) and is_number(value):
@@ -243,7 +238,6 @@ def floor(machine: Machine, x: object) -> object:
 
 _MEANINGS: dict[str, Callable[..., object]] = {
     "choice": _choice,
-    "observe": _observe,
     "param": _param,
     **{function.__name__: function for function in (exp, log, sqrt, floor)},
 }

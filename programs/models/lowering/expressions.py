@@ -21,6 +21,7 @@ from exactprob.programs.models.lowering.values import (
     SCALAR_TYPES,
     SIZE,
     UNBOUND,
+    Action,
     Cells,
     Closure,
     DictValue,
@@ -29,9 +30,12 @@ from exactprob.programs.models.lowering.values import (
     Method,
     OneOf,
     Random,
+    RandomRange,
+    RandomSet,
     RefusalError,
     Stream,
     Unreadable,
+    View,
     described,
     is_number,
     scalar,
@@ -93,8 +97,12 @@ class Evaluator(Machine):
 
     def joined(self, first: Expression, is_and: bool, second: Callable[[], Expression]) -> Expression:
         """A short circuit of two tests."""
-        actions = (lambda: scalar(second(), "bool")), lambda: not is_and
-        return operations.truth_of(self, self.either(first, *actions[:: 1 if is_and else -1], inline_draws=True))
+        value = self._short_circuit(first, is_and, lambda: scalar(second(), "bool"), not is_and)
+        return operations.truth_of(self, value)
+
+    def _short_circuit(self, test: Expression, is_and: bool, second: Action, settled: object) -> object:
+        then, otherwise = (second, lambda: settled) if is_and else (lambda: settled, second)
+        return self.either(test, then, otherwise, inline_draws=True)
 
     def _hold(self, value: object) -> object:
         if type(value) not in SCALAR_TYPES:
@@ -192,8 +200,8 @@ class Evaluator(Machine):
                 settled = int(not is_and) if is_known else result
             else:
                 result = settled = self.stored(result)
-            actions = functools.partial(self.value, part, frame), lambda settled=settled: settled
-            result = self.either(operations.truth_of(self, result), *actions[:: 1 if is_and else -1], inline_draws=True)
+            second = functools.partial(self.value, part, frame)
+            result = self._short_circuit(operations.truth_of(self, result), is_and, second, settled)
         return result
 
     def _on_IfExp(self, node: ast.IfExp, frame: Frame) -> object:
@@ -216,16 +224,17 @@ class Evaluator(Machine):
 
     def spread(self, nodes: Sequence[ast.expr], frame: Frame, act: Callable[[list[object]], object]) -> object:
         """Act on the values of some expressions, of which those with a star give several."""
-        values = []
-        for at, node in enumerate(nodes):
+        values: list[object] = []
+        for node in nodes:
             if type(node) is ast.Starred:
-                rest = functools.partial(self.spread, nodes[at + 1 :], frame)
-                source = self.value(node.value, frame)
-                return containers.with_entries(
-                    self, source, lambda own, rest=rest: rest(lambda more: act(values + own + more))
-                )
+                source, rest = self.value(node.value, frame), nodes[len(values) + 1 :]
+                break
             values.append(self.value(node, frame))
-        return act(values)
+        else:
+            return act(values)
+        return containers.with_entries(
+            self, source, lambda own: self.spread(rest, frame, lambda more: act(values + own + more))
+        )
 
     def _on_Tuple(self, node: ast.Tuple, frame: Frame) -> object:
         return self.spread(node.elts, frame, lambda values: tuple(map(self.stored, values)))
@@ -261,7 +270,7 @@ class Evaluator(Machine):
     def attribute(self, owner: object, name: str) -> object:
         if name in builtins.METHODS.get(type(owner), ()):
             return Method(owner, name)
-        if isinstance(owner, Cells | Closure | Stream) or type(owner) is tuple:
+        if isinstance(owner, Cells | Closure | Stream | RandomSet | RandomRange | View) or type(owner) is tuple:
             raise RefusalError(f"{name!r} is not supported on {described(owner)} in a model; write it as a loop")
         if isinstance(owner, Random) or is_number(owner):
             if name in ("numerator", "denominator") and not isinstance(owner, Random):
@@ -391,6 +400,8 @@ class Evaluator(Machine):
             found = self._produced(node, 0, containers.items(self, source), 1, inner)
             stream = Stream(found, (source, inner), self.loop)
             if maker is None:
+                if isinstance(source, RandomRange):
+                    stream.counted = source, lambda item: self._produced(node, 0, iter([(1, item)]), 1, inner)
                 frame.is_captured = True
                 return stream
             self.held.append(stream)

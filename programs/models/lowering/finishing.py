@@ -29,6 +29,7 @@ from exactprob.programs.core.statements import (
     Require,
     Statement,
     While,
+    blocks,
     expressions,
 )
 from exactprob.programs.models.lowering.drafts import Drafted, Fork, Nest, Section, Simple, Variables, negated
@@ -71,6 +72,15 @@ def _replaced(statement: Simple, values: Mapping[str, Expression]) -> Simple:
     return Require(substituted(statement.condition, values), statement.rule, subject, span=span)
 
 
+def _check_nesting(body: Block) -> None:
+    level = [own for own in body if isinstance(own, Branch | While | Repeat | Normalize)]
+    for _ in range(MAX_NESTING):
+        level = [own for outer in level for block in blocks(outer) for own in block if blocks(own)]
+    if level:
+        cause = f"random branches and loops are nested over {MAX_NESTING} deep here; use a loop"
+        raise LimitError(cause, level[0].span.place)
+
+
 class Finisher:
     """`finals` has, for each name that is readable at the end, the variable that is assigned its value last of all."""
 
@@ -86,7 +96,8 @@ class Finisher:
         self.names = {name: new for name, new in names.items() if name != new}
         self.renamed = {name: Variable(new) for name, new in self.names.items()}
         self._finished: dict[int, tuple[Simple, Simple]] = {}
-        self.body = self._block(root, 0)
+        self.body = self._block(root)
+        _check_nesting(self.body)
 
     def _find_live(self, root: Section, finals: Mapping[str, str]) -> None:
         waiting: dict[str, list[Expression]] = {}
@@ -135,7 +146,7 @@ class Finisher:
             return item._replace(guards=(substituted(parts[0], {name: previous.value}),))
         return _replaced(item, {name: previous.value})
 
-    def _block(self, section: Section, depth: int) -> Block:
+    def _block(self, section: Section) -> Block:
         items: list[Drafted] = []
         for item in section.items:
             if isinstance(item, Assign) and item.target not in self.readers:
@@ -148,11 +159,8 @@ class Finisher:
         for item in items:
             if not isinstance(item, Fork | Nest):
                 block += self._simple(item)
-            elif depth >= MAX_NESTING:
-                cause = f"random branches and loops are nested over {MAX_NESTING} deep here; use a loop"
-                raise LimitError(cause, item.span.place)
             else:
-                block += self._fork(item, depth) if isinstance(item, Fork) else (self._nest(item, depth),)
+                block += self._fork(item) if isinstance(item, Fork) else (self._nest(item),)
         return tuple(block)
 
     def _simple(self, statement: Simple) -> Block:
@@ -170,17 +178,9 @@ class Finisher:
         is_unchanged = target == statement.target and value is statement.value
         return (statement if is_unchanged else dataclasses.replace(statement, target=target, value=value),)
 
-    def _fork(self, fork: Fork, depth: int) -> Block:
-        arms: list[tuple[Expression, Block]] = []
-        while True:
-            bodies = [self._block(section, depth + 1) for section in fork.sections[:-1]]
-            arms += zip((substituted(guard, self.renamed) for guard in fork.guards), bodies, strict=True)
-            last = fork.sections[-1]
-            if len(last.items) != 1 or not isinstance(last.items[0], Fork):
-                break
-            span, fork = fork.span, last.items[0]
-            fork = fork._replace(span=span)
-        otherwise = self._block(last, depth + 1)
+    def _fork(self, fork: Fork) -> Block:
+        *bodies, otherwise = [self._block(section) for section in fork.sections]
+        arms = list(zip((substituted(guard, self.renamed) for guard in fork.guards), bodies, strict=True))
         if len(otherwise) == 1 and isinstance(chain := otherwise[0], Branch):
             arms, otherwise = [*arms, *chain.arms], chain.otherwise
         while arms and not otherwise and not arms[-1][1]:
@@ -189,8 +189,8 @@ class Finisher:
             arms, otherwise = [(negated(arms[0][0]), otherwise)], ()
         return (Branch(tuple(arms), otherwise, span=fork.span),) if arms else ()
 
-    def _nest(self, nest: Nest, depth: int) -> Statement:
-        body = self._block(nest.section, depth + 1)
+    def _nest(self, nest: Nest) -> Statement:
+        body = self._block(nest.section)
         if nest.guard is not None:
             return While(substituted(nest.guard, self.renamed), body, span=nest.span)
         if nest.count is not None:

@@ -7,6 +7,7 @@ state at its end is not covered too, the attempt is taken back and made again fr
 from __future__ import annotations
 
 import contextlib
+import functools
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 
@@ -16,7 +17,8 @@ from exactprob.programs.models.lowering import containers
 from exactprob.programs.models.lowering.drafts import Drafted, Fork, Nest, Section
 from exactprob.programs.models.lowering.machine import Machine
 from exactprob.programs.models.lowering.merging import UNCARRIED, Assignments, Merger, Path
-from exactprob.programs.models.lowering.paths import Checkpoint, Region, fitted
+from exactprob.programs.models.lowering.paths import Region, fitted
+from exactprob.programs.models.lowering.state import Checkpoint
 from exactprob.programs.models.lowering.values import (
     SIZE,
     UNBOUND,
@@ -315,20 +317,21 @@ class Each:
     reads_target: bool
 
 
+def is_long(machine: Machine, counts: RandomRange) -> bool:
+    return (count := containers.longest(machine, counts)) is None or count > _LONGEST_COUNTED
+
+
 def run_for(machine: Machine, source: object, loop: Each) -> None:
     def unrolled() -> object:
         if loop.has_exits:
             return machine.within(lambda region: _go_through(machine, source, loop, region))
-        return _go_through(machine, source, loop, None)
+        _go_through(machine, source, loop, None)
+        return None
 
-    if isinstance(source, RandomRange):
-        count = containers.longest(machine, source)
-        if count is None or count > _LONGEST_COUNTED:
-            _first_that_works(
-                machine, lambda: _count_down(machine, source, loop), lambda: count is not None and unrolled()
-            )
-            return
-    if isinstance(source, range) and source[_LONGEST_UNROLLED:] and not (loop.reads_target or loop.has_exits):
+    if isinstance(source, RandomRange) and is_long(machine, source):
+        is_bounded = containers.longest(machine, source) is not None
+        _first_that_works(machine, lambda: _count_down(machine, source, loop), lambda: is_bounded and unrolled())
+    elif isinstance(source, range) and source[_LONGEST_UNROLLED:] and not (loop.reads_target or loop.has_exits):
         _repeat(machine, source, loop)
     elif isinstance(source, range) and source[_LONGEST_WITH_CONSTANTS:] and loop.has_exits:
         counted = RandomRange(source.start, source.stop, source.step)
@@ -340,6 +343,8 @@ def run_for(machine: Machine, source: object, loop: Each) -> None:
 def _count_down(machine: Machine, source: RandomRange, loop: Each) -> None:
     """A range of unknown length, as the loop `while left > 0: …; left -= 1`."""
     counters = Cells({})
+    if not loop.reads_target:
+        loop.bind(UNCARRIED)
     machine.created(counters, True)
     machine.write(counters, "left", machine.stored(scalar(containers.range_length(source))))
     machine.write(counters, "next", scalar(source.start))
@@ -400,6 +405,11 @@ def _memo_key(item: object) -> Hashable:
 
 def _go_through(machine: Machine, source: object, loop: Each, region: Region | None) -> None:
     """While passes change nothing, the statements for an item are used again for each equal one."""
+
+    def one_pass(item: object) -> None:
+        loop.bind(item)
+        loop.body(region)
+
     anchor = machine.anchor()
     written: dict[Hashable, list[Drafted]] | None = (
         None if region or isinstance(source, range) or getattr(source, "runs_code", False) else {}
@@ -407,11 +417,10 @@ def _go_through(machine: Machine, source: object, loop: Each, region: Region | N
     for guard, item in containers.items(machine, source):
         machine.step()
         if not is_same(guard, 1):
-            machine.either(guard, lambda item=item: (loop.bind(item), loop.body(region))[1], lambda: None)
+            machine.either(guard, functools.partial(one_pass, item), lambda: None)
             written = None
         elif written is None or (key := _memo_key(item)) is None:
-            loop.bind(item)
-            loop.body(region)
+            one_pass(item)
             written = None
         else:
             loop.bind(item)

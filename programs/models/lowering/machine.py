@@ -16,7 +16,7 @@ from exactprob.exact.closed.special import PI
 from exactprob.exact.rationals import brief, to_rational
 from exactprob.notation import containers
 from exactprob.programs.core.expressions import Expression, is_operation, requirements_of
-from exactprob.programs.core.operators import Constant, computed, plain
+from exactprob.programs.core.operators import Constant, Operator, computed, plain
 from exactprob.programs.core.statements import Observe, Parameter
 from exactprob.programs.limits import MAX_LIST_LENGTH, MAX_MODEL_STEPS
 from exactprob.programs.models.lowering.paths import Paths
@@ -169,7 +169,13 @@ class Machine(Paths, ABC):
             return plain(to_rational(str(formula)))
         if formula in (sympy.E, sympy.pi):
             return computed("exp", 1) if formula == sympy.E else PI
-        operators = {sympy.Add: "+", sympy.Mul: "*", sympy.Pow: "**", sympy.exp: "exp", sympy.log: "log"}
+        operators: dict[object, Operator] = {
+            sympy.Add: "+",
+            sympy.Mul: "*",
+            sympy.Pow: "**",
+            sympy.exp: "exp",
+            sympy.log: "log",
+        }
         if formula.func not in operators:
             raise RefusalError(f"the SymPy expression {formula} is not supported; use arithmetic, exp and log")
         parts = [self._formula(part) for part in formula.args]

@@ -28,6 +28,8 @@ from exactprob.programs.models.lowering.values import (
     OneOf,
     Partial,
     Random,
+    RandomRange,
+    RandomSet,
     Stream,
     Unreadable,
     View,
@@ -40,6 +42,7 @@ from exactprob.programs.models.lowering.values import (
     texts_of,
 )
 
+_MADE_IN_A_PASS = (Random, tuple, OneOf, Closure, Stream, Method, Partial, View, RandomRange, RandomSet, slice)
 Assignments = dict[str, Expression]
 UNCARRIED = Unreadable(
     "this value is carried from one pass of a loop with a random end to the next, and it is a function, an iterator, "
@@ -126,9 +129,9 @@ class Merger:
 
     def _leaf(self, place: Hashable, sources: Sequence[object]) -> Random:
         name = self._variable(place)
-        leaf = self.leaves[name] = like(Variable(name), sources)
-        self.sources[name] = sources
+        leaf = like(Variable(name), sources)
         assert isinstance(leaf, Random)
+        self.leaves[name], self.sources[name] = leaf, sources
         return leaf
 
     def _group(self, value: object, path: Path) -> Hashable:
@@ -171,7 +174,7 @@ class Merger:
             return True
         if isinstance(value, Cells):
             return entry.read(value, SIZE) is not UNBOUND
-        return type(value) not in (Random, tuple, OneOf, Closure, Stream, Method, Partial, View)
+        return type(value) not in _MADE_IN_A_PASS
 
     def _shared(self, seen: Sequence[Seen], place: Hashable) -> object:
         """The template of values of one group."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import operator
 from collections.abc import Callable, Sequence, Set
 
@@ -19,6 +20,7 @@ from exactprob.programs.models.lowering.machine import Machine, check_length
 from exactprob.programs.models.lowering.values import (
     SCALAR_TYPES,
     SIZE,
+    UNBOUND,
     Cells,
     Closure,
     DictValue,
@@ -28,6 +30,7 @@ from exactprob.programs.models.lowering.values import (
     Partial,
     Random,
     RandomRange,
+    RandomSet,
     RefusalError,
     Stream,
     View,
@@ -45,6 +48,7 @@ BINARY: dict[str, Callable[..., object]] = {
     "%": operator.mod, "**": operator.pow, "<<": operator.lshift, ">>": operator.rshift,
     "&": operator.and_, "|": operator.or_, "^": operator.xor, "@": operator.matmul,
 }  # fmt: skip
+_UNARY: dict[str, Callable[..., object]] = {"-": operator.neg, "+": operator.pos, "~": operator.invert}
 _OURS = (Cells, Closure, Method, Partial, Stream, tuple, RandomRange)
 
 
@@ -56,17 +60,13 @@ def _is_named_tuple(value: object) -> bool:
     return isinstance(value, tuple) and type(value) is not tuple
 
 
-def _on_options(machine: Machine, left: object, right: object, act: Callable[[object, object], object]) -> object:
-    return machine.split(left, lambda first: machine.split(right, lambda second: act(first, second)))
-
-
 def binary(machine: Machine, symbol: str, left: object, right: object, in_place: bool = False) -> object:
     if type(left) is int and type(right) is int and (symbol in "+-" or (right and symbol in ("//", "%"))):
         return BINARY[symbol](left, right)
     if is_number(left) and is_number(right):
         return on_numbers(machine, symbol, left, right)
     if isinstance(left, OneOf) or isinstance(right, OneOf):
-        return _on_options(machine, left, right, lambda first, second: binary(machine, symbol, first, second, in_place))
+        return machine.split_all((left, right), lambda first, second: binary(machine, symbol, first, second, in_place))
     if isinstance(left, ListValue) and in_place and symbol == "+":
         extend(machine, left, right)
         return left
@@ -80,7 +80,10 @@ def binary(machine: Machine, symbol: str, left: object, right: object, in_place:
         return machine.each_value(count, lambda own: _copies(machine, owner, own, is_changed), "a number of copies")
     if symbol == "|" and isinstance(left, DictValue) and isinstance(right, DictValue):
         pairs = {key: own.cells[key] for own in (left, right) for key in own.order}
-        return (outside.replace_pairs(machine, left, pairs) or left) if in_place else machine.new_dict(pairs)
+        if not in_place:
+            return machine.new_dict(pairs)
+        outside.replace_pairs(machine, left, pairs)
+        return left
     if symbol == "@" and {type(left) is ListValue, type(right) is ListValue} == {True, False}:
         is_vector = getattr(right if type(left) is ListValue else left, "ndim", 0) == 1
         return dot(machine, left, right) if is_vector else outside.evaluated(machine, operator.matmul, [left, right])
@@ -157,7 +160,7 @@ def unary(machine: Machine, symbol: str, value: object) -> object:
     if isinstance(value, OneOf):
         return machine.split(value, lambda own: unary(machine, symbol, own))
     if not is_number(value):
-        return outside.evaluated(machine, {"-": operator.neg, "+": operator.pos, "~": operator.invert}[symbol], [value])
+        return outside.evaluated(machine, _UNARY[symbol], [value])
     if symbol == "~":
         return scalar(apply("+", apply("*", whole(machine, value, "the operand of ~"), -1), -1))
     return scalar(apply("*", expression_of(value), -1 if symbol == "-" else 1))
@@ -171,7 +174,7 @@ def truth_of(machine: Machine, value: object) -> Expression:
         return scalar_truth(value)
     if isinstance(value, OneOf):
         return scalar_truth(machine.split(value, lambda own: scalar(truth_of(machine, own), "bool")))
-    if isinstance(value, ListValue | DictValue | View | RandomRange) or type(value) is tuple:
+    if isinstance(value, ListValue | DictValue | View | RandomRange | RandomSet) or type(value) is tuple:
         return scalar_truth(containers.length_of(machine, value))
     if value is None or isinstance(value, Closure | Method | Partial | Stream):
         return int(value is not None)
@@ -182,7 +185,7 @@ def equal(machine: Machine, left: object, right: object) -> object:
     if (is_number(left) and is_number(right)) or (is_text(left) and is_text(right)):
         return scalar(apply("==", expression_of(left), expression_of(right)), "bool")
     if isinstance(left, OneOf) or isinstance(right, OneOf):
-        return _on_options(machine, left, right, lambda first, second: equal(machine, first, second))
+        return machine.split_all((left, right), lambda first, second: equal(machine, first, second))
     if any(hasattr(own, "__array__") for own in (left, right)) and any(
         isinstance(own, Random) for own in (left, right)
     ):
@@ -219,7 +222,7 @@ def less(machine: Machine, left: object, right: object, strictly: bool) -> objec
     if (test := ordered(machine, left, right, strictly)) is not None:
         return scalar(test, "bool")
     if isinstance(left, OneOf) or isinstance(right, OneOf):
-        return _on_options(machine, left, right, lambda first, second: less(machine, first, second, strictly))
+        return machine.split_all((left, right), lambda first, second: less(machine, first, second, strictly))
     if type(left) is type(right) and type(left) in (tuple, ListValue):
         return _with_both(machine, left, right, lambda first, second: _before(machine, first, second, strictly))
     if not _is_outside(left) and not _is_outside(right):
@@ -234,7 +237,7 @@ def _before(machine: Machine, left: Sequence[object], right: Sequence[object], s
     for first, second in zip(left, right, strict=False):
         is_equal = machine.bind(_entry_test(machine, first, second))
         is_first = apply("and", same, negation(is_equal))
-        decided = machine.either(is_first, lambda a=first, b=second: less(machine, a, b, True), lambda: False)
+        decided = machine.either(is_first, functools.partial(less, machine, first, second, True), lambda: False)
         deciding.append(truth_of(machine, decided))
         if is_same(same := machine.bind(apply("and", same, is_equal)), 0):
             break
@@ -244,7 +247,7 @@ def _before(machine: Machine, left: Sequence[object], right: Sequence[object], s
 
 def identical(machine: Machine, left: object, right: object) -> object:
     if isinstance(left, OneOf) or isinstance(right, OneOf):
-        return _on_options(machine, left, right, lambda first, second: identical(machine, first, second))
+        return machine.split_all((left, right), lambda first, second: identical(machine, first, second))
     if is_number(left) and is_number(right):
         sorts = {sort_of(left), sort_of(right)}
         if "bool" in sorts and "either" not in sorts:
@@ -256,7 +259,7 @@ def identical(machine: Machine, left: object, right: object) -> object:
 
 def contains(machine: Machine, owner: object, value: object) -> object:
     if isinstance(owner, OneOf) or isinstance(value, OneOf):
-        return _on_options(machine, owner, value, lambda first, second: contains(machine, first, second))
+        return machine.split_all((owner, value), lambda first, second: contains(machine, first, second))
     if isinstance(owner, RandomRange | range) and is_number(value):
         own, step = machine.without_draws(expression_of(value)), owner.step
         low, high = (owner.start, apply("+", owner.stop, -1)) if step > 0 else (apply("+", owner.stop, 1), owner.start)
@@ -267,12 +270,12 @@ def contains(machine: Machine, owner: object, value: object) -> object:
     if isinstance(owner, DictValue) and containers.is_key(value):
         return bool(owner.order) and value in owner.cells
     is_listed = isinstance(owner, Set) or type(owner).__name__ == "ndarray"
-    if not isinstance(owner, (*_OURS, View)) and not (is_listed and isinstance(value, Random)):
+    if not isinstance(owner, (*_OURS, View, RandomSet)) and not (is_listed and isinstance(value, Random)):
         return outside.evaluated(machine, operator.contains, [owner, value])
     if isinstance(owner, Stream):
         value = machine.pinned(value)
         return scalar(searched(machine, owner, lambda item: _entry_test(machine, item, value)), "bool")
-    found = list(containers.items(machine, owner))
+    found = list(owner.members if isinstance(owner, RandomSet) else containers.items(machine, owner))
     if isinstance(value, Random) and all(type(guard) is int and type(own) in (int, str) for guard, own in found):
         entries = [own for _, own in found if is_text(own) == is_text(value)]
         return scalar(apply("in", value.expression, *entries) if entries else 0, "bool")
@@ -289,10 +292,9 @@ def searched(machine: Machine, owner: object, test: Callable[[object], Expressio
     def advanced() -> object:
         nonlocal is_exhausted
         is_exhausted = True
-        for guard, item in found:
-            is_exhausted = False
-            return machine.either(guard, lambda item=item: scalar(test(item), "bool"), lambda: False, inline_draws=True)
-        return False
+        guard, item = next(found, (0, UNBOUND))
+        is_exhausted = item is UNBOUND
+        return machine.either(guard, lambda: scalar(test(item), "bool"), lambda: False, inline_draws=True)
 
     while not is_exhausted:
         machine.step()

@@ -32,10 +32,12 @@ from exactprob.programs.models.lowering.values import (
     PathEnded,
     Random,
     RandomRange,
+    RandomSet,
     RefusalError,
     Stream,
     View,
     is_same,
+    scalar,
 )
 from exactprob.programs.models.primitives import Model, OutsideModelError, Primitive
 from exactprob.programs.models.sources import is_users
@@ -114,6 +116,11 @@ class _Crossing:
             value = self.decided[key]
         return value
 
+    def _whole(self, value: object) -> int:
+        decided = self.decision(value)
+        assert isinstance(decided, int)
+        return decided
+
     def out(self, value: object) -> object:
         if type(value := self.decision(value)) in (int, bool, str, float, type(None)):
             return value
@@ -131,16 +138,17 @@ class _Crossing:
         if type(value) is tuple:
             return tuple(map(self.out, value))
         if isinstance(value, ListValue):
-            return [self.out(entry) for entry in value.entries()[: self.decision(value.cells[SIZE])]]
+            return [self.out(entry) for entry in value.entries()[: self._whole(value.cells[SIZE])]]
         if isinstance(value, DictValue):
             return {self.out(key): self.out(value.cells[key]) for key in value.order}
+        if isinstance(value, RandomSet):
+            raise RefusalError("a set of random values can only be counted with len(), and tested with 'in'")
         if isinstance(value, View):
             return getattr(self.out(value.owner), value.part)()
         if isinstance(value, slice):
             return slice(*map(self.out, (value.start, value.stop, value.step)))
         if isinstance(value, RandomRange):
-            ends = (self.out(own if isinstance(own, int) else Random(own)) for own in (value.start, value.stop))
-            return range(*ends, value.step)
+            return range(self._whole(scalar(value.start)), self._whole(scalar(value.stop)), value.step)
         if isinstance(value, Stream):
             self.has_functions = True
             return self._read(taken(self.machine, value))

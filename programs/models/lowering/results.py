@@ -85,20 +85,15 @@ def scalar_result(machine: Lowering, value: object) -> Expression:
 def _parts(machine: Lowering, value: object) -> Mapping[Hashable, object] | None:
     """The entries of a result that is a container, by key or position."""
     if isinstance(value, OneOf):
-        shapes = [_parts(machine, own) for own in options_of(value)]
-        if not any(shapes) or not all(
-            own is not None and own.keys() == shapes[0].keys() for own in shapes if shapes[0]
-        ):
+        shapes = {tuple(_parts(machine, own) or ()) for own in options_of(value)}
+        if len(shapes) > 1:
             return None
-        keys = shapes[0] or ()
-        return {
-            key: machine.split(value, lambda own, key=key: containers.entry_at(machine, own, key)) for key in keys
-        } or None
+        return {key: containers.entry_at(machine, value, key) for key in shapes.pop()} or None
     if isinstance(value, DictValue):
         return {key: value.cells[key] for key in value.order}
     if isinstance(value, ListValue) and isinstance(value.cells[SIZE], Random):
         raise RefusalError("the length of the result depends on a draw; return its len(), or pad it")
-    if isinstance(value, ListValue | tuple | range) or getattr(value, "ndim", 0):
+    if isinstance(value, ListValue | tuple | range) or hasattr(value, "__array__"):
         return dict(enumerate(item for _, item in containers.items(machine, value)))
     return None
 

@@ -8,7 +8,7 @@ import importlib
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from exactprob.programs.core.expressions import Expression, Variable, apply
+from exactprob.programs.core.expressions import Expression, Variable, apply, truth
 from exactprob.programs.models.lowering import containers, loops, operations, outside
 from exactprob.programs.models.lowering.arithmetic import settled
 from exactprob.programs.models.lowering.expressions import SYMBOLS, Evaluator
@@ -259,9 +259,9 @@ class Executor(Evaluator):
     def _matches(self, pattern: ast.pattern, subject: object, frame: Frame) -> Expression:
         names: dict[str, object] = {}
         test = self._pattern_test(pattern, subject, frame, names)
-        if names:
-            test = self.bind(test)
-            self.either(test, lambda: [self.store(*own, frame) for own in names.items()] and None, lambda: None)
+        test = truth(self.bind(test)) if names else test
+        for name, value in names.items():
+            self.either(test, functools.partial(self.store, name, value, frame), lambda: None)
         return test
 
     def _pattern_test(

@@ -161,6 +161,13 @@ class RandomRange:
 Item = tuple[Expression, object]
 
 
+@dataclass(frozen=True, slots=True, eq=False)
+class RandomSet:
+    """A set with random members. Each is there on the condition that no earlier one equals it."""
+
+    members: tuple[Item, ...]
+
+
 @dataclass(slots=True, eq=False)
 class Stream:
     """An iterator. It cannot be rewound, so it is read once. `sources` is what it refers to.
@@ -173,6 +180,8 @@ class Stream:
     loop: object
     runs_code: bool = True
     is_taken: bool = False
+    # Of a generator over one random range: the range, and the items that one of its values gives.
+    counted: tuple[RandomRange, Callable[[object], Iterator[Item]]] | None = None
 
 
 NUMBER_TYPES = frozenset((int, bool, type(mpq()), Ratio, Form))
@@ -247,5 +256,12 @@ def described(value: object) -> str:
         return "None"
     if type(value) is float:
         return "a missing value (NaN)" if value != value else "infinity"
-    names = {ListValue: "list", DictValue: "dict", Closure: "function", Stream: "iterator", RandomRange: "range"}
+    names: dict[type, str] = {
+        ListValue: "list",
+        DictValue: "dict",
+        Closure: "function",
+        Stream: "iterator",
+        RandomRange: "range",
+    }
+    names[RandomSet] = "set"
     return f"a value of type {names.get(type(value), type(value).__name__)}"

@@ -15,7 +15,7 @@ from exactprob.programs.models.lowering import arithmetic, containers, draws, op
 from exactprob.programs.models.lowering.arithmetic import number
 from exactprob.programs.models.lowering.calls import Intrinsic
 from exactprob.programs.models.lowering.machine import Machine, check_length
-from exactprob.programs.models.lowering.values import OneOf, expression_of, is_number, scalar
+from exactprob.programs.models.lowering.values import expression_of, is_number, scalar
 
 Meaning = Callable[..., object]
 
@@ -24,11 +24,8 @@ def intrinsic(meaning: Meaning, whole_from: int | None = None) -> Intrinsic:
     """A meaning that is tried at each thing that its arguments, up to some position, can be."""
 
     def split(machine: Machine, *arguments: object) -> object:
-        for at, argument in enumerate(arguments[:whole_from]):
-            if isinstance(argument, OneOf):
-                before, after = arguments[:at], arguments[at + 1 :]
-                return machine.split(argument, lambda own, b=before, a=after: split(machine, *b, own, *a))
-        return meaning(machine, *arguments)
+        rest = () if whole_from is None else arguments[whole_from:]
+        return machine.split_all(arguments[:whole_from], lambda *given: meaning(machine, *given, *rest))
 
     return Intrinsic(split)
 
@@ -47,9 +44,10 @@ def _unchecked(operator: Operator, machine: Machine, left: object, right: object
     return scalar(apply(operator, *(number(machine, own, "an operand of a division") for own in (left, right))))
 
 
-def _checked(machine: Machine, is_defined: object, name: str) -> None:
+def _checked(machine: Machine, is_defined: object, name: str, value: object) -> object:
     test = operations.truth_of(machine, is_defined)
     machine.require(test, f"a divisor must not be 0, and {name!r} is the value of such a division")
+    return value
 
 
 def _natural_difference(machine: Machine, left: object, right: object) -> object:
@@ -207,15 +205,14 @@ _FUNCTIONS: dict[str, tuple[Meaning, tuple[int, ...]]] = {
 FUNCTIONS = {name: (intrinsic(meaning), counts) for name, (meaning, counts) in _FUNCTIONS.items()}
 
 _SYMBOLS = {"+": "+", "-": "-", "*": "*", "/": "/", "div": "//", "%": "%", "^": "**", "&": "&", "|": "|", "xorb": "^"}
+_DIVISIONS: dict[str, Operator] = {"/": "/", "div": "//", "%": "%"}
 OPERATORS = {
     **{name: intrinsic(functools.partial(_arithmetic, symbol)) for name, symbol in _SYMBOLS.items()},
     "sub": intrinsic(_natural_difference),
     "~": intrinsic(_joined),
 }
 # For each division, the one that gives 0 where the divisor is 0.
-UNCHECKED = {OPERATORS[name]: intrinsic(functools.partial(_unchecked, _SYMBOLS[name])) for name in ("/", "div", "%")}
-CHECKED = Intrinsic(
-    lambda machine, is_defined, name, value: _checked(machine, is_defined, name) or value, is_check=True
-)
+UNCHECKED = {OPERATORS[name]: intrinsic(functools.partial(_unchecked, own)) for name, own in _DIVISIONS.items()}
+CHECKED = Intrinsic(_checked, is_check=True)
 ENTRY, WITH_ENTRY, SLICE = intrinsic(_entry), intrinsic(_with_entry, 2), intrinsic(_slice)
 LENGTH = intrinsic(lambda machine, owner: len(_array(machine, owner)))

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Sequence
-from typing import NoReturn, TypeVar
+from typing import NoReturn, TypeGuard, TypeVar
 
 from exactprob.exact.closed.special import PI
 from exactprob.exact.rationals import parse_rational
@@ -17,7 +17,7 @@ from exactprob.programs.core.statements import Source, Span
 from exactprob.programs.models.psi import library
 from exactprob.programs.models.psi.scopes import Declared, Scopes
 from exactprob.programs.models.psi.tokens import Token, tokens
-from exactprob.programs.models.trees import Spans
+from exactprob.programs.models.trees import Spans, constant
 from exactprob.support.errors import InputError, LimitError
 from exactprob.support.limits import MAX_NESTING
 
@@ -39,7 +39,7 @@ _REFUSED = {
 
 
 def call(function: object, *arguments: ast.expr) -> ast.Call:
-    return ast.Call(ast.Constant(function), list(arguments), [])
+    return ast.Call(constant(function), list(arguments), [])
 
 
 def function_node(name: str, arguments: Sequence[str], body: list[ast.stmt]) -> ast.FunctionDef:
@@ -127,7 +127,9 @@ class Parser:
         with self.scopes.opened(is_function=True):
             names = [self.scopes.declare(argument) for argument in arguments]
             start = self.token
-            body = [self.placed(ast.Return(self.expression()), start)] if self.take("=>") else self.braced()
+            body: list[ast.stmt] = (
+                [self.placed(ast.Return(self.expression()), start)] if self.take("=>") else self.braced()
+            )
         return self.placed(function_node(own, names, body or [ast.Pass()]), first)
 
     def typed_name(self) -> Token:
@@ -227,7 +229,7 @@ class Parser:
         high = self.expression()
         is_closed = opening is not None and self.need("]", ")") == "]"
         ends = [
-            call(library.OPERATORS["+"], end, ast.Constant(1)) if is_moved else end
+            call(library.OPERATORS["+"], end, constant(1)) if is_moved else end
             for end, is_moved in ((low, opening == "("), (high, is_closed))
         ]
         passes = self.placed(call(range, *ends), first)
@@ -268,13 +270,13 @@ class Parser:
         if symbol != "=":
             value = self.placed(self.operation(_UPDATES[symbol], target, value), first)
         self._assign(target, value, first, steps)
-        return steps[0] if len(steps) == 1 else ast.If(ast.Constant(True), steps, [])
+        return steps[0] if len(steps) == 1 else ast.If(constant(True), steps, [])
 
     def _settled(self, target: ast.expr, steps: list[ast.stmt]) -> ast.expr:
         """A target whose indices have been computed, so that it can be read as well as written."""
         if isinstance(target, ast.Tuple):
             target.elts = [self._settled(own, steps) for own in target.elts]
-        elif _is_entry(target) and isinstance(target, ast.Call):
+        elif _is_entry(target):
             target.args[0] = self._settled(target.args[0], steps)
             name = f"#index {self.at} {len(steps)}"
             steps.append(ast.Assign([ast.Name(name, ast.Store())], target.args[1]))
@@ -282,8 +284,9 @@ class Parser:
         return target
 
     def _assign(self, target: ast.expr, value: ast.expr, first: Token, steps: list[ast.stmt]) -> None:
-        while _is_entry(target) and isinstance(target, ast.Call):
-            target, value = target.args[0], self.placed(call(library.WITH_ENTRY, *target.args, value), first)
+        while _is_entry(target):
+            value = self.placed(call(library.WITH_ENTRY, *target.args, value), first)
+            target = target.args[0]
         if isinstance(target, ast.Name):
             steps.append(ast.Assign([ast.Name(self.scopes.assignable(target, first), ast.Store())], value))
         elif isinstance(target, ast.Tuple):
@@ -348,11 +351,11 @@ class Parser:
         if first.kind == "number":
             self.at += 1
             try:
-                return ast.Constant(plain(parse_rational(first.text)))
+                return constant(plain(parse_rational(first.text)))
             except InputError as error:
                 self.refuse(error.cause, first)
         if word := self.take("true", "false", "π"):
-            return ast.Constant(PI if word == "π" else word == "true")
+            return constant(PI if word == "π" else word == "true")
         if self.take("["):
             return ast.Tuple(self.listed(self.expression, "]"), ast.Load())
         if self.take("("):
@@ -369,7 +372,7 @@ class Parser:
         self.at += 1
         if not self.take("("):
             return self.placed(self.scopes.use(first), first)
-        node = ast.Call(ast.Constant(None), [], [])
+        node = ast.Call(constant(None), [], [])
         self.scopes.check_callable(first)
         node.args = self.listed(self.expression, ")")
         self.scopes.use_function(first, node)
@@ -389,5 +392,5 @@ class Parser:
         return value
 
 
-def _is_entry(node: ast.expr) -> bool:
+def _is_entry(node: ast.expr) -> TypeGuard[ast.Call]:
     return isinstance(node, ast.Call) and getattr(node.func, "value", None) is library.ENTRY

@@ -13,7 +13,7 @@ from exactprob.programs.models.lowering.values import Closure
 from exactprob.programs.models.psi import library
 from exactprob.programs.models.psi.parser import Parser, call, function_node
 from exactprob.programs.models.psi.scopes import top_level
-from exactprob.programs.models.trees import Routine, Spans, check_depth, check_size
+from exactprob.programs.models.trees import Routine, Spans, check_depth, check_size, constant
 from exactprob.support.errors import InputError, Place, suggestion
 from exactprob.support.files import plain_lines
 
@@ -50,12 +50,12 @@ class _DeferredDivisions(ast.NodeTransformer):
 
     def _defined(self, targets: list[ast.AST]) -> list[ast.stmt]:
         names = [getattr(own, "id", None) or getattr(own, "arg", None) for node in targets for own in ast.walk(node)]
-        return [ast.Assign([_is_defined(own, ast.Store())], ast.Constant(True)) for own in names if own in self.names]
+        return [ast.Assign([_is_defined(own, ast.Store())], constant(True)) for own in names if own in self.names]
 
     def visit_Name(self, node: ast.Name) -> ast.expr:
         if node.id not in self.names or not isinstance(node.ctx, ast.Load):
             return node
-        checked = call(library.CHECKED, _is_defined(node.id, ast.Load()), ast.Constant(node.id.partition("#")[0]), node)
+        checked = call(library.CHECKED, _is_defined(node.id, ast.Load()), constant(node.id.partition("#")[0]), node)
         self.spans.update({checked: self.spans[node]} if node in self.spans else {})
         return checked
 
@@ -76,12 +76,12 @@ class _DeferredDivisions(ast.NodeTransformer):
         if not divisions or not isinstance(target, ast.Name):
             return [node, *self._defined([target])]
         for division in divisions:
-            division.func = ast.Constant(library.UNCHECKED[getattr(division.func, "value", None)])
+            division.func = constant(library.UNCHECKED[vars(division.func)["value"]])
             if not isinstance(divisor := division.args[1], ast.Name):
                 self.divisors += 1
                 division.args[1] = ast.NamedExpr(ast.Name(f"#divisor {self.divisors}", ast.Store()), divisor)
                 divisor = ast.Name(f"#divisor {self.divisors}", ast.Load())
-            tests.append(ast.Compare(divisor, [ast.NotEq()], [ast.Constant(0)]))
+            tests.append(ast.Compare(divisor, [ast.NotEq()], [constant(0)]))
         node.targets = [ast.Tuple([target, _is_defined(target.id, ast.Store())], ast.Store())]
         node.value = ast.Tuple([node.value, ast.BoolOp(ast.And(), tests)], ast.Load())
         return [node]

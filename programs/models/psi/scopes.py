@@ -9,6 +9,7 @@ from typing import NamedTuple, NoReturn
 
 from exactprob.programs.models.psi.library import FUNCTIONS
 from exactprob.programs.models.psi.tokens import Token
+from exactprob.programs.models.trees import constant
 from exactprob.support.errors import suggestion
 
 _HIGHER_ORDER = ("infer", "sample", "sampleFrom", "Expectation", "expectation", "Marginal", "errorPr")
@@ -110,4 +111,4 @@ class Scopes:
                 self._link(token, call, found)
             elif call:
                 self._check_count(token, call, FUNCTIONS[text][1])
-                call.func = ast.Constant(FUNCTIONS[text][0])
+                call.func = constant(FUNCTIONS[text][0])

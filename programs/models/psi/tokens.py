@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from exactprob.programs.core.statements import Source, Span
 from exactprob.support.errors import InputError
@@ -33,7 +33,9 @@ _SPELLINGS = {
 
 
 class Token(NamedTuple):
-    kind: Literal["number", "symbol", "word", "end"]
+    """`kind` is "number", "symbol", "word" or "end"."""
+
+    kind: str
     text: str
     start: int
     end: int
@@ -47,7 +49,7 @@ def tokens(source: Source) -> list[Token]:
         kind, start, at = match.lastgroup, at, match.end()
         if kind == "open":
             at = _after_comment(source, start)
-        elif kind == "number" or kind == "symbol" or kind == "word":
+        elif kind and kind != "space":
             found.append(Token(kind, _SPELLINGS.get(match[0], match[0]), start, at))
     return [*found, Token("end", "", len(text), len(text) + 1)]
 

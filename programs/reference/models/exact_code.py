@@ -6,6 +6,7 @@ import ast
 import builtins
 import functools
 import linecache
+import math
 import numbers
 import operator
 import sys
@@ -71,7 +72,7 @@ class _Exactly(ast.NodeTransformer):
             for own, part in zip(held, (target.value, target.slice), strict=True)
         )
         value = _hook("operate", name, ast.Subscript(owner, key, ast.Load()), node.value)
-        return ast.copy_location(ast.Assign([ast.Subscript(*held, ast.Store())], value), node)
+        return ast.copy_location(ast.Assign([ast.Subscript(held[0], held[1], ast.Store())], value), node)
 
     def visit_Call(self, node: ast.Call) -> ast.expr:
         """`observe(D(…) == v)` and `observe(D(…), v)` go to a hook, which can weigh the run instead of drawing."""
@@ -142,7 +143,11 @@ class World:
                 Fraction(str(value.subs({own: str(self._symbol(own.name)) for own in value.free_symbols})))
             )
         if isinstance(value, numbers.Real):
-            return whole_if_so(Fraction(str(value))) if abs(value) < float("inf") else value
+            return (
+                whole_if_so(Fraction(str(value)))
+                if isinstance(value, numbers.Rational) or math.isfinite(value)
+                else value
+            )
         if type(value) in (list, tuple) and isinstance(value, list | tuple):
             return type(value)(map(self.exact, value))
         if type(value) is dict:
@@ -168,7 +173,7 @@ class World:
         for node in ast.walk(tree):
             if (
                 isinstance(node, ast.FunctionDef)
-                and (node.name, min(own.lineno for own in (node, *node.decorator_list))) == place
+                and (node.name, min([node.lineno, *(own.lineno for own in node.decorator_list)])) == place
             ):
                 arguments = node.args
                 pairs = [*zip([*arguments.posonlyargs, *arguments.args][::-1], arguments.defaults[::-1], strict=False)]

@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 import operator
 import random
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple, SupportsFloat
 
@@ -139,7 +139,8 @@ class Sampler(Runner):
             (value,) = (*arguments, *keywords.values())
             return Affine(getattr(math, name)(value), {}) if isinstance(value, Affine) else getattr(math, name)(value)
         if name == "Dirichlet":
-            return self._dirichlet(*arguments, **keywords)
+            (alphas,) = (*arguments, *keywords.values())
+            return self._dirichlet(alphas)
         if name not in laws.CONTINUOUS:
             raise InputError(f"{name}() cannot be sampled; give the model a proper prior")
         if name == "Uniform" and len(arguments) == 2 and arguments[0] == arguments[1]:
@@ -147,7 +148,9 @@ class Sampler(Runner):
         law = laws.CONTINUOUS[name](*map(_real, arguments), **{key: _real(own) for key, own in keywords.items()})
         return Affine(0, {_Draw(law, law.draw(random.Random(self._uniform())), self.used): 1})
 
-    def _dirichlet(self, alphas: Sequence[object]) -> list[Affine]:
+    def _dirichlet(self, alphas: object) -> list[Affine]:
+        if not isinstance(alphas, Iterable):
+            raise TypeError("Dirichlet takes a list")
         parts = [_real(self.continuous("Gamma", alpha, 1)) for alpha in alphas]
         return [Affine(part / sum(parts), {}) for part in parts]
 
@@ -156,7 +159,7 @@ class Sampler(Runner):
         if value is ... or is_missing(value) or not sides:
             super().observe(x, value)
             return
-        gap = sides[0] - (value if sides[0] is x else x)
+        gap = sides[0] - (sides[1] if sides[1:] else _real(value if sides[0] is x else x))
         free = [draw for draw in gap.slopes if draw.is_free]
         if not free:
             if not all(own.slopes for own in sides) or not all(draw.is_measured for draw in gap.slopes):

@@ -69,10 +69,9 @@ class Runner(ABC):
     def primitive(self, name: str, *arguments: object, **keywords: object) -> object:
         if name in laws.DISCRETE:
             return self.pick(self._law(name, *arguments, **keywords))
-        if name == "nested":
-            return self.nested(functools.partial(*arguments, **keywords))
         meanings: dict[str, Callable[..., object]] = {
             "observe": self.observe,
+            "nested": lambda f, *given, **named: self.nested(functools.partial(f, *given, **named)),
             "choice": self._choice,
             "Multinomial": self._multinomial,
             "param": self._parameter,

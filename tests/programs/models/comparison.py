@@ -6,6 +6,7 @@ import pytest
 from gmpy2 import mpq
 
 import exactprob as ep
+from exactprob.exact.rationals import to_rational
 from exactprob.programs.models.lowering.values import RefusalError
 from exactprob.programs.models.reading import bound_model, model_in_text
 from exactprob.programs.reference.models.replay import replayed
@@ -23,7 +24,7 @@ def model_of(body, before=""):
 def exactly(value):
     if isinstance(value, tuple):
         return tuple(map(exactly, value)) if value[1:] else exactly(value[0])
-    return value if isinstance(value, str) else mpq(value)
+    return value if isinstance(value, str) else to_rational(value + 0)
 
 
 def compare(text, most=2_000, time_limit=30):
@@ -48,7 +49,7 @@ def compare(text, most=2_000, time_limit=30):
     return "exact"
 
 
-def compare_enclosures(text, most=20_000, time_limit=30):
+def compare_enclosures(text, most=20_000, time_limit=20):
     """Assert that proved digits hold what a far deeper truncation gives."""
     bound = bound_model(model_in_text(text))
     try:
