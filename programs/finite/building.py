@@ -87,6 +87,11 @@ class Builder:
                 case _:
                     assert_never(statement)
 
+    def flow(self, names: Sequence[str]) -> Flow:
+        """What these variables and the total weight depend on."""
+        outputs = tuple(self.values.get(name, 0) for name in names)
+        return Flow((), sliced(self.instructions, outputs)[0], outputs)
+
     def operand(self, expression: Expression, path: Operand) -> Operand:
         if isinstance(expression, Variable):
             return self.values.get(expression.name, 0)

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import functools
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from flint import arb
@@ -19,13 +21,15 @@ from exactprob.programs.core.solutions import IMPOSSIBLE, NoRuleError, Options
 from exactprob.programs.core.statements import Program
 from exactprob.programs.finite.building import Builder
 from exactprob.programs.finite.columns import Column, grouped, keys_of
-from exactprob.programs.finite.dataflow import Flow, Loop, Operand, Wire, sliced
+from exactprob.programs.finite.dataflow import Flow, Loop, Operand, Wire
 from exactprob.programs.finite.forward import Runner
-from exactprob.programs.finite.loops.counters import POWERS, counters, with_powers
+from exactprob.programs.finite.loops.counters import POWERS, counters, saturated, with_powers
 from exactprob.programs.finite.solving import Solver
 from exactprob.programs.finite.tables import UNIT, Table
 from exactprob.programs.finite.weights import Weight, as_ball
 from exactprob.support.errors import ImpossibleEvidenceError
+
+Row = tuple[Constant, ...]
 
 # Outside exact mode, integers become balls once they are longer than this, and than so many precisions.
 MOST_EXACT_BITS = 4096
@@ -51,11 +55,17 @@ class Law:
     def is_exact(self) -> bool:
         return not isinstance(self.total, arb) and not isinstance(self.evidence, arb)
 
-    def masses(self) -> dict[tuple[Constant, ...], mpq | arb]:
+    def masses(self) -> dict[Row, mpq | arb]:
         rows = zip(*self.columns, strict=True) if self.columns else [()]
         total = self.total if isinstance(self.total, arb) else mpq(self.total)
         with working_precision(self.bits):
             return {row: weight / total for row, weight in zip(rows, self.weights, strict=True)}
+
+
+class _Expansion(NamedTuple):
+    rows: dict[Row, list[mpq]]
+    length: int
+    grows: bool
 
 
 class Compiled:
@@ -74,7 +84,7 @@ class Compiled:
         if program.parameters:
             raise NoRuleError("a free parameter is not a finite value")
         self._body = program.body
-        self._series: dict[tuple[str, mpq], tuple[list[mpq], bool]] = {}
+        self._expansions: dict[tuple[str, tuple[str, ...], mpq], _Expansion] = {}
         self._builder = Builder()
         self._builder.block(program.body)
         self._bits = bits_for(options.digits) + _GUARD_BITS
@@ -97,7 +107,7 @@ class Compiled:
             evidence = _evidence(totals)
             return [self._law(tables[own] if isinstance(own, Wire) else UNIT, [own], evidence) for own in flow.outputs]
 
-    def most_probable(self, names: Sequence[str]) -> tuple[tuple[Constant, ...], mpq]:
+    def most_probable(self, names: Sequence[str]) -> tuple[Row, mpq]:
         """Values that are jointly the most probable, and their posterior mass. It is exact in every mode."""
         flow, runner = self._flow(names), self._exact.runner
         best = self._exact.best(flow)
@@ -110,41 +120,57 @@ class Compiled:
         if name not in self._counters:
             return False
         try:
-            return self._expansion(name, mpq(1), _USUAL_MOMENTS)[1]
+            return self._expansion(name, (), mpq(1), _USUAL_MOMENTS).grows
         except NoRuleError:
             return False
 
-    def series(self, name: str, point: mpq, length: int) -> list[mpq]:
-        """The first Taylor coefficients of Σₖ P(name = k and the evidence)·xᵏ, at a point in [0, 1].
+    def series(self, name: str, point: mpq, length: int, others: Sequence[str] = ()) -> dict[Row, list[mpq]]:
+        """For each row of the other results, the first Taylor coefficients of Σₖ P(name = k, row, evidence)·xᵏ.
 
+        The point is in [0, 1]. A row whose coefficients are all 0 is left out.
         Cost: that of the program without its counters, and a linear solve in each loop for each coefficient.
         """
-        return self._expansion(name, point, length)[0][:length]
+        self._refuse_growing(others)
+        rows = self._expansion(name, tuple(others), point, length).rows
+        return {row: own[:length] for row, own in rows.items() if any(own[:length])}
+
+    @functools.cached_property
+    def _has_loops(self) -> bool:
+        return any(isinstance(instruction, Loop) for instruction in self._builder.instructions)
 
     @functools.cached_property
     def _counters(self) -> set[str]:
-        has_loops = any(isinstance(instruction, Loop) for instruction in self._builder.instructions)
-        return counters(self._body) if has_loops else set()
+        return counters(self._body) if self._has_loops else set()
 
-    def _expansion(self, name: str, point: mpq, length: int) -> tuple[list[mpq], bool]:
-        if not 0 <= point <= 1:
+    def _expansion(self, name: str, others: tuple[str, ...], point: mpq, length: int) -> _Expansion:
+        if not isinstance(point, mpq) or not 0 <= point <= 1:
             raise NoRuleError("a counter's generating function is only expanded between 0 and 1")
-        if len(self._series.get((name, point), ([], False))[0]) < length:
+        if (key := (name, others, point)) not in self._expansions or self._expansions[key].length < length:
             builder, runner = Builder(powers=length), Runner()
-            builder.block(with_powers(self._body, name, point, length))
-            powers = builder.values.get(POWERS, 0)
-            table = Solver(runner).joint(Flow((), sliced(builder.instructions, [powers])[0], (powers,)))
+            builder.block(with_powers(saturated(self._body, (name, *others)), name, point, length))
+            flow = builder.flow((POWERS, *others))
+            with working_precision(self._bits):
+                table = Solver(runner).joint(flow)
             if table.weights.are_balls:
                 raise NoRuleError("a program with a counter has irrational weights")
-            found = dict(zip(runner.column(table, powers).data.tolist(), table.weights.numbers(), strict=True))
-            self._series[name, point] = [found.get(power, mpq(0)) for power in range(length)], runner.met_growing_cycle
-        return self._series[name, point]
+            found = runner.codes.rows([runner.column(table, own) for own in flow.outputs], table.rows)
+            rows: dict[Row, list[mpq]] = defaultdict(lambda: [mpq(0)] * length)
+            for (power, *row), weight in zip(found, table.weights.numbers(), strict=True):
+                rows[tuple(_rational_or_text(row))][int(power)] = weight
+            self._expansions[key] = _Expansion(dict(rows), length, runner.met_growing_cycle)
+        return self._expansions[key]
 
-    def _flow(self, names: Sequence[str]) -> Flow:
+    def _refuse_growing(self, names: Sequence[str]) -> None:
         if growing := next(filter(self.grows, names), None):
             raise NoRuleError(f"{growing} counts the passes of a loop, and has no greatest value")
-        outputs = tuple(self._builder.values.get(name, 0) for name in names)
-        return Flow((), sliced(self._builder.instructions, outputs)[0], outputs)
+
+    def _flow(self, names: Sequence[str]) -> Flow:
+        self._refuse_growing(names)
+        if not self._has_loops or (body := saturated(self._body, names)) is self._body:
+            return self._builder.flow(names)
+        builder = Builder()
+        builder.block(body)
+        return builder.flow(names)
 
     def _law(self, table: Table, outputs: Sequence[Operand], evidence: Weight) -> Law:
         runner = self._solver.runner

@@ -17,6 +17,7 @@ from exactprob.programs.core.expressions import is_constant
 from exactprob.programs.core.operators import Constant, Number, compared, computed, is_true
 from exactprob.programs.core.solutions import NoRuleError
 from exactprob.programs.distributions.base import DiscreteDistribution
+from exactprob.programs.engine.laws import InDomain
 from exactprob.programs.finite.columns import FIRST_CODE, Codes, Column, grouped, stacked
 from exactprob.programs.finite.dataflow import Draw, Operand, Wire
 from exactprob.programs.finite.tables import Pairs, Table, check_size
@@ -33,21 +34,7 @@ class _Masses(NamedTuple):
     weights: Weights
 
 
-class _Exactly:
-    """The arithmetic of masses in closed forms."""
-
-    rising = EXACT.rising
-
-    def convert(self, value: Number) -> Number:
-        return value + mpq(0)
-
-    def power(self, base: Number, exponent: Number) -> Number:
-        return self.convert(computed("**", base, exponent))
-
-    def exp(self, argument: Number) -> Number:
-        return self.convert(computed("exp", argument))
-
-
+_CLOSED_FORMS = InDomain(EXACT)
 _NOT_DRAWN = _Masses(Column.constant(0, 1), Weights.equal(1))
 _IMPOSSIBLE = _Masses(Column.constant(0, 0), Weights.equal(0))
 
@@ -133,7 +120,7 @@ def _in_domain(distribution: DiscreteDistribution, arguments: Sequence[Constant]
 
 def _mass(distribution: DiscreteDistribution, arguments: Sequence[Number], value: int) -> Weight | None:
     """None if it is 0, which a ball could not show."""
-    mass = distribution.mass(_Exactly(), value, *arguments)
+    mass = distribution.mass(_CLOSED_FORMS, value, *arguments)
     if is_zero(mass):
         return None
     return ball_of(mass, ctx.prec) if isinstance(mass, Form) else mpq(mass)

@@ -33,6 +33,7 @@ from exactprob.support.progress import report
 
 # How far a control variable may climb past every threshold and starting value before it is taken to be unbounded.
 _HEADROOM = 200
+_OPERATIONS_AN_EDGE = 8
 _MOST_LISTED_TERMS = 64
 # Above these heights, a walker's steps are not explored one by one, and its powers are not multiplied out.
 _HIGHEST_EXPLORED_START = 2_000
@@ -90,6 +91,7 @@ class _Solver:
         self.table = self.machine.table
         self.symbols = Symbols()
         self.counters = [name for name, role in roles.items() if role.only_grows]
+        self.counted = [name for name in (*self.counters, walker) if name and roles[name].written]
         self.control = [name for name in roles if name not in self.counters]
         self.slots = {self.table.slots[name] for name in roles}
         self.ceiling = 0
@@ -98,8 +100,7 @@ class _Solver:
 
     def solved(self, rows: Rows) -> Rows:
         starts = [_size(key[slot]) for key in rows for slot in self.slots]
-        counted = [name for name in (*self.counters, self.walker) if name and self.roles[name].written]
-        if any(_is_uncountable(key[self.table.slots[name]], self.roles[name]) for key in rows for name in counted):
+        if any(_is_uncountable(key[self.table.slots[name]], self.roles[name]) for key in rows for name in self.counted):
             raise UnsolvedError
         self.ceiling = (
             max([*starts, *(max(role.boundary, role.largest) for role in self.roles.values()), 0]) + _HEADROOM
@@ -136,7 +137,7 @@ class _Solver:
 
     def _explored(self, starts: Iterable[Any], step: Callable[[Key], Steps], edges: dict[Hashable, Steps]) -> Any:
         """Add the steps of every reachable state. The highest go first, to find an unbounded variable soon."""
-        serials = itertools.count()
+        serials, is_symbolic = itertools.count(), bool(self.counted) and self.walker is None
         pending = [(0, next(serials), state) for state in starts]
         while pending:
             state = heapq.heappop(pending)[2]
@@ -144,6 +145,8 @@ class _Solver:
                 continue
             report("exploring a loop", len(edges))
             edges[state] = step(state)
+            # Eliminating a state may touch each earlier one, and over rational functions that is the whole cost.
+            self.table.spend(len(edges[state]) * (_OPERATIONS_AN_EDGE + len(edges) * is_symbolic))
             for to in edges[state]:
                 if not isinstance(to, Exit) and (key := to.phase if isinstance(to, Move) else to) not in edges:
                     heapq.heappush(pending, (-self._height(key), next(serials), key))

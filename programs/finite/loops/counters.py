@@ -8,6 +8,7 @@ nth Taylor coefficient of E[x^R]. That is a mass at the point 0, and a factorial
 from __future__ import annotations
 
 import math
+from collections.abc import Collection
 from typing import assert_never
 
 from gmpy2 import mpq
@@ -21,12 +22,14 @@ from exactprob.programs.core.expressions import (
     apply,
     children,
     is_operation,
+    nodes,
     variables_of,
 )
-from exactprob.programs.core.operators import Number, plain
+from exactprob.programs.core.operators import TESTS, Number, plain
 from exactprob.programs.core.solutions import NoRuleError
 from exactprob.programs.core.supports import NATURALS, Support
 from exactprob.programs.distributions.base import Arithmetic, DiscreteDistribution, Weight
+from exactprob.programs.distributions.discrete import Bernoulli
 
 # The variable that adds up the powers. A loop does not keep it in its state.
 POWERS = "#powers"
@@ -57,25 +60,71 @@ class _Power(DiscreteDistribution):
         return numbers.convert(math.comb(increment, value) * mpq(point) ** (increment - value))
 
 
-def counters(block: core.Block) -> set[str]:
-    """The variables that are only added into each other, and that hold a sum which a loop adds to."""
-    read: set[str] = set()
-    sums: list[tuple[str, set[str]]] = []
+def counters(block: core.Block, may_be_compared: bool = False, kept: Collection[str] = ()) -> set[str]:
+    """The variables that are only added into each other, and that hold a sum which a loop adds to.
+
+    If they `may_be_compared` with constants, they are those that never fall, and that no `kept` variable depends on.
+    """
+    read, sums = set(kept), []
     for statement in core.statements(block):
+        others = core.expressions(statement)
         if isinstance(statement, core.Assign):
-            added, others = _uses(statement.value)
-            sums.append((statement.target, added))
-            read |= others
-        else:
-            read |= core.own_reads(statement)
-    while spoilt := {name for target, added in sums if target in read for name in added} - read:
+            terms, others = _split(statement.value)
+            sums.append((statement.target, {term.name for term in terms if isinstance(term, Variable)}))
+            others += tuple(term for term in terms if not isinstance(term, Variable))
+            if may_be_compared and not all(isinstance(term, Variable) or _is_natural(term) for term in terms):
+                read.add(statement.target)
+        elif isinstance(statement, core.Normalize):
+            read.update(statement.given)
+        read.update(*map(_uncompared if may_be_compared else variables_of, others))
+    # A term that is read elsewhere may be negative, so it spoils a sum that is to be compared.
+    links = [*sums, *((name, {target}) for target, added in sums for name in added if may_be_compared)]
+    while spoilt := {name for target, added in links if target in read for name in added} - read:
         read |= spoilt
     loops = (own for own in core.statements(block) if isinstance(own, core.While))
     passing = (own for loop in loops for own in core.statements(loop.body) if isinstance(own, core.Assign))
     found = {own.target for own in passing if own.target in variables_of(own.value)} - read
     while holders := {target for target, added in sums if added & found} - found:
         found |= holders
-    return found
+    return found - read
+
+
+def saturated(block: core.Block, kept: Collection[str]) -> core.Block:
+    """The block, in which counters that are only compared with constants stop rising once they are past those."""
+    names = counters(block, True, kept)
+    everywhere = (expression for own in core.statements(block) for expression in core.expressions(own))
+    tests = (own for expression in everywhere if variables_of(expression) & names for own in nodes(expression))
+    ends = [own for test in tests if _compared(test) in names for own in children(test) if isinstance(own, (int, mpq))]
+    if not ends:
+        return block
+    ceiling = max(0, int(max(ends)) + 1)
+
+    def capped(statement: core.Statement) -> core.Statement:
+        if isinstance(statement, core.Assign) and statement.target in names:
+            return core.Assign(statement.target, apply("min", statement.value, ceiling))
+        return core.with_blocks(statement, lambda inner: tuple(map(capped, inner)))
+
+    return tuple(map(capped, block))
+
+
+def _compared(expression: Expression) -> str | None:
+    """The variable, if this compares one with rational constants."""
+    if not is_operation(expression, "==", "!=", "<", "<=", "in"):
+        return None
+    first, *others = [own for own in expression.operands if not isinstance(own, (int, mpq))] or [0]
+    return first.name if isinstance(first, Variable) and not others else None
+
+
+def _uncompared(expression: Expression) -> set[str]:
+    if isinstance(expression, Variable):
+        return {expression.name}
+    return set() if _compared(expression) else set().union(*map(_uncompared, children(expression)))
+
+
+def _is_natural(term: Expression) -> bool:
+    if isinstance(term, Sample):
+        return isinstance(term.distribution, Bernoulli)
+    return is_operation(term, *TESTS) or (isinstance(term, int) and term >= 0)
 
 
 def _terms(value: Expression) -> list[tuple[Expression, int]]:
@@ -90,14 +139,12 @@ def _terms(value: Expression) -> list[tuple[Expression, int]]:
     return terms
 
 
-def _uses(value: Expression) -> tuple[set[str], set[str]]:
-    """The variables that are terms of a value, and those that it reads in any other way."""
-    if is_operation(value, "if"):
-        (added, read), (also_added, also_read) = map(_uses, value.operands[1:])
-        return added | also_added, read | also_read | variables_of(value.operands[0])
-    terms = [term for term, _ in _terms(value)]
-    others = (variables_of(term) for term in terms if not isinstance(term, Variable))
-    return {term.name for term in terms if isinstance(term, Variable)}, set().union(*others)
+def _split(value: Expression) -> tuple[tuple[Expression, ...], tuple[Expression, ...]]:
+    """The terms that a value may be a sum of, and the conditions that choose them."""
+    if not is_operation(value, "if"):
+        return tuple(term for term, _ in _terms(value)), ()
+    (terms, conditions), (other_terms, other_conditions) = map(_split, value.operands[1:])
+    return terms + other_terms, (value.operands[0], *conditions, *other_conditions)
 
 
 def with_powers(block: core.Block, name: str, point: mpq, length: int) -> core.Block:

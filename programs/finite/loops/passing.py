@@ -6,6 +6,7 @@ frontier at a time, with the body run on all of a frontier at once, and its path
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Protocol
 
@@ -28,6 +29,9 @@ THIN_FRONTIER = 64
 MOST_THIN_PASSES = 48
 _MOST_GUESSES = 2**17
 _FIRST_FRONTIER_ROWS = 2**12
+_STATES_BEFORE_A_PROBE = 5000
+_LONGEST_PROBE = 2000
+_PROBED_STATES = 16
 
 
 class Host(Protocol):
@@ -42,8 +46,8 @@ class Passes:
     def __init__(self, loop: Loop, host: Host) -> None:
         self.loop, self.host = loop, host
         self.starts = [own.start for own in loop.state]
-        self.greatest_constant = _greatest_constant(loop.body)
-        self.has_growing_cycle = False
+        self._greatest_constant = _greatest_constant(loop.body)
+        self.has_growing_cycle = self._was_probed = False
         body = list(loop.body)
 
         def masked(then: Operand, otherwise: Operand) -> Operand:
@@ -84,13 +88,27 @@ class Passes:
         columns = dict(zip(self.starts, map(Column.within, matrix.T.copy(), lows, highs), strict=False))
         return self(Table({SOURCE: Column.counting(len(matrix), first), **columns}, Weights.equal(len(matrix))))
 
-    def check(self, states: int, depth: int, size: int, entry_size: int) -> None:
-        """Give up past the limit, or once the depth and the values have both left all that the loop mentions behind."""
-        reach = (max(self.greatest_constant, entry_size) + 8) ** 2
-        if states > MAX_CHAIN_STATES or min(depth, size) > reach:
-            raise NoRuleError(
-                f"a loop over {blamed(self.starts)} has more than {MAX_CHAIN_STATES:,} states, or no bound"
-            )
+    def check(self, states: int, depth: int, frontier: np.ndarray, entry_size: int) -> None:
+        """Give up past the limit, or once the depth and the values have left all that the loop mentions far behind."""
+        reach = (max(self._greatest_constant, entry_size) + 8) ** 2
+        is_endless = depth > reach and _plain_size(frontier) > reach
+        if states > _STATES_BEFORE_A_PROBE and reach <= _LONGEST_PROBE and not self._was_probed:
+            self._was_probed, is_endless = True, is_endless or self._climbs(frontier, reach)
+        if is_endless or states > MAX_CHAIN_STATES:
+            names = blamed(self.starts)
+            raise NoRuleError(f"a loop over {names} has more than {MAX_CHAIN_STATES:,} states, or no bound")
+
+    def _climbs(self, states: np.ndarray, reach: int) -> bool:
+        """Whether following only the greatest states goes on for so many passes, and rises so high."""
+        record = stalls = 0
+        for depth in itertools.count():
+            sizes = np.where(states < FIRST_CODE, np.abs(states), 0).max(axis=1, initial=0)
+            record, stalls = (int(sizes.max()), 0) if sizes.max(initial=0) > record else (record, stalls + 1)
+            if not len(states) or stalls > _PROBED_STATES or min(depth, record) > reach:
+                break
+            states = np.unique(states[sizes.argsort()[-_PROBED_STATES:]], axis=0)
+            states = self.matrix(self.of_states(states, 0)[0])
+        return min(depth, record) > reach
 
 
 def _plain_size(matrix: np.ndarray) -> int:
@@ -150,7 +168,7 @@ def _exits(passes: Passes, table: Table) -> Table:
             exits.add_within_limit(_through_chain(passes, table, entry_size))
             break
         depth, thin = depth + 1, thin + (len(seen) - known < THIN_FRONTIER // 8)
-        passes.check(len(seen), depth, _plain_size(matrix), entry_size)
+        passes.check(len(seen), depth, matrix, entry_size)
         table, leaving = passes(table)
         exits.add_within_limit(leaving)
         table = table.only((SOURCE, *passes.starts))
@@ -189,7 +207,7 @@ class _Explorer:
         """The edges between the states, and the rows that leave. Cost: one pass from each state."""
         passes, states = self._passes, self._states
         steps, exits = [], []
-        depth = edges = size = 0
+        depth = edges = 0
         while self._done < len(states):
             report("exploring a loop", self._done, len(states))
             frontier, first = states.matrix(self._done), self._done
@@ -201,8 +219,7 @@ class _Explorer:
             exits.append(leaving)
             self._done += run
             depth, edges = depth + max(1, run // len(frontier)), edges + going.rows + leaving.rows
-            size = max(size, _plain_size(frontier))
-            passes.check(len(states), depth, size, entry_size)
+            passes.check(len(states), depth, frontier, entry_size)
             if edges > MAX_CHAIN_TRANSITIONS:
                 raise NoRuleError(f"a loop over {blamed(passes.starts)} has over {MAX_CHAIN_TRANSITIONS:,} transitions")
         return united(steps), united(exits)

@@ -28,6 +28,10 @@ def between(value, low, high):
     return apply("and", apply("<", low, value), apply("<", value, high))
 
 
+def series(program, name, point, length):
+    return program.series(name, point, length).get((), [0] * length)
+
+
 def herman(size):
     ring = [Variable(f"x{i}") for i in range(size)]
     tokens = [apply("==", ring[i], ring[i - 1]) for i in range(size)]
@@ -39,8 +43,8 @@ def herman(size):
 def test_the_steps_of_hermans_protocol():
     program = compile_block(herman(7))
     assert program.grows("n")
-    assert program.series("n", mpq(1), 2) == [1, mpq(130472, 23751)]
-    assert program.series("n", mpq(0), 2) == [0, mpq(14, 128)]
+    assert series(program, "n", mpq(1), 2) == [1, mpq(130472, 23751)]
+    assert series(program, "n", mpq(0), 2) == [0, mpq(14, 128)]
     with pytest.raises(NoRuleError, match="n counts the passes"):
         program.table("n")
 
@@ -53,7 +57,7 @@ def test_a_long_thin_walk_is_explored_in_few_passes(monkeypatch):
     program = compile_block(block)
     assert program.table("x").masses() == {(0,): mpq(43, 50), (5000,): mpq(7, 50)}
     assert len(batches) < 200
-    assert program.series("n", mpq(1), 2) == [1, 700 * 4300]
+    assert series(program, "n", mpq(1), 2) == [1, 700 * 4300]
 
 
 def test_guessed_states_that_cannot_occur_do_no_harm():
@@ -71,9 +75,9 @@ def test_nested_counters_multiples_and_copies():
         return HALF / (1 - HALF * x * mpq(2, 3) / (1 - x**6 / 3)) * (1 + x) / 2
 
     assert program.grows("r")
-    assert program.series("r", mpq(1), 2) == [1, mpq(9, 2)]
-    assert program.series("r", HALF, 1) == [function(HALF)]
-    masses = program.series("r", mpq(0), 40)
+    assert series(program, "r", mpq(1), 2) == [1, mpq(9, 2)]
+    assert series(program, "r", HALF, 1) == [function(HALF)]
+    masses = series(program, "r", mpq(0), 40)
     assert 0 < function(HALF) - sum(mass * HALF**k for k, mass in enumerate(masses)) < HALF**40
 
 
@@ -86,7 +90,7 @@ def test_a_counter_that_stays_bounded_has_a_table():
 
 def test_a_counter_inside_normalize_does_not_change_its_scale():
     body = While(flip(), (added(N), Assign("x", flip()))), Observe(X)
-    assert compile_block([Normalize((), body)]).series("n", mpq(1), 2) == [1, 2]
+    assert series(compile_block([Normalize((), body)]), "n", mpq(1), 2) == [1, 2]
 
 
 @pytest.mark.parametrize("forcings", [(), ("lumping", "dense systems", "elimination")])
@@ -107,8 +111,8 @@ def test_counters_in_random_loops_agree_with_enumeration(forcings):
             continue
         with forced(*forcings):
             program = compile_block(block(added(N, step)))
-            assert program.series("n", mpq(0), 3) == [capped.get((k,), 0) for k in range(3)]
-            assert program.series("n", HALF, 2)[0] == halved.get((), 0)
+            assert series(program, "n", mpq(0), 3) == [capped.get((k,), 0) for k in range(3)]
+            assert series(program, "n", HALF, 2)[0] == halved.get((), 0)
         checked += bool(capped)
     assert checked >= 8
 
