@@ -12,11 +12,12 @@ from exactprob.programs.engine.instructions import Observations
 from exactprob.programs.engine.plan import Plan, Step
 from exactprob.programs.engine.routing import routed
 from exactprob.programs.engine.table import Key, Rows, Table, Wide, Work, merged
-from exactprob.programs.engine.weights import Weight, totals
+from exactprob.programs.engine.weights import Term, Weight, totals
 from exactprob.support.errors import ExactProbError
 from exactprob.support.progress import report
 
 _MOST_CONTEXTS_TO_WIDEN = 8
+_OPERATIONS_A_TERM = 8
 
 
 @dataclass
@@ -47,7 +48,7 @@ class Machine:
 
     def step(self, step: Step, rows: Rows) -> Rows:
         try:
-            self.table.spend(len(rows))
+            self.table.spend(len(rows) * (_OPERATIONS_A_TERM if isinstance(next(iter(rows.values()), 0), Term) else 1))
             return self.table.dropped(self._transformed(step, rows), step.touched - step.outputs)
         except ExactProbError as error:
             raise error.locate(step.statement.span.place) from None

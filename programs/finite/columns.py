@@ -75,11 +75,13 @@ def stacked(columns: Sequence[Column]) -> Column:
 class Codes:
     """The constants that are not their own entries. Equal entries are equal values.
 
-    The converse holds until an irrational is met, as that can be written in many ways.
+    The converse holds until an irrational is met, as that can be written in many ways. `cases` counts the rows
+    that were decoded.
     """
 
     def __init__(self) -> None:
         self.has_irrationals = False
+        self.cases = 0
         self._constants: list[Constant] = []
         self._entries: dict[Constant, int] = {}
 
@@ -102,6 +104,7 @@ class Codes:
         return [entry if entry < FIRST_CODE else self._constants[entry - FIRST_CODE] for entry in entries]
 
     def rows(self, columns: Sequence[Column], count: int) -> Iterable[tuple[Constant, ...]]:
+        self.cases += count
         return zip(*map(self.values, columns), strict=True) if columns else [()] * count
 
 

@@ -88,9 +88,9 @@ class Compiled:
         self._builder = Builder()
         self._builder.block(program.body)
         self._bits = bits_for(options.digits) + _GUARD_BITS
-        self._exact = self._solver = Solver(Runner())
+        self._solver = Solver(Runner())
         if options.mode != "exact":
-            self._solver = Solver(Runner(max(MOST_EXACT_BITS, PRECISIONS_KEPT_EXACT * self._bits)))
+            self._solver.runner.most_bits = max(MOST_EXACT_BITS, PRECISIONS_KEPT_EXACT * self._bits)
 
     def table(self, names: Sequence[str]) -> Law:
         """The joint law."""
@@ -107,13 +107,14 @@ class Compiled:
             evidence = _evidence(totals)
             return [self._law(tables[own] if isinstance(own, Wire) else UNIT, [own], evidence) for own in flow.outputs]
 
-    def most_probable(self, names: Sequence[str]) -> tuple[Row, mpq]:
-        """Values that are jointly the most probable, and their posterior mass. It is exact in every mode."""
-        flow, runner = self._flow(names), self._exact.runner
-        best = self._exact.best(flow)
-        evidence = _evidence([self._exact.joint(self._flow(()))])
-        values = tuple(_rational_or_text(runner.codes.values(runner.column(best, own)))[0] for own in flow.outputs)
-        return values, best.weights.total() / evidence
+    def most_probable(self, names: Sequence[str]) -> Row:
+        """Values that are jointly the most probable. The comparison is exact in every mode."""
+        flow, runner = self._flow(names), self._solver.runner
+        with working_precision(self._bits), runner.exactly():
+            best = self._solver.best(flow)
+        if not best.rows:
+            raise ImpossibleEvidenceError(IMPOSSIBLE)
+        return tuple(_rational_or_text(runner.codes.values(runner.column(best, own)))[0] for own in flow.outputs)
 
     def grows(self, name: str) -> bool:
         """Whether a result has no bound because it adds up a loop's counter. Only `series` then answers about it."""

@@ -14,9 +14,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from exactprob.programs.core.solutions import NoRuleError
 from exactprob.programs.finite.columns import Column, digits_of
 from exactprob.programs.finite.dataflow import Compute, Draw, Filter, Flow, Instruction, Loop, Operand, Wire, wires
-from exactprob.programs.finite.forward import OverBudgetError, Runner
+from exactprob.programs.finite.forward import Runner
 from exactprob.programs.finite.pipelines import ordered
 from exactprob.programs.finite.tables import Pairs, Table
 from exactprob.programs.finite.weights import Weights
@@ -53,7 +54,7 @@ class _Cone(NamedTuple):
 
 
 class Factorisation:
-    """`domains` has the sorted entries that each variable can have. Raises OverBudgetError if a factor is too large."""
+    """`domains` has the sorted entries that each variable can have. Raises NoRuleError if a factor is too large."""
 
     def __init__(self, flow: Flow, runner: Runner) -> None:
         self.factors: list[Factor] = []
@@ -140,12 +141,12 @@ class Factorisation:
 
     def _table(self, flow: Flow) -> Table:
         if not flow.inputs:
-            table, *others = self._runner.tables(flow)
+            table, *others = self._runner.procedure(flow)()
             for other in others:
                 table = Pairs(table, other).table()
             return table
         if (cases := self._cases(flow.inputs)) > _MOST_CASES:
-            raise OverBudgetError
+            raise NoRuleError("a factor has too many combinations of inputs")
         domains = [self.domains[wire] for wire in flow.inputs]
         places = digits_of(np.arange(cases), [Column.counting(len(domain.data)) for domain in domains])
         columns = {wire: own.taken(at.data) for wire, own, at in zip(flow.inputs, domains, places, strict=True)}

@@ -6,6 +6,7 @@ when its result outgrows a buffer, that part is sent through the later stages al
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -29,6 +30,8 @@ from exactprob.support.errors import LimitError
 from exactprob.support.progress import report
 
 BUFFER_BYTES = 2**28
+# A row that Python works on takes as long as so many bytes of rows that NumPy does.
+_BYTES_PER_CASE = 2000
 
 Ratios = dict[tuple[Constant, ...], Weight]
 
@@ -51,9 +54,9 @@ class Runner:
     `budget` counts down the bytes of the rows that are made, by the stages that are wider than `free_width`.
     """
 
-    def __init__(self, most_bits: float = math.inf) -> None:
+    def __init__(self) -> None:
         self.codes = Codes()
-        self.most_bits = most_bits
+        self.most_bits = math.inf
         self.budget = math.inf
         self.free_width = 0
         self.ratios: dict[Rescale, Ratios] = {}
@@ -73,10 +76,10 @@ class Runner:
     def rounded(self, weights: Weights) -> Weights:
         return weights.as_balls() if not weights.are_small and weights.bits > self.most_bits else weights
 
-    def tables(self, flow: Flow) -> list[Table]:
-        """Independent tables, whose product is the result of a flow with no inputs."""
-        schedule = scheduled(flow)
-        return list(self._made([*schedule.joined, *schedule.last]).values())
+    def procedure(self, flow: Flow) -> Callable[[], list[Table]]:
+        """A flow with no inputs, as a call that gives independent tables whose product is its result."""
+        schedule = functools.cache(lambda: scheduled(flow))
+        return lambda: list(self._made([*schedule().joined, *schedule().last]).values())
 
     def function(self, flow: Flow) -> Callable[[Table], Table]:
         """A flow with inputs, as a map from their table to that of its outputs. What they do not affect is run once."""
@@ -158,25 +161,28 @@ class Runner:
             case Draw():
                 pairs = self._draws.pairs(head, table, carried)
             case Loop():
-                return Pairs(self._through(head, table, carried), UNIT), steps, True
+                with self.exactly():
+                    if head not in self._passes:
+                        self._passes[head] = Passes(head, self)
+                    return Pairs(through_loop(self._passes[head], table, carried), UNIT), steps, True
             case Rescale():
                 pairs = self._rescaled(head, table, carried)
             case _:
                 assert_never(head)
         return pairs, steps, stage.merges
 
-    def _through(self, loop: Loop, table: Table, carried: Sequence[Wire]) -> Table:
-        """A loop is solved in rationals, and its work is not counted, since no other way avoids it."""
+    @contextlib.contextmanager
+    def exactly(self) -> Iterator[None]:
+        """For work that no other way avoids, and whose results must be rational: loops, and ratios that are kept."""
         outside = self.budget, self.most_bits
         self.budget = self.most_bits = math.inf
         try:
-            if loop not in self._passes:
-                self._passes[loop] = Passes(loop, self)
-            return through_loop(self._passes[loop], table, carried)
+            yield
         finally:
             self.budget, self.most_bits = outside
 
     def _stepped(self, table: Table, steps: Steps) -> Table:
+        cases = self.codes.cases
         table, rows, constants = Table(dict(table.columns), table.weights), table.rows, self._constants
         for step, dead in steps:
             columns = table.columns
@@ -193,6 +199,7 @@ class Runner:
                 del columns[wire]
             if chosen is not None and len(chosen) < rows:
                 table, rows = table.taken(chosen), len(chosen)
+        self.budget -= (self.codes.cases - cases) * _BYTES_PER_CASE
         return table
 
     def _constant(self, value: Constant) -> Column:
@@ -208,7 +215,8 @@ class Runner:
             flow = Flow((number, *rescale.after.inputs), rescale.after.instructions, (number,))
             columns = [Column.counting(count), *distinct[1:]]
             start = Table(dict(zip(flow.inputs, columns, strict=True)), Weights.equal(count)).taken(np.array(new))
-            left = self.function(flow)(start)
+            with self.exactly():
+                left = self.function(flow)(start)
             for index, weight in zip(left.columns[number].data.tolist(), left.weights.numbers(), strict=True):
                 ratios[cases[index]] = 1 / weight
         factors = [ratios.get(case) if case[0] else mpq(1) for case in cases]

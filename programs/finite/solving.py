@@ -1,15 +1,15 @@
 """The questions that a flow answers, each by the cheaper of two ways.
 
 Running forward meets only the rows that can occur, and costs what the widest cut of the program's order costs.
-Elimination costs what the treewidth does, but must list each factor on all combinations of its inputs. So a flow is
-first run forward on a small budget, then planned, and then run forward again on what the plan would cost.
+Elimination costs what the treewidth does, but must list each factor on all combinations of its inputs. So the two take
+turns on a growing budget. Once there is a plan, running forward may spend what that would cost.
 """
 
 from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import TypeVar
 
 import numpy as np
@@ -31,7 +31,10 @@ Result = TypeVar("Result")
 # Budgets, in bytes of rows. The first is about what planning takes, and the last a few seconds.
 BUDGET_PER_INSTRUCTION = 20_000
 BUDGET_WITH_LOOPS = 2**28
-FACTOR_BUDGET = 2**29
+LEAST_FACTOR_BUDGET = 2**22
+_MOST_FACTOR_BUDGET = 2**28
+_FORWARD_TO_FACTORS = 4
+_GROWTH = 8
 _BUDGET_BEFORE_REFUSING = 2**36
 # A table of so few values, which some instruction needs together, is one that elimination would make too.
 FREE_WIDTH = 2
@@ -42,6 +45,7 @@ class Solver:
 
     def __init__(self, runner: Runner) -> None:
         self.runner = runner
+        self._factors: dict[Hashable, Factorisation] = {}
 
     def joint(self, flow: Flow) -> Table:
         return product([table for part in self._parts(flow) for table in self._joint(part)])
@@ -82,7 +86,8 @@ class Solver:
     def _parts(self, flow: Flow) -> list[Flow]:
         for instruction in flow.instructions:
             if isinstance(instruction, Rescale) and instruction not in self.runner.ratios:
-                self._prepare(instruction)
+                with self.runner.exactly():
+                    self._prepare(instruction)
         wanted = set(wires(flow.outputs))
         parts = (part for part in components(flow.instructions) if part)
         return [Flow((), part, tuple(w for own in part for w in own.outputs if w in wanted)) for part in parts]
@@ -105,23 +110,30 @@ class Solver:
         self, flow: Flow, planned: Callable[[Factorisation], Elimination], sweeps: int = 1
     ) -> list[Table] | Elimination:
         """The independent tables of the outputs if running forward is cheaper, and otherwise the plan."""
-        forward = functools.partial(self.runner.tables, flow)
+        forward = self.runner.procedure(flow)
         has_loops = any(isinstance(instruction, Loop) for instruction in flow.instructions)
         budget = BUDGET_PER_INSTRUCTION * len(flow.instructions) + BUDGET_WITH_LOOPS * has_loops
-        if (tables := self._within(budget, forward, FREE_WIDTH)) is not None:
-            return tables
-        try:
-            factors = self._within(FACTOR_BUDGET, lambda: Factorisation(flow, self.runner))
-        except (LimitError, NoRuleError) as error:
-            if isinstance(error, TimeLimitError):
+        key = tuple(flow.instructions), flow.outputs
+        factors = self._factors.get(key)
+        while factors is None:
+            if (tables := self._within(budget, forward, FREE_WIDTH)) is not None:
+                return tables
+            share = max(budget // _FORWARD_TO_FACTORS, LEAST_FACTOR_BUDGET)
+            try:
+                factors = self._within(share, lambda: Factorisation(flow, self.runner))
+            except TimeLimitError:
                 raise
-            # The combination of inputs that failed may be one that cannot occur.
-            factors = None
-        if factors is None:
-            return forward()
+            except (LimitError, NoRuleError):
+                # A factor is too large, or fails on a combination of inputs that may be unable to occur.
+                return forward()
+            if factors is None and share > _MOST_FACTOR_BUDGET:
+                return forward()
+            if factors is None:
+                budget = share * _FORWARD_TO_FACTORS * _GROWTH
+        if not any(factor.weights.are_balls for factor in factors.factors):
+            self._factors = {key: factors}
         if any(not len(factor.weights.data) for factor in factors.factors):
-            outputs = dict.fromkeys(wires(flow.outputs), Column.constant(0, 0))
-            return [Table(outputs, Weights.equal(0))]
+            return [Table(dict.fromkeys(wires(flow.outputs), Column.constant(0, 0)), Weights.equal(0))]
         plan = planned(factors)
         cost = plan.cost * sweeps if plan.fits else _BUDGET_BEFORE_REFUSING
         if cost > 4 * budget and (tables := self._within(cost, forward, FREE_WIDTH)) is not None:

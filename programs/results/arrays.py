@@ -46,8 +46,13 @@ class Arrays:
             self._compiled[digits] = Compiled(self._program, options)
         return self._compiled[digits]
 
+    @property
+    def any_precision(self) -> Compiled:
+        """For the questions that are exact in all."""
+        return next(iter(self._compiled.values()), None) or self.compiled(0)
+
     def grows(self, name: str) -> bool:
-        return self._has_loops and self.compiled(0).grows(name)
+        return self._has_loops and self.any_precision.grows(name)
 
     def law(self, names: Sequence[str], digits: int) -> Law:
         returned = self._program.returned
@@ -83,7 +88,7 @@ class ArrayRuns:
 
     def _counted(self, counter: str, depth: int) -> Outcome:
         """A row for each tuple of the other results, whose weight is the counter's generating function."""
-        place, compiled = self._names.index(counter), self._arrays.compiled(0)
+        place, compiled = self._names.index(counter), self._arrays.any_precision
         others = (*self._names[:place], *self._names[place + 1 :])
         series = functools.partial(compiled.series, counter, others=others)
 

@@ -40,7 +40,7 @@ Answer = TypeVar("Answer")
 Names = tuple[str, ...]
 
 # Operations on rows that take about as long as arrays need to start: with NumPy still to load, and without.
-ROW_BUDGETS = (60_000, 3_000)
+ROW_BUDGETS = (20_000, 3_000)
 # Past so many results, one pass for all their marginals is worth that start.
 _MOST_RESULTS_BY_ROWS = 12
 _SECOND_ROW_BUDGET = 300_000
@@ -142,7 +142,9 @@ class Compiled:
         is_listed = broken.supports.get(variants.WITNESS, ZERO).kind != Kind.REAL
         names = (variants.FLAG, variants.WITNESS)[: 1 + is_listed]
         try:
-            found = _Part(broken, broken.program.body, depth).ask(names, lambda solution: solution.points(1))
+            # Nearly always no run breaks one, and that is quicker to find without the witness.
+            part = _Part(broken, broken.program.body, depth)
+            found = part.ask(names[:1], _likeliest) and part.ask(names, _likeliest)
         except ImpossibleEvidenceError:
             return
         for number, *witness in found:
@@ -152,6 +154,10 @@ class Compiled:
             what = "it" if what.startswith("#") else what
             shown = f"{what} can be {described(witness[0])}" if witness and subject is not None else "that can fail"
             raise InputError(f"{requirement.rule}, but {shown} here", requirement.span.place)
+
+
+def _likeliest(solution: Solution) -> list[Point]:
+    return solution.points(1)
 
 
 class _Part:
@@ -264,7 +270,7 @@ class _Part:
     def most_probable(self, names: Names) -> Point | None:
         try:
             is_large = self._is_large or len(names) > 2
-            return self._arrays.compiled(0).most_probable(names)[0] if is_large and self._suits_arrays else None
+            return self._arrays.any_precision.most_probable(names) if is_large and self._suits_arrays else None
         except NoRuleError:
             return None
 

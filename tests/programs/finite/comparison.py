@@ -89,8 +89,7 @@ def check(block, names, expected, mode):
     check_law(program.table(names), expected)
     for place, law in enumerate(program.marginals(names)):
         check_law(law, enumeration.summed(((row[place],), weight) for row, weight in expected.items()))
-    best, mass = program.most_probable(names)
-    assert expected[best] == max(expected.values()) == mass * sum(expected.values())
+    assert expected[program.most_probable(names)] == max(expected.values())
 
 
 def outcome(seed):
