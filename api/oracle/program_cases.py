@@ -7,6 +7,8 @@ import random
 from collections.abc import Iterator
 from typing import Any
 
+from gmpy2 import mpq
+
 from exactprob.exact.values import Value
 from exactprob.oracle.cases import Case, value_entry
 from exactprob.oracle.features import CANCELLING, TINY_EVIDENCE
@@ -56,13 +58,13 @@ def program_case(name: str, program: Program, limit: int | None = None) -> Case:
     return Case(name, "programs", tags, query, expected, {"sgcl": plain}, notes=notes)
 
 
-def _numeric_features(program: Program, evidence: Value) -> Iterator[str]:
-    if float(evidence) < TINY_EVIDENCE:
+def _numeric_features(program: Program, evidence: Value | None) -> Iterator[str]:
+    if evidence is not None and float(evidence) < TINY_EVIDENCE:
         yield "tiny-evidence"
     parts = (node for statement in statements(program.body) for own in expressions(statement) for node in nodes(own))
     for law in (law_of(part) for part in parts if isinstance(part, Sample)):
         if law is not None and not law.is_trials and law.distribution.arguments[-1] in ("p", "mean"):
-            small = law.arguments[-1]
+            small = mpq(law.arguments[-1])
             small = min(small, 1 - small) if law.distribution.arguments[-1] == "p" else small
             yield from ["cancellation"] * (not law.distribution.is_continuous and 0 < small < CANCELLING)
 

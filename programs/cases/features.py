@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from gmpy2 import mpq
 
@@ -142,7 +142,7 @@ def _draw_tags(draw: Sample) -> Iterator[str]:
     yield from ["binomial-of-random-chance"] * (law is not None and law.is_trials and name == "Binomial")
 
 
-def _mixes_kinds(statements: list[Statement]) -> bool:
+def _mixes_kinds(statements: Sequence[Statement]) -> bool:
     """Whether some variable is given both continuous and non-zero discrete values, wherever in the program."""
     draws: dict[bool, set[str]] = {True: set(), False: set()}
     sums: list[tuple[str, frozenset[str], bool]] = []

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from exactprob.programs.core.expressions import Names, variables_of
@@ -20,7 +22,7 @@ from exactprob.programs.core.supports import Kind
 class Component(NamedTuple):
     """The positions of some top-level statements, and all their variables."""
 
-    places: list[int] | range
+    places: Sequence[int]
     variables: set[str]
 
 
@@ -59,13 +61,12 @@ def hard_components(block: Block) -> list[Component]:
             owners.update(dict.fromkeys(smaller, known[-1]))
     homes = {key: id(owners[min(names)]) if names else key for key, names in touched.items()}
     hard = {homes[key] for key in looping} | ({homes[key] for key in infinite} & {homes[key] for key in observing})
-    found = {home: Component([], set()) for home in dict.fromkeys(homes.values()) if home in hard}
-    for key, names in touched.items():
-        if homes[key] in found:
-            found[homes[key]].variables.update(names)
+    variables: dict[int, set[str]] = {home: set() for home in homes.values() if home in hard}
+    for key, group in touched.items():
+        variables.get(homes[key], set()).update(group)
     if len(set(homes.values())) == 1:
-        return [Component(range(len(block)), own.variables) for own in found.values()]
+        return [Component(range(len(block)), own) for own in variables.values()]
+    places: defaultdict[int, list[int]] = defaultdict(list)
     for place, top in enumerate(block):
-        if (component := found.get(homes[id(top)])) is not None:
-            component.places.append(place)
-    return list(found.values())
+        places[homes[id(top)]].append(place)
+    return [Component(places[home], own) for home, own in variables.items()]

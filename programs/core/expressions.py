@@ -7,7 +7,7 @@ must first be assigned to a variable. Nodes are immutable, and compare by conten
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from operator import eq, le, lt, ne
 from typing import ClassVar, NamedTuple, TypeAlias, TypeGuard
@@ -83,7 +83,7 @@ Expression: TypeAlias = Constant | Variable | Operation | Sample
 
 _RANDOM = (Variable, _Compound)
 _RATIONAL = (int, mpq)
-_RELATIONS = {"==": eq, "!=": ne, "<": lt, "<=": le}
+_RELATIONS: dict[str, Callable[..., bool]] = {"==": eq, "!=": ne, "<": lt, "<=": le}
 
 
 class Requirement(NamedTuple):
@@ -163,6 +163,10 @@ def nodes(expression: Expression) -> Iterator[Expression]:
     while pending:
         yield (node := pending.pop())
         pending += children(node)
+
+
+def draws_in(expression: Expression) -> Iterator[Sample]:
+    return (node for node in nodes(expression) if isinstance(node, Sample))
 
 
 def with_children(expression: Expression, parts: Sequence[Expression]) -> Expression:

@@ -120,7 +120,7 @@ class _Pass:
         parts = value.arguments if isinstance(value, Sample) else value.operands
         known, types = [self._of(part, found) for part in parts], [self.types.support(part) for part in parts]
         if isinstance(value, Sample):
-            return None if None in known else value.distribution.growth(known, types)
+            return None if None in known else value.distribution.growth([own for own in known if own], types)
         operator, last = value.operator, types[-1]
         if operator in ("+", "min", "max", "abs", "floor", "&", "|", "^"):
             return (

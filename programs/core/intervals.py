@@ -186,7 +186,8 @@ def support_of(operator: Operator, operands: Sequence[Support]) -> Support:
         case "/":
             return _multiplicative(_product(first[:2], _inverse(last)), operands, kind, False)
         case "//":
-            return made(*map(floor, _product(first[:2], _inverse(last))), kind, True)
+            low, high = _product(first[:2], _inverse(last))
+            return made(floor(low), floor(high), kind, True)
         case "%":
             return made(*_remainder(first, last), kind, is_whole)
         case "**":

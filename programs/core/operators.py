@@ -101,15 +101,19 @@ def _power(base: Number, exponent: Number) -> Number:
         if not base and not symbols_of(exponent):
             return int(is_zero(exponent))
         if isinstance(exponent, _RATIONAL):
-            _check_bits(abs(exponent) * (max(abs(base.numerator), base.denominator).bit_length() - 1))
+            _check_bits(abs(exponent) * (_bits(base) - 1))
     if not isinstance(exponent, int) and not symbols_of(base) and compared(base, 0) <= 0:
         return 0
     return forms.power(mpq(base) if isinstance(base, int) else base, exponent)
 
 
 def _product(*factors: Number) -> Number:
-    _check_bits(sum(max(f.numerator.bit_length(), f.denominator.bit_length()) for f in factors if type(f) in _RATIONAL))
+    _check_bits(sum(_bits(own) for own in factors if isinstance(own, _RATIONAL)))
     return math.prod(factors)
+
+
+def _bits(value: int | mpq) -> int:
+    return max(value.numerator.bit_length(), value.denominator.bit_length())
 
 
 def _check_bits(bits: int | mpq) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import groupby
 
-from exactprob.programs.core.expressions import Expression, Variable, apply, is_operation, nodes
+from exactprob.programs.core.expressions import Expression, Variable, apply, draws_in, is_operation, variables_of
 from exactprob.programs.core.statements import (
     Assign,
     Block,
@@ -45,9 +45,8 @@ def _is_plain(expression: Expression) -> bool:
     """Whether evaluating it costs the same in a run that an observation should have stopped."""
     if is_operation(expression, "not", "and", "or"):
         return all(map(_is_plain, expression.operands))
-    drawn = (own for own in nodes(expression) if getattr(own, "distribution", None))
     is_one_test = not is_operation(expression, "==", "!=", "<", "<=") or len(expression.variables) < 2
-    return is_one_test and not any(own.variables for own in drawn)
+    return is_one_test and not any(own.variables for own in draws_in(expression))
 
 
 def _skipping(statement: Statement, inner: Callable[[Block], Block]) -> Statement:
@@ -62,7 +61,7 @@ def _skipping(statement: Statement, inner: Callable[[Block], Block]) -> Statemen
         arms = tuple((g if _is_plain(g) else apply("and", _CLEAR, g), body) for g, body in changed.arms)
         return dataclasses.replace(changed, arms=arms)
     if isinstance(changed, Assign) and not _is_plain(changed.value):
-        is_read = changed.target in getattr(changed.value, "variables", ())
+        is_read = changed.target in variables_of(changed.value)
         return _if_clear(changed, otherwise=() if is_read else (Assign(changed.target, 0),))
     return _if_clear(changed) if isinstance(changed, Normalize) else changed
 

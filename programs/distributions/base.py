@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import ClassVar, Protocol, TypeVar
+from typing import ClassVar, Protocol, Self, TypeVar
 
 from gmpy2 import mpq
 
@@ -14,7 +14,15 @@ from exactprob.programs.core.operators import Number
 from exactprob.programs.core.supports import Growth, Support
 from exactprob.programs.distributions.functions import Function
 
-Weight = TypeVar("Weight")
+
+class _Factor(Protocol):
+    def __mul__(self, other: Self, /) -> Self: ...
+
+    def __truediv__(self, other: Self, /) -> Self: ...
+
+
+Weight = TypeVar("Weight", bound=_Factor)
+_Made = TypeVar("_Made", bound=_Factor, covariant=True)
 # Assigns an expression to a fresh variable, and gives that variable.
 Binder = Callable[[Expression], Expression]
 # A generating function as a sum of multiples of functions.
@@ -23,23 +31,23 @@ Mixture = list[tuple[Number, Function]]
 Ends = tuple[Number | None, ...]
 
 
-class Arithmetic(Protocol[Weight]):
-    """The numbers in which a mass is written: exact, balls, or formulas in continuous variables. They have × and ÷."""
+class Arithmetic(Protocol[_Made]):
+    """The numbers in which a mass is written: exact, balls, or formulas in continuous variables."""
 
-    def convert(self, value: Number) -> Weight: ...
+    def convert(self, value: Number) -> _Made: ...
 
-    def power(self, base: Number, exponent: Number) -> Weight: ...
+    def power(self, base: Number, exponent: Number) -> _Made: ...
 
-    def exp(self, argument: Number) -> Weight: ...
+    def exp(self, argument: Number) -> _Made: ...
 
-    def rising(self, start: Number, count: int) -> Weight:
+    def rising(self, start: Number, count: int) -> _Made:
         """start·(start + 1)⋯(start + count − 1)."""
 
 
-class RealArithmetic(Arithmetic[Weight], Protocol[Weight]):
+class RealArithmetic(Arithmetic[_Made], Protocol[_Made]):
     """The numbers in which a density is written."""
 
-    def gamma(self, argument: Number) -> Weight: ...
+    def gamma(self, argument: Number) -> _Made: ...
 
     def absolute(self, value: Number) -> Number:
         """Of a value that keeps its sign between two neighbouring ends."""
@@ -132,7 +140,7 @@ def natural(value: Expression, what: str) -> list[Requirement]:
 
 
 def probability(value: Expression) -> list[Requirement]:
-    if type(value) is mpq and 0 <= value <= 1:
+    if isinstance(value, (int, mpq)) and 0 <= value <= 1:
         return []
     rule = "a probability must be in [0, 1]"
     return [Requirement(apply("<=", 0, value), rule, value), Requirement(apply("<=", value, 1), rule, value)]

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+from typing import TypeGuard
+
 from gmpy2 import mpq
 
 from exactprob.programs.core.expressions import Expression, Variable, difference, is_operation
+from exactprob.programs.core.operators import Operator
 from exactprob.programs.core.polynomials import linear
 from exactprob.programs.engine.instructions import MIRRORED, Compare, Event, Member, Relation, Truth
 
-_RELATIONS: dict[str, Relation] = {"==": "=", "!=": "!=", "<": "<", "<=": "<="}
+_RELATIONS: dict[Operator, Relation] = {"==": "=", "!=": "!=", "<": "<", "<=": "<="}
 
 
-def _is_natural(value: Expression) -> bool:
+def _is_natural(value: Expression) -> TypeGuard[int]:
     return type(value) is int and value >= 0
 
 
@@ -19,16 +22,16 @@ def rule_for_test(test: Expression) -> Event | None:
     """For a variable of any type against a natural number, a list of them, or another variable."""
     if is_operation(test, "in"):
         element, *entries = test.operands
-        is_plain = isinstance(element, Variable) and all(map(_is_natural, entries))
-        return Member(element.name, frozenset(entries)) if is_plain else None
+        values = frozenset(filter(_is_natural, entries))
+        return Member(element.name, values) if isinstance(element, Variable) and values.issuperset(entries) else None
     if not is_operation(test, *_RELATIONS):
         return None
     (left, right), relation = test.operands, _RELATIONS[test.operator]
     if not isinstance(left, Variable):
         left, relation, right = right, MIRRORED[relation], left
-    if not isinstance(left, Variable) or not (isinstance(right, Variable) or _is_natural(right)):
-        return None
-    return Compare(left.name, relation, right.name if isinstance(right, Variable) else right)
+    if isinstance(left, Variable) and isinstance(right, Variable):
+        return Compare(left.name, relation, right.name)
+    return Compare(left.name, relation, right) if isinstance(left, Variable) and _is_natural(right) else None
 
 
 def rule_for_count(test: Expression) -> Event | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, assert_never
 
 from gmpy2 import mpq
 
@@ -46,16 +46,16 @@ def split(table: Table, rows: Rows, event: Event, sides: tuple[bool, ...] = (Tru
     if not rows:
         return {}, {}
     match event:
-        case instructions.Compare(name, relation, int(bound)):
+        case instructions.Compare(name, relation, bound):
+            if isinstance(bound, str):
+                pair = (Variable(name), Variable(bound))[:: -1 if ">" in relation else 1]
+                return _held(table, rows, apply(_OPERATORS[relation], *pair), sides)
             slot, holds = table.slots[name], RELATIONS[relation]
 
             def passes(value: Constant) -> bool:
                 return holds(value, bound) if type(value) is int else holds(compared(value, bound), 0)
 
             return _sorted(rows, slot, passes, _by_constant(table, name, relation, bound), sides)
-        case instructions.Compare(left, relation, str(right)):
-            sides_of = (Variable(left), Variable(right))[:: -1 if ">" in relation else 1]
-            return _held(table, rows, apply(_OPERATORS[relation], *sides_of), sides)
         case instructions.Holds(condition):
             return _held(table, rows, condition, sides)
         case instructions.Member(name, values):
@@ -83,7 +83,7 @@ def split(table: Table, rows: Rows, event: Event, sides: tuple[bool, ...] = (Tru
         case instructions.Truth(holds):
             return (rows, {}) if holds else ({}, rows)
         case _:
-            raise TypeError(f"not an event: {event!r}")
+            assert_never(event)
 
 
 Selector = Callable[[Key, Term, bool], list[Row]]
@@ -234,10 +234,10 @@ def weighed_by_draws(table: Table, weight: Term, name: str, draws: Sequence[tupl
             factor = scalars.power(scalars.convert(first), event.value) / scalars.rising(1, event.value)
             successes, rate = successes + count * event.value, rate + count * first
         elif law.is_trials:
-            if event.value > first:
+            if event.value > law.trials:
                 return scalars.zero
-            factor = choose(laws.InDomain(scalars), first, event.value)
-            successes, failures = successes + count * event.value, failures + count * (first - event.value)
+            factor = choose(laws.InDomain(scalars), law.trials, event.value)
+            successes, failures = successes + count * event.value, failures + count * (law.trials - event.value)
         else:
             for _ in range(count):
                 part = part_with(weight, name)

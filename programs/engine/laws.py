@@ -9,7 +9,7 @@ from gmpy2 import mpq
 from exactprob.exact.closed.forms import Scalar, exp, power
 from exactprob.exact.domains.domain import Domain
 from exactprob.exact.domains.domain import Number as Weight
-from exactprob.programs.core.expressions import Distribution, Sample, Variable, is_constant, is_operation
+from exactprob.programs.core.expressions import Distribution, Expression, Sample, Variable, is_constant, is_operation
 from exactprob.programs.core.operators import Constant, Number, computed
 from exactprob.programs.core.solutions import NoRuleError
 from exactprob.programs.distributions.base import ContinuousDistribution, DiscreteDistribution
@@ -58,6 +58,12 @@ class Law:
     @property
     def is_trials(self) -> bool:
         return self.position == 1
+
+    @property
+    def trials(self) -> int:
+        """How many there are, if the source is their chance."""
+        count = self.arguments[0]
+        return count if isinstance(count, int) else 0
 
     def given(self, value: Constant) -> Law:
         arguments = list(self.arguments)
@@ -149,7 +155,8 @@ def law_of(draw: Sample) -> Law | None:
     if len(places) != 1 or not isinstance(distribution, DiscreteDistribution):
         return None
     (place,) = places
-    source, factor = arguments[place], 1
+    source = arguments[place]
+    factor: Expression = 1
     if isinstance(distribution, Poisson) and is_operation(source, "*") and len(source.operands) == 2:
         source, factor = source.operands
     has_rule = (place == 0 and distribution.is_additive) or (place == 1 and isinstance(distribution, Binomial))
@@ -162,6 +169,6 @@ def law_of(draw: Sample) -> Law | None:
 
 def constant(name: str, value: Scalar, continuous: bool) -> Leaf:
     """The generating function of a variable that has one value."""
-    if continuous:
-        return Leaf(name, Exponential(mpq(0), mpq(value) if isinstance(value, int) else value), REAL)
+    if continuous or not isinstance(value, int):
+        return Leaf(name, Exponential(mpq(0), mpq(1) * value), REAL)
     return Leaf(name, Affine(mpq(0), mpq(1), value), Extent(False, value, value))

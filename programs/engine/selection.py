@@ -31,7 +31,7 @@ from exactprob.programs.core.expressions import (
     with_children,
 )
 from exactprob.programs.core.narrowing import Narrowing
-from exactprob.programs.core.operators import TESTS
+from exactprob.programs.core.operators import TESTS, Number
 from exactprob.programs.core.polynomials import Linear, linear, saturated_difference
 from exactprob.programs.core.solutions import NoRuleError
 from exactprob.programs.core.supports import Kind, Support
@@ -40,7 +40,7 @@ from exactprob.programs.distributions.discrete import Bernoulli, Binomial, Geome
 from exactprob.programs.engine import instructions as to
 from exactprob.programs.engine.comparisons import rule_for_test
 from exactprob.programs.engine.instructions import Block, Event, Instruction
-from exactprob.programs.engine.laws import law_of
+from exactprob.programs.engine.laws import Law, law_of
 
 _ASSOCIATIVE = ("+", "*", "min", "max")
 
@@ -181,22 +181,23 @@ class Selector:
             return False
         if not all(map(self._adds_plainly, (offset, *(own for term in terms for own in term)))):
             return False
-        draws, named = list[Sample](), list[tuple[str, mpq]]()
+        draws: list[Law] = []
+        named: list[tuple[str, Number]] = []
+        is_kept, is_scaled = (Variable(target), 1) in terms, any(p == Variable(target) and f != 1 for p, f in terms)
         for part, factor in terms:
-            if isinstance(part, Sample) and factor == 1 and law_of(part) and not (draws and target in part.variables):
-                draws.append(part)
+            law = law_of(part) if isinstance(part, Sample) and factor == 1 else None
+            # Only the first draw sees the target's old value, and then only if that is not to be scaled.
+            if law and not (law.source == target and (draws or is_scaled)):
+                draws.append(law)
             elif isinstance(held := self._held(part), Variable):
                 named.append((held.name, factor))
-        own = [term for term in named if term[0] == target]
-        is_started = False
-        if draws and target in draws[0].variables and own not in ([], [(target, 1)]):
-            named += [(name, 1) for name in variables_of(self._held(draws.pop(0)))]
-        elif draws and (target in draws[0].variables or not (named or offset != 0)):
-            self._made.append(to.Draw(target, law_of(draws.pop(0)), bool(own), span=self._span))
-            named, is_started = [(target, 1), *(term for term in named if term[0] != target)], True
-        if named != [(target, 1)] or offset != 0 or not (draws or is_started):
+        is_drawn_first = bool(draws) and (draws[0].source == target or not (named or offset != 0))
+        if is_drawn_first:
+            self._made.append(to.Draw(target, draws.pop(0), is_kept, span=self._span))
+            named = [(target, 1), *(term for term in named if term[0] != target)]
+        if named != [(target, 1)] or offset != 0:
             self._made.append(to.Combine(target, tuple(named), offset, span=self._span))
-        self._made += (to.Draw(target, law_of(draw), True, span=self._span) for draw in draws)
+        self._made += (to.Draw(target, law, True, span=self._span) for law in draws)
         return True
 
     def _draw(self, target: str, draw: Sample, support: Support) -> None:
@@ -277,13 +278,13 @@ class Selector:
         if test.operator == "in" or any(isinstance(own, str) for own in test.operands):
             return [self._held(own) for own in test.operands]
         terms, offset = linear(difference(*test.operands))
-        numbers = [offset, *(factor for _, factor in terms)]
-        if not all(isinstance(number, (int, mpq)) for number in numbers):
+        rational = [(part, mpq(factor)) for part, factor in terms if isinstance(factor, (int, mpq))]
+        if len(rational) < len(terms) or not isinstance(offset, (int, mpq)):
             return test.operands
-        scale = math.lcm(*(int(number.denominator) for number in numbers))
+        scale = math.lcm(int(offset.denominator), *(int(factor.denominator) for _, factor in rational))
         left, right = (
-            Linear(tuple((p, side * scale * f) for p, f in terms if side * f > 0), max(side * scale * offset, 0))
-            for side in (1, -1)
+            Linear(tuple((p, side * f) for p, f in rational if side * f > 0), max(side * offset, 0))
+            for side in (scale, -scale)
         )
         return self._held(left.expression), self._held(right.expression)
 
@@ -321,7 +322,7 @@ class Selector:
             if not all(self._types.support(apply("*", *term)).is_natural for term in others):
                 continue
             # G < T and G ≤ T deny G ≥ T and G ≥ T + 1, while T < G and T ≤ G say G ≥ T + 1 and G ≥ T.
-            shift = -side * offset + (test.operator == ("<=" if side == 1 else "<"))
+            shift = (-offset if side == 1 else offset) + (test.operator == ("<=" if side == 1 else "<"))
             total = self._held(Linear(others, max(shift, 0)).expression)
             trials = self._held(apply("max", apply("+", total, min(shift, 0)), 0)) if shift < 0 else total
             reaches = apply("==", Sample(Binomial(), (trials, *draw.arguments)), 0)

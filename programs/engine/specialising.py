@@ -6,8 +6,8 @@ import math
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
-from exactprob.programs.core.expressions import Expression, nodes, substituted, variables_of
-from exactprob.programs.core.operators import Constant, computed
+from exactprob.programs.core.expressions import Expression, substituted, variables_of
+from exactprob.programs.core.operators import Constant, ParameterError
 from exactprob.programs.engine.table import Rows, Table, Wide, merged
 from exactprob.programs.engine.weights import Weight, extent_of
 from exactprob.support.progress import report
@@ -37,8 +37,7 @@ def specialised(
                 yield rule, group
                 continue
             if not variables_of(rest):
-                # Only a test of a parameter stays undone, and doing it raises the error that says so.
-                computed(*next((own.operator, *own.operands) for own in nodes(rest) if getattr(own, "depth", 0) == 1))
+                raise ParameterError("a test or a rounding here depends on a free parameter; give it a value")
             name = min(sorted(variables_of(rest)), key=lambda name: max(breadth(w, name) for w in group.values()))
             pending.append(merged(row for key, w in group.items() for row in table.enumerated(key, w, name)))
 

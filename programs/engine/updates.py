@@ -59,8 +59,8 @@ def _compound(
         weight = rules.plus_compound(weight, target, source, law, keeps)
         yield table.plus(key if keeps else table.put(key, source, 0), weight, target)
         return
-    check_rows(law.arguments[0])
-    for value in range(law.arguments[0] + 1):
+    check_rows(law.trials)
+    for value in range(law.trials + 1):
         row = key, events.weighed_by_draws(table, weight, source, [(instructions.Drawn(value, law), 1)])
         yield table.plus(*(row if keeps else table.forget(*row, source)), target, value)
 
@@ -94,8 +94,7 @@ def compute(table: Table, rows: Rows, statement: instructions.Compute, live: Nam
 
     def rule_for(rest: Expression, group: Rows) -> instructions.Update | None:
         if isinstance(rest, Sample):
-            law = law_in(rest)
-            return law and instructions.Draw(target, law)
+            return None if (law := law_in(rest)) is None else instructions.Draw(target, law)
         return instructions.Compute(target, rest) if is_constant(rest) else _linear_rule(table, target, rest, group)
 
     for rule, group in specialised(table, rows, statement.value, rule_for):
@@ -104,7 +103,7 @@ def compute(table: Table, rows: Rows, statement: instructions.Compute, live: Nam
             yield from draw(table, group, rule, live)
         elif isinstance(rule, instructions.Combine):
             yield from combine(table, group, rule, live)
-        else:
+        elif isinstance(rule, instructions.Compute):
             yield from ((table.put(key, target, rule.value), weight) for key, weight in group.items())
 
 

@@ -327,7 +327,7 @@ class _Resolver:
     def _range(self, term: Term) -> tuple[mpq, mpq]:
         listed = self.terms.anything(term.tree)
         ends = listed.entries if isinstance(listed, Series) else ()
-        if len(ends) != 2 or not all(isinstance(end, (int, mpq)) for end in ends) or ends[0] > ends[1]:
+        if len(ends) != 2 or not all(isinstance(end, (int, mpq)) for end in ends) or mpq(ends[0]) > mpq(ends[1]):
             raise Fault("a parameter's range is two numbers, the lower first, as in [1/5, 9/10]", term.at)
         return mpq(ends[0]), mpq(ends[1])
 

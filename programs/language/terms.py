@@ -236,7 +236,7 @@ class Terms:
             hint = f"{suggestion(law.name, _LAWS) or '.'} The distributions are {', '.join(_LAWS)}"
             raise Fault(f"unknown distribution {shown(law.name)}{hint}", law.at)
         names = distribution.arguments if distribution else ("point",)
-        if distribution and distribution.takes_list:
+        if isinstance(distribution, Distribution) and distribution.takes_list:
             arguments = self._weights(law)
         elif len(law.arguments) == len(names):
             arguments = [self.value(term) for term in law.arguments]
@@ -279,14 +279,14 @@ class Terms:
                 raise MissingValue(entry, law.at)
             if isinstance(entry, Series):
                 raise Fault(f"the weights of {law.name} must be numbers, not lists", law.at)
-        if not all(isinstance(weight, (int, mpq)) for weight in weights):
+        if len(numbers := [mpq(own) for own in weights if isinstance(own, (int, mpq))]) < len(weights):
             return weights
         try:
-            scaled, changed = rescale_distribution([mpq(weight) for weight in weights], f"this {law.name}")
+            scaled, changed = rescale_distribution(numbers, f"this {law.name}")
         except InputError as error:
             raise Fault(error.cause, law.at) from None
         if changed:
-            self.rescaled.append((self.scope.position, sum(weights, mpq(0))))
+            self.rescaled.append((self.scope.position, sum(numbers, mpq(0))))
         return list(map(plain, scaled))
 
     def event(self, test: Test) -> Expression:
@@ -344,7 +344,7 @@ class Terms:
                 raise Fault("this list has an empty or missing entry", collection.at)
             if not isinstance(entry, (int, mpq)):
                 raise Fault("this list must hold plain numbers", collection.at)
-        return apply("in", value, *sorted(set(map(plain, entries))))
+        return apply("in", value, *map(plain, sorted(set(map(mpq, entries)))))
 
 
 def is_continuous(drawn: Expression) -> bool:

@@ -15,7 +15,7 @@ from gmpy2 import mpfr, mpq
 from exactprob.exact.closed.forms import Form
 from exactprob.exact.closed.values import exact_value
 from exactprob.programs.core import statements as core
-from exactprob.programs.core.expressions import Expression, Operation, Sample, Variable, is_operation
+from exactprob.programs.core.expressions import Expression, Operation, Sample, Variable, children, is_operation
 from exactprob.programs.core.statements import Block, Program, Statement
 from exactprob.programs.reference import semantics
 from exactprob.programs.reference.laws import Real
@@ -60,7 +60,8 @@ class Enumeration:
         return max(weight - self.error, 0) / high, min((weight + self.error) / low, mpq(1)) if low else mpq(1)
 
     def moment(self, order: int, about: Real = 0) -> mpq:
-        return sum((weight * (value - about) ** order for value, weight in self.weights.items()), 0) / self.evidence
+        terms = (w * (value - about) ** order for value, w in self.weights.items() if not isinstance(value, tuple))
+        return sum(terms, mpq(0)) / self.evidence
 
     @property
     def mean(self) -> mpq:
@@ -176,13 +177,16 @@ class _Interpreter:
             return [(state[expression.name], 1)]
         if not isinstance(expression, (Operation, Sample)):
             return [(mpfr(exact_value(expression).decimal(50)) if isinstance(expression, Form) else expression, 1)]
-        is_test = is_operation(expression, "==") and isinstance(draw := expression.operands[0], Sample)
-        parts = (*draw.arguments, expression.operands[1]) if is_test else getattr(expression, "operands", None)
+        parts = children(expression)
+        # A draw that is only compared with a value need not be listed.
+        tested = parts[0] if is_operation(expression, "==") and isinstance(parts[0], Sample) else None
+        parts = parts if tested is None else (*tested.arguments, parts[1])
         found: dict[Real, mpfr] = defaultdict(int)
-        for chosen in product(*(self.outcomes(own, state, weight) for own in parts or expression.arguments)):
-            values, chance = [value for value, _ in chosen], prod(own for _, own in chosen)
-            if is_test:
-                holds = semantics.mass(draw.distribution.name, values[:-1], values[-1])
+        own: Outcomes
+        for chosen in product(*(self.outcomes(part, state, weight) for part in parts)):
+            values, chance = [value for value, _ in chosen], prod(share for _, share in chosen)
+            if tested is not None:
+                holds = semantics.mass(tested.distribution.name, values[:-1], values[-1])
                 own = [(1, holds), (0, 1 - holds)]
             elif isinstance(expression, Sample):
                 own = self.draws(expression, tuple(values), weight * chance)

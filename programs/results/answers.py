@@ -52,7 +52,7 @@ class Subject(NamedTuple):
     """Some variables of a program, and how to get their table."""
 
     program: Program
-    names: Sequence[str]
+    names: tuple[str, ...]
     supports: Sequence[Support]
     options: Options
     runs: Runs

@@ -10,10 +10,11 @@ from gmpy2 import mpq
 
 from exactprob.exact.closed.balls import ball_ends, ball_of, bits_for, rational_ball
 from exactprob.exact.closed.forms import Scalar, power, symbols_of, total
-from exactprob.exact.closed.normal import sign, square_root
+from exactprob.exact.closed.normal import square_root
 from exactprob.exact.closed.values import ClosedValue, InfiniteValue, exact_value
 from exactprob.exact.precision import working_precision
 from exactprob.exact.values import Enclosure, FloatValue, RationalValue, Value
+from exactprob.programs.core.operators import IN_ORDER
 from exactprob.programs.core.supports import End
 from exactprob.support.errors import LimitError
 
@@ -24,6 +25,12 @@ def scalar_in(value: Value) -> Scalar | None:
     return (
         value.form if isinstance(value, ClosedValue) else value.rational if isinstance(value, RationalValue) else None
     )
+
+
+def _scalars_in(values: Sequence[Value]) -> list[Scalar] | None:
+    """None unless all are exact."""
+    scalars = [scalar for value in values if (scalar := scalar_in(value)) is not None]
+    return scalars if len(scalars) == len(values) else None
 
 
 def ends_of(value: Value, digits: int) -> tuple[End, End]:
@@ -48,7 +55,7 @@ def _inexact(low: End, high: End, parts: Sequence[Value]) -> Value:
 
 def product(chances: Sequence[Value], digits: int) -> Value:
     """Of values that are not negative."""
-    if None not in (scalars := [scalar_in(own) for own in chances]):
+    if (scalars := _scalars_in(chances)) is not None:
         return exact_value(math.prod(scalars))
     lows, highs = zip(*(ends_of(own, digits) for own in chances), strict=True)
     return _inexact(math.prod(lows), math.prod(highs), chances)
@@ -56,7 +63,7 @@ def product(chances: Sequence[Value], digits: int) -> Value:
 
 def complement(chances: Sequence[Value], digits: int) -> Value:
     """1 minus a sum of probabilities."""
-    if None not in (scalars := [scalar_in(own) for own in chances]):
+    if (scalars := _scalars_in(chances)) is not None:
         return exact_value(1 - total(scalars))
     lows, highs = zip(*(ends_of(own, digits) for own in chances), strict=True)
     return _inexact(max(1 - sum(highs), mpq(0)), max(1 - sum(lows), mpq(0)), chances)
@@ -79,10 +86,9 @@ def first_greatest(chances: Sequence[Value], digits: int) -> int:
     """The position of the greatest probability. Enclosures that agree to all their digits are equal."""
     ends = [ends_of(own, digits) for own in chances]
     floor = max(low for low, _ in ends)
-    best, *rivals = (index for index, (_, high) in enumerate(ends) if high >= floor)
-    if None not in (scalars := {index: scalar_in(chances[index]) for index in (best, *rivals)}).values():
-        for rival in rivals:
-            best = rival if sign(scalars[rival] - scalars[best]) > 0 else best
-    elif rivals and any((ends[index][1] - ends[index][0]) * 10**digits > floor for index in (best, *rivals)):
+    rivals = [index for index, (_, high) in enumerate(ends) if high >= floor]
+    if (scalars := _scalars_in([chances[index] for index in rivals])) is not None:
+        return rivals[scalars.index(max(scalars, key=IN_ORDER))]
+    if rivals[1:] and any((ends[index][1] - ends[index][0]) * 10**digits > floor for index in rivals):
         raise LimitError("the enclosures are too wide to say which value is the most probable")
-    return best
+    return rivals[0]

@@ -174,8 +174,9 @@ class Measure:
         if not self._wide:
             known = set(points)
             return self.domain.total(weight for point, weight in self._listed.items() if point not in known)
-        if None not in self.highs and math.prod(high + 1 for high in self.highs) < 2 * len(points) + 100:
-            others = set(itertools.product(*(range(high + 1) for high in self.highs))).difference(points)
+        counts = [high + 1 for high in self.highs if high is not None]
+        if len(counts) == len(self.names) and math.prod(counts) < 2 * len(points) + 100:
+            others = set(itertools.product(*map(range, counts))).difference(points)
             return self.domain.total(self.weights(sorted(others)))
         return self.total - self.domain.total(self.weights(points))
 
@@ -256,7 +257,7 @@ def in_order(items: Iterable[Item]) -> list[Item]:
     listed = list(items)
     values = itertools.chain.from_iterable(item if isinstance(item, tuple) else (item,) for item in listed)
     if all(isinstance(value, (int, mpq)) for value in values):
-        return sorted(listed)
+        return sorted(listed)  # type: ignore[type-var]
     try:
         return sorted(listed, key=lambda item: [*map(IN_ORDER, item if isinstance(item, tuple) else (item,))])
     except ParameterError:

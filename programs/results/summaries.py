@@ -37,7 +37,7 @@ _RANKING_BITS = 160
 class Summaries:
     is_cut_off = False
     densities = 0
-    notes = ()
+    notes: Sequence[str] = ()
 
     def __init__(self, answers: Answers) -> None:
         self.answers = answers
@@ -71,7 +71,7 @@ class Summaries:
     @property
     def is_sparse(self) -> bool:
         """Whether a bounded count takes few of the values up to its bound."""
-        return self.answers.numbers(lambda m: not m.has_wide_rows and 10 * len(m.outcome.rows) < m.highs[0])[0]
+        return self.answers.numbers(lambda m: not m.has_wide_rows and 10 * len(m.outcome.rows) < (m.highs[0] or 0))[0]
 
     def evidence(self) -> Value:
         return self._one(lambda measure: measure.evidence)

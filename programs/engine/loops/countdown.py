@@ -66,6 +66,6 @@ def _mirrored(block: Block, count: str, gap: str) -> Block:
     result = []
     for statement in block:
         result.append(walks.with_blocks(statement, lambda inner: _mirrored(inner, count, gap)))
-        if isinstance(statement, Combine) and statement.target == count:
+        if isinstance(statement, Combine) and statement.target == count and isinstance(statement.offset, int):
             result.append(Decrement(gap, statement.offset, span=statement.span))
     return tuple(result)

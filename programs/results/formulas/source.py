@@ -9,7 +9,7 @@ from gmpy2 import mpq
 from exactprob.exact.closed.forms import Scalar, as_atom
 from exactprob.exact.closed.normal import simplified
 from exactprob.exact.closed.ratios import parameter
-from exactprob.programs.core.expressions import Sample, is_constant, nodes
+from exactprob.programs.core.expressions import Sample, difference, is_constant, nodes
 from exactprob.programs.core.statements import expressions, statements
 from exactprob.programs.results import statistics
 from exactprob.programs.results.cutoff import CutOffSummaries
@@ -42,7 +42,7 @@ class Source:
         body = self._summaries.answers.subject.program.body
         parts = (node for statement in statements(body) for own in expressions(statement) for node in nodes(own))
         ends = (own.arguments for own in parts if isinstance(own, Sample) and own.distribution.name == "Uniform")
-        return {high - low + mpq(0) for low, high in ends if is_constant(low) and is_constant(high) and low != high}
+        return {mpq(0) + width for low, high in ends if is_constant(width := difference(high, low)) and width != 0}
 
     def masses(self, count: int) -> list[Scalar]:
         return statistics.masses(self.measure, count)
