@@ -71,7 +71,7 @@ class Solution(Protocol):
     def covariance(self) -> Value | None:
         """Of two returned variables."""
 
-    def masses(self, points: Sequence[tuple[Constant, ...]]) -> list[Value]:
+    def masses(self, points: Sequence[tuple[Constant, ...]]) -> Sequence[Value]:
         """The probability of each tuple of values."""
 
     def points(self, most: int) -> list[tuple[Constant, ...]]:
@@ -79,10 +79,8 @@ class Solution(Protocol):
 
     def cdf(self, value: mpq) -> Value: ...
 
-    def quantile(self, level: mpq) -> Constant | Value:
-        """The least x with P(X ≤ x) ≥ level: one of the values of a discrete variable, and otherwise a Value."""
+    def quantile(self, level: mpq) -> Constant | Value | None:
+        """The least x with P(X ≤ x) ≥ level: a value of a discrete variable, and otherwise a Value.
 
-
-class JointSolution(Solution, Protocol):
-    def marginal(self, slots: Sequence[int]) -> Solution:
-        """The posterior of some of the returned variables, which shares this one's work."""
+        None if that is a count past the limit.
+        """

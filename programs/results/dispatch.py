@@ -9,14 +9,16 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
+from gmpy2 import mpq
+
 from exactprob.exact.domains.exact_domain import EXACT
-from exactprob.exact.values import Value
+from exactprob.exact.values import Mode, Value
 from exactprob.programs.core import variants
 from exactprob.programs.core.coins import with_coins
 from exactprob.programs.core.components import hard_components
-from exactprob.programs.core.expressions import Sample, nodes
-from exactprob.programs.core.solutions import JointSolution, NoRuleError, Options, Solution
-from exactprob.programs.core.statements import Assign, Block, Program, While, statements
+from exactprob.programs.core.expressions import draws_in
+from exactprob.programs.core.solutions import NoRuleError, Options, Solution
+from exactprob.programs.core.statements import Assign, Block, Program, While, distinct_statements, statements
 from exactprob.programs.core.supports import ZERO, Kind
 from exactprob.programs.core.typing import Typed, described, typed
 from exactprob.programs.engine import instructions
@@ -79,8 +81,9 @@ class Compiled:
         extension.selectors = self.selectors
         return extension
 
-    def _part(self, left_out: frozenset[int]) -> _Part:
-        if left_out not in self._parts:
+    def home_of(self, names: Names) -> _Part:
+        """The program less its hard components that are apart from these variables."""
+        if (left_out := self._apart_from(names)) not in self._parts:
             dropped = {place for index in left_out for place in self._components[index].places}
             body = self.program.body
             self._parts[left_out] = _Part(
@@ -96,15 +99,15 @@ class Compiled:
         return [_Part(self, tuple(self.program.body[place] for place in own.places)) for own in self._components]
 
     def ask(self, names: Names, question: Callable[[Solution], Answer]) -> Answer:
-        """The answer of the first engine that has one. Parts of the program that are apart and hard are left out."""
+        """The answer of the first engine that has one."""
         if names not in self._homes:
             self.check(_DEPTH_OF_A_CHECK)
-            self._homes[names] = self._part(self._apart_from(names))
+            self._homes[names] = self.home_of(names)
         return self._homes[names].ask(names, question)
 
     def integrated(self, names: Names) -> IntegralSolution:
         """The solution of the integrals engine, whichever would come first."""
-        return self._part(self._apart_from(names)).by_integrals(names)
+        return self.home_of(names).by_integrals(names)
 
     def ask_the_rest(self, names: Names, question: Callable[[Solution], Answer]) -> list[Answer]:
         """The answers of the parts that `ask` leaves out."""
@@ -120,15 +123,16 @@ class Compiled:
             return None
         return arithmetic.product(known, self.options.digits) if known[1:] else known[0]
 
-    def lost(self, names: Names) -> Value:
+    def lost(self, names: Names) -> Value | None:
         """1 − evidence."""
         if not self._apart_from(names) and isinstance(solution := self.ask(names, lambda own: own), Summaries):
             return solution.lost()
-        return arithmetic.complement([self.evidence(names)], self.options.digits)
+        evidence = self.evidence(names)
+        return evidence and arithmetic.complement([evidence], self.options.digits)
 
     def most_probable(self, names: Names) -> Point | None:
         """None unless max-product elimination can find it without the joint table."""
-        return self._part(self._apart_from(names)).most_probable(names)
+        return self.home_of(names).most_probable(names)
 
     def check(self, depth: int) -> None:
         """Raise InputError if a run of positive weight breaks a requirement, as far as a cut at this depth shows."""
@@ -136,7 +140,7 @@ class Compiled:
             return
         self._checked_depth = depth
         body, requirements = variants.breaking(self._doubtful)
-        mode = "exact" if self.program.parameters else "certified"
+        mode: Mode = "exact" if self.program.parameters else "certified"
         program = dataclasses.replace(self.program, body=body, returned=(variants.FLAG,), keys=None)
         broken = Compiled(program, Options(mode, 3, None, self.options.unroll, self.options.time_limit))
         is_listed = broken.supports.get(variants.WITNESS, ZERO).kind != Kind.REAL
@@ -148,7 +152,7 @@ class Compiled:
         except ImpossibleEvidenceError:
             return
         for number, *witness in found:
-            requirement = requirements[int(number) - 1]
+            requirement = requirements[int(mpq(number)) - 1]
             subject = requirement.subject
             what = getattr(subject, "name", "#")
             what = "it" if what.startswith("#") else what
@@ -169,12 +173,15 @@ class _Part:
         self._solved: dict[tuple[Names, int], Solution | NoRuleError] = {}
         self._instructions: dict[bool, instructions.Block] = {}
         self._is_large = False
+        self._results: Names = ()
+        self._integral_of_results: IntegralSolution | None = None
 
     def ask(self, names: Names, question: Callable[[Solution], Answer]) -> Answer:
         for place in range(3 if self._whole.has_reals else 2):
             if (solution := self._solved.get((names, place))) is None:
                 solution = self._solved[names, place] = self._solution(names, place)
-            if isinstance(refusal := solution, NoRuleError):
+            if isinstance(solution, NoRuleError):
+                refusal = solution
                 continue
             try:
                 return question(solution)
@@ -199,7 +206,7 @@ class _Part:
             if self._suits_arrays:
                 return self._by_arrays(names)
         except NoRuleError:
-            self.__dict__["_suits_arrays"] = False
+            self._suits_arrays = False
         except TimeLimitError:
             raise
         except LimitError as refusal:
@@ -248,9 +255,9 @@ class _Part:
             or variants.contains(self._program.body, variants.Flagging)
         ):
             return False
-        for statement in statements(self._program.body):
+        for statement in distinct_statements(self._program.body):
             if isinstance(statement, Assign) and statement.support and statement.support.kind != Kind.FINITE:
-                draws = (own for own in nodes(statement.value) if isinstance(own, Sample))
+                draws = draws_in(statement.value)
                 if any(own.distribution.support(*(ZERO for _ in own.arguments)).kind != Kind.FINITE for own in draws):
                     return False
         return True
@@ -278,16 +285,15 @@ class _Part:
         returned = self._program.returned
         if not names or not set(names) <= set(returned):
             return self._integrated(names)
-        kept = [
-            name for name in returned if name in names or self._whole._part(self._whole._apart_from((name,))) is self
-        ]
-        if (key := (tuple(kept), -1)) not in self._solved:
-            self._solved[key] = self._integrated(tuple(kept))
-        return (
-            self._solved[key] if names == key[0] else self._solved[key].marginal([kept.index(name) for name in names])
-        )
+        if self._integral_of_results is None:
+            self._results = tuple(name for name in returned if name in names or self._whole.home_of((name,)) is self)
+            self._integral_of_results = self._integrated(self._results)
+        if not set(names) <= set(self._results):
+            return self._integrated(names)
+        joint = self._integral_of_results
+        return joint if names == self._results else joint.marginal([self._results.index(name) for name in names])
 
-    def _integrated(self, names: Names) -> JointSolution:
+    def _integrated(self, names: Names) -> IntegralSolution:
         from exactprob.programs.integrals.solution import IntegralSolution
 
         return IntegralSolution(dataclasses.replace(self._program, returned=names, keys=None), self._whole.options)

@@ -100,7 +100,8 @@ class PosteriorValues:
         self.densities = sum(own.densities for own in solutions)
         self._notes = dict.fromkeys(note for own in solutions for note in own.notes)
         # Side questions about a program whose loop was cut off are answered to the depth that it reached.
-        if depths := [own.passes for own in solutions if isinstance(own, CutOffSummaries) and own.passes is not None]:
+        cut_off = [own for own in solutions if isinstance(own, CutOffSummaries)]
+        if depths := [own.passes for own in cut_off if own.passes is not None]:
             self.options = compiled.options = dataclasses.replace(self.options, unroll=max(depths))
         self.seconds = time.perf_counter() - started
 
