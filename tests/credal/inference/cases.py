@@ -3,6 +3,8 @@
 import itertools
 import random
 
+from gmpy2 import mpq
+
 import exactprob as ep
 from exactprob.support.progress import listening
 
@@ -23,6 +25,25 @@ def random_query(seed, *, max_choices=400, **options):
     network = ep.random_network(rng.randint(2, 6), max_choices=max_choices, seed=seed, **options)
     observed = rng.sample(list(network), rng.randint(0, min(3, len(network) - 1)))
     return network, rng.choice(list(network)), {name: rng.choice(network[name].states) for name in observed}
+
+
+def narrow_query(seed, **options):
+    """The same, with every set shrunk toward its first vertex. Zeros that are not in that vertex are lost."""
+    network, target, evidence = random_query(seed, **options)
+    share = random.Random(seed).choice([mpq(1, 100), mpq(1, 20), mpq(1, 5), mpq(1, 10**15)])
+
+    def shrunk(vertices):
+        return [[p + share * (q - p) for p, q in zip(vertices[0], vertex, strict=True)] for vertex in vertices]
+
+    def variable(node):
+        sets = list(map(shrunk, node.row_vertices()))
+        return (
+            ep.Variable.like(node, tables=list(zip(*sets, strict=True)))
+            if node.tables
+            else ep.Variable.like(node, sets)
+        )
+
+    return ep.Network(map(variable, network.nodes)), target, evidence
 
 
 def answer_or_none(*arguments, **options):

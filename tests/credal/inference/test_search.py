@@ -10,7 +10,7 @@ from exactprob.credal.inference.question import Question
 from exactprob.credal.inference.search import orders, targets, truncation
 from exactprob.credal.inference.search.solver import least_beside
 from exactprob.exact.elimination import tree as elimination
-from tests.credal.inference.cases import answer_or_none, cut_off, ends, possible_queries, random_query
+from tests.credal.inference.cases import answer_or_none, cut_off, ends, narrow_query, possible_queries, random_query
 
 
 def assert_attained(result, target, evidence):
@@ -21,7 +21,7 @@ def assert_attained(result, target, evidence):
 
 def test_auto_equals_enumeration_and_its_witnesses_attain_it(strategy):
     for seed in range(120):
-        network, target, evidence = random_query(seed)
+        network, target, evidence = narrow_query(seed) if seed % 2 else random_query(seed)
         truth = answer_or_none(network, target, evidence, method="enumerate")
         result = answer_or_none(network, target, evidence)
         assert (result is None) == (truth is None), seed
