@@ -82,7 +82,7 @@ class Bound:
             self._rung = None
         if self._search and self._search.level > goal:
             # Closed nodes hold at any lower level, but drops do not.
-            if self._search.has_dropped:
+            if goal < self._search.lowest_level:
                 self._search = None
             else:
                 self._search.level = goal

@@ -27,18 +27,21 @@ _CLIMBS_AT_ONCE = 8
 _DIAGNOSIS_SLOWDOWN = 3
 _EXACT_SLOWDOWN = 30
 # A node is worth a sweep if closing it would take so many splits as good as its best.
-_FAR = 2.5
+_FAR = 0.999
+_NEAR = 3
 # A sweep that drops this share of a node's spare alternatives is worth another.
 _PRODUCTIVE = 0.08
+# Late gains of the incumbent are tiny, and drops that cover them spare a restart.
+_LEEWAY = mpq(1, 2**16)
 _SWEPT_ENTRIES = 2**24
-_SWEEP_SHARE = 1.0
+_SWEEP_SHARE = 2
 _FIRST_REORDERING = 10_000_000
 _REORDERING_GROWTH = 2.5
 _ORDER_SHARE = 0.5
 _MOST_RELUCTANCE = 4
 _REAL_GAIN = 0.1
 _RESTART_GAIN = 0.3
-_WAIT = 2
+_WAIT = 1
 _SAMPLES = 3
 
 
@@ -67,7 +70,7 @@ class Search:
         self.level = level
         self.proof = Proof(relaxation.model) if recorded else None
         self.effort = 0
-        self.has_dropped = False
+        self.lowest_level = mpq(0)  # The drops hold down to here.
         self._orders = orders
         self._batches = 0
         self._sweep_credit = 0.0
@@ -197,7 +200,8 @@ class Search:
             self.incumbent.offer(model, model.option_of[allowed[:, column]])
         self._close(nodes.taken(failed & ~splittable))
         if self._orders and self._sweep_credit >= 0 and values.dtype == float:
-            far = splittable & (nodes.waits <= 0) & (_FAR * least.max(axis=0) < -values)
+            gains = np.sort(least, axis=0)[::-1][:_NEAR].sum(axis=0)
+            far = splittable & (nodes.waits <= 0) & (gains < -_FAR * values)
         wanted = np.flatnonzero(splittable & ~far)
         halves = model.halves(allowed, diagnosis.usage, choices, wanted)
         numbers = np.zeros((2, len(wanted)), dtype=int)
@@ -240,13 +244,14 @@ class Search:
         guide = guide_for(model, event, allowed)
         reached = climb(model, np.tile(event, (len(spare), 1)), guide.policies.T, most_sweeps=0)
         self.incumbent.offer_best(model, reached.policies, reached.odds)
-        if self.incumbent.value < self.level:
+        lowest = self.lowest_level or self.level - _LEEWAY * min(self.level, 1 - self.level)
+        if self.incumbent.value < lowest:
             self._push(nodes)
             return
-        sweep = Sweep(Relaxation(model, self.relaxation.order), event, self.level, allowed)
+        sweep = Sweep(Relaxation(model, self.relaxation.order), event, (lowest, self.level), allowed)
         sweep.run(guide)
         for dropped in sweep.dropped:
-            self.has_dropped = True
+            self.lowest_level = lowest
             whole[positions[dropped.alternatives], dropped.nodes] = False
             if self.proof:
                 pairs = (

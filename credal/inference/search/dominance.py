@@ -8,7 +8,8 @@ then F(v) is negative only where F(leader) is, so v need not be searched. The le
 kind, with signed entries in one table, and the relaxation bounds it. The relaxation's gap is a sum of parts from all
 rows, most of which cancel in this difference. A μ other than 1 also cancels the change that v makes to P(e).
 
-A drop holds for one level only. Cost of a sweep: one relaxation from the factor upward for each candidate.
+A drop holds only for the range of levels that it was shown for.
+Cost of a sweep: one relaxation from the factor upward for each candidate.
 """
 
 from __future__ import annotations
@@ -97,12 +98,12 @@ class Candidates(NamedTuple):
 class Sweep:
     """One pass over the factors of a batch of nodes, in the relaxation's order. It narrows `allowed` in place."""
 
-    def __init__(self, relaxation: Relaxation, event: np.ndarray, level: mpq, allowed: np.ndarray) -> None:
+    def __init__(self, relaxation: Relaxation, event: np.ndarray, levels: tuple[mpq, mpq], allowed: np.ndarray) -> None:
         self.relaxation = relaxation
         self.dropped: list[Candidates] = []
         self.effort = 2 * relaxation.effort(2 * allowed.shape[1])
-        objective = objective_at(event, level)
-        sides = np.array([objective, -objective]) - relaxation.margin(objective)
+        sides = np.array([objective_at(event, max(levels)), -objective_at(event, min(levels))])
+        sides -= relaxation.margin(sides)
         self._state = state = Forward([sides[:, :, None], np.array([[1.0], [-1.0]])], allowed)
         for step in relaxation.steps:
             report("dropping vertices")

@@ -24,6 +24,8 @@ _WEIGHT_OF_SIZE = 0.25
 _TEMPERATURE = 0.01
 _LEAST_TRIALS = 30
 _KEPT = 4
+_CLOSED = 0.01
+_GEO = 1
 _CUTS = 0.15
 _FREE = 0.35
 
@@ -50,7 +52,9 @@ class Orders:
         """The best relaxation found for some nodes, one a column, and the logarithm of how much better it is."""
         affordable = min(MAX_RELAXATION_ENTRIES, max(start.entries, effort // _LEAST_TRIALS))
         best = current = start
-        weakness = least = before = _weakness(start, objective, nodes)
+        scale = _shortfalls(start, objective, nodes)
+        scale = _CLOSED * np.maximum(scale, _CLOSED * scale.max()) + 1e-200
+        weakness = least = before = _weakness(start, objective, nodes, scale)
         known = [order for order in self._found if order != start.order]
         while known or effort > 0:
             report("choosing an order")
@@ -59,7 +63,7 @@ class Orders:
             if candidate.schedule == current.schedule or candidate.entries > affordable:
                 continue
             effort -= candidate.effort(nodes.shape[1])
-            score = _weakness(candidate, objective, nodes)
+            score = _weakness(candidate, objective, nodes, scale)
             if score <= weakness + self._random.expovariate(1) * _TEMPERATURE:
                 current, weakness = candidate, score
                 if score < least:
@@ -106,9 +110,13 @@ class Orders:
         return found
 
 
-def _weakness(relaxation: Relaxation, objective: np.ndarray, nodes: np.ndarray) -> float:
-    shortfall = np.maximum(-Evaluation(relaxation, objective[:, None], nodes).values, 1e-200).sum()
-    return math.log(shortfall) + _WEIGHT_OF_SIZE * math.log(relaxation.effort(100))
+def _shortfalls(relaxation: Relaxation, objective: np.ndarray, nodes: np.ndarray) -> np.ndarray:
+    return np.maximum(-Evaluation(relaxation, objective[:, None], nodes).values, 0)
+
+
+def _weakness(relaxation: Relaxation, objective: np.ndarray, nodes: np.ndarray, scale: np.ndarray) -> float:
+    shortfalls = _shortfalls(relaxation, objective, nodes) + scale
+    return (np.log(shortfalls).mean() if _GEO else math.log(shortfalls.sum())) + _WEIGHT_OF_SIZE * math.log(relaxation.effort(100))
 
 
 def _moved(order: list[int], source: int, goal: int, later: Mapping[int, Sequence[int]]) -> list[int]:

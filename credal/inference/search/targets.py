@@ -114,7 +114,7 @@ class Target:
         self._next_review = effort * _REVIEW_GROWTH
         self._reviews += 1
         unsettled, before = self.unsettled(), self.model
-        starts = min(64, 1 + effort // (len(unsettled) * 20 * (before.tree.cost + 1000)))
+        starts = min(32, 1 + effort // (len(unsettled) * 200 * (before.tree.cost + 1000)))
         self._climb(unsettled, before.random_policies(starts, self._random))
         smaller = collapsed(self._collapsed or before, _COLLAPSE_SHARE * effort)
         if smaller is not self._collapsed:
