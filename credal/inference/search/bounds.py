@@ -15,7 +15,7 @@ from exactprob.credal.inference.search.proofs import Proof
 Aim = Callable[[mpq], mpq]
 
 _FIRST_STRIDE = 0.7
-_LEAST_RUNG_EFFORT = 2_000_000
+_LEAST_RUNG_EFFORT = 4_000_000
 _NEGLIGIBLE_GAP = 1e-6
 
 

@@ -7,6 +7,7 @@ sweep for alternatives to drop if it looks far from closing.
 
 from __future__ import annotations
 
+import math
 from functools import partial
 from typing import NamedTuple
 
@@ -33,14 +34,14 @@ _NEAR = 3
 _PRODUCTIVE = 0.08
 # Late gains of the incumbent are tiny, and drops that cover them spare a restart.
 _LEEWAY = mpq(1, 2**16)
-_SWEPT_ENTRIES = 2**24
-_SWEEP_SHARE = 2
+_SWEPT_ENTRIES = 2**25
+_SWEEP_SHARE = 1
 _FIRST_REORDERING = 10_000_000
 _REORDERING_GROWTH = 2.5
-_ORDER_SHARE = 0.5
+_ORDER_SHARE = 0.7
 _MOST_RELUCTANCE = 4
 _REAL_GAIN = 0.1
-_RESTART_GAIN = 0.3
+_RESTART_GAIN = 0.2
 _WAIT = 1
 _SAMPLES = 3
 
@@ -72,8 +73,7 @@ class Search:
         self.effort = 0
         self.lowest_level = mpq(0)  # The drops hold down to here.
         self._orders = orders
-        self._batches = 0
-        self._sweep_credit = 0.0
+        self._sweep_credit = -math.inf
         self._next_reordering = 0.0
         self._reluctance = 1
         # The model narrows whenever one node is left. These are that node, and its alternatives' numbers in the proof.
@@ -90,7 +90,6 @@ class Search:
         """Bound one batch of nodes, and narrow or split those that fail."""
         if self._orders and self.effort >= self._next_reordering:
             self._reorder(self._orders)
-        self._batches += 1
         relaxation, nodes = self.relaxation, self._pop()
         alone = self.finished and len(nodes.masks) == 1
         allowed = self._unpacked(nodes)
@@ -118,7 +117,6 @@ class Search:
         """Start again from the last node that was alone."""
         everything = np.packbits(self.relaxation.model.everything[None], axis=1)
         self._open = [_Nodes(everything, np.array([self._root]), np.zeros(1, dtype=int))]
-        self._sweep_credit = max(self._sweep_credit, 0)
         if self.proof:
             self.proof.reopen(self._root)
 
@@ -134,11 +132,17 @@ class Search:
         if effort:
             self._reluctance = 1 if gain > _REAL_GAIN else min(2 * self._reluctance, _MOST_RELUCTANCE)
         # Splits that suited another order are of little use, but most of the time is still ahead.
-        if gain > _RESTART_GAIN:
+        # Likewise the first sweep, which waits until branching alone has had its chance.
+        if effort and (gain > _RESTART_GAIN or self._sweep_credit == -math.inf):
+            self._sweep_credit = max(self._sweep_credit, 0)
             self._reopen()
 
     def _pop(self) -> _Nodes:
-        room = max(1, min(_LARGEST_BATCH, _ENTRIES_AT_ONCE // self.relaxation.entries))
+        entries, model = self.relaxation.entries, self.relaxation.model
+        room = min(_LARGEST_BATCH, _ENTRIES_AT_ONCE // entries)
+        if self._sweep_credit >= 0:
+            room = min(room, _SWEPT_ENTRIES // (entries * int(model.counts.sum() - len(model.counts))))
+        room = max(1, room)
         groups = []
         while self._open and room > 0:
             group = self._open.pop()
@@ -199,7 +203,7 @@ class Search:
         for column in np.flatnonzero(failed & ~splittable):
             self.incumbent.offer(model, model.option_of[allowed[:, column]])
         self._close(nodes.taken(failed & ~splittable))
-        if self._orders and self._sweep_credit >= 0 and values.dtype == float:
+        if self._sweep_credit >= 0 and values.dtype == float:
             gains = np.sort(least, axis=0)[::-1][:_NEAR].sum(axis=0)
             far = splittable & (nodes.waits <= 0) & (gains < -_FAR * values)
         wanted = np.flatnonzero(splittable & ~far)
@@ -218,7 +222,7 @@ class Search:
         model = self.relaxation.model
         losses = least.sum(axis=0)
         consistent = losses * 10**6 < -values
-        if not consistent.any() and self._batches % _BATCHES_BETWEEN_CLIMBS != 1:
+        if next(self.incumbent.chances) % _BATCHES_BETWEEN_CLIMBS and not consistent.any():
             return
         best = np.argsort(values + losses)[:_CLIMBS_AT_ONCE]
         options = np.where(
@@ -232,12 +236,9 @@ class Search:
             self.incumbent.offer_best(model, reached.policies, reached.odds)
 
     def _sweep(self, nodes: _Nodes, alone: bool) -> None:
-        """Drop what can be dropped from some of the nodes, and put all back."""
+        """Drop what can be dropped from the nodes, and put them back."""
         whole = self._unpacked(nodes)
         spare = whole.sum(axis=0) - len(self.relaxation.model.counts)
-        room = max(1, _SWEPT_ENTRIES // (self.relaxation.entries * int(spare.max())))
-        self._push(nodes.taken(slice(None, -room)))
-        nodes, whole, spare = nodes.taken(slice(-room, None)), whole[:, -room:], spare[-room:]
         model, positions = self.relaxation.model.restricted(np.logical_or.reduce(whole, axis=1))
         allowed = whole[positions] & model.everything[:, None]
         event = self.incumbent.event

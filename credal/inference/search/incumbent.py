@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable
 from functools import partial
 from itertools import compress
@@ -20,6 +21,7 @@ class Incumbent:
 
     def __init__(self, event: np.ndarray, model: Model, policy: np.ndarray, masses: Masses) -> None:
         self.event = event
+        self.chances = itertools.count()  # Those that searches have had to look for a better one.
         self.value, self._model, self._policy = self._posterior(masses), model, policy
 
     def _posterior(self, masses: Masses) -> mpq:

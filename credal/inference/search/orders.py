@@ -15,7 +15,7 @@ import numpy as np
 
 from exactprob.credal.inference.limits import MAX_RELAXATION_ENTRIES
 from exactprob.credal.inference.search.model import Model
-from exactprob.credal.inference.search.relaxation import Evaluation, Relaxation, promptly
+from exactprob.credal.inference.search.relaxation import Evaluation, Relaxation, with_choices
 from exactprob.exact.elimination.ordering import table_size
 from exactprob.support.progress import report
 
@@ -39,11 +39,11 @@ class Orders:
     def __init__(self, model: Model) -> None:
         self._random = random.Random(0)
         self._parents = {factor.own[0]: factor.given for factor in model.factors if factor.own}
-        self.first = Relaxation(model, promptly(model.children_first(table_size(model.sizes))))
+        self.first = Relaxation(model, with_choices(model.children_first(table_size(model.sizes))))
         self._children_first = self.first.order
         self.fits = self.first.entries <= MAX_RELAXATION_ENTRIES
         if not self.fits:
-            self.first = Relaxation(model, promptly(model.narrow_order()))
+            self.first = Relaxation(model, with_choices(model.narrow_order()))
         self._found: list[list[int]] = []
 
     def improved(
@@ -81,7 +81,7 @@ class Orders:
             side = self._ancestors([relaxation.model.target, *seeds])
             first = [item for item in self._children_first if item in side]
             rest = [item for item in order if max(item, ~item) not in side]
-            return promptly(first[:: self._random.choice((1, -1))]) + rest
+            return with_choices(first[:: self._random.choice((1, -1))]) + rest
         variable = self._random.choice(variables)
         goal = self._random.randrange(len(order))
         if kind < _CUTS + _FREE:
@@ -116,7 +116,9 @@ def _shortfalls(relaxation: Relaxation, objective: np.ndarray, nodes: np.ndarray
 
 def _weakness(relaxation: Relaxation, objective: np.ndarray, nodes: np.ndarray, scale: np.ndarray) -> float:
     shortfalls = _shortfalls(relaxation, objective, nodes) + scale
-    return (np.log(shortfalls).mean() if _GEO else math.log(shortfalls.sum())) + _WEIGHT_OF_SIZE * math.log(relaxation.effort(100))
+    return (np.log(shortfalls).mean() if _GEO else math.log(shortfalls.sum())) + _WEIGHT_OF_SIZE * math.log(
+        relaxation.effort(100)
+    )
 
 
 def _moved(order: list[int], source: int, goal: int, later: Mapping[int, Sequence[int]]) -> list[int]:

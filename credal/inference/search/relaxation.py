@@ -58,7 +58,7 @@ class Schedule(NamedTuple):
     largest: int
 
 
-def promptly(variables: Iterable[int]) -> list[int]:
+def with_choices(variables: Iterable[int]) -> list[int]:
     """An order of these variables in which each one's choices are made as soon as it is summed out."""
     return [item for variable in variables for item in (variable, ~variable)]
 

@@ -25,7 +25,7 @@ from exactprob.support.progress import TimeLimitError, report, seconds_left
 
 _RANDOM_STARTS = 3
 # The part of the effort that goes into brackets: at first, after so many seconds, and in the last part of the time.
-_EARLY_LADDER, _LATE_LADDER, _PATIENCE, _LAST_PART = 0.05, 0.6, 10, 0.12
+_EARLY_LADDER, _LATE_LADDER, _PATIENCE, _LAST_PART = 0.05, 0.6, 10, 0.2
 
 
 class _Solver:

@@ -19,7 +19,7 @@ from exactprob.credal.inference.search.incumbent import Incumbent
 from exactprob.credal.inference.search.model import Model, by_state
 from exactprob.credal.inference.search.orders import Orders
 from exactprob.credal.inference.search.proofs import Proof
-from exactprob.credal.inference.search.relaxation import Relaxation, promptly
+from exactprob.credal.inference.search.relaxation import Relaxation, with_choices
 from exactprob.credal.inference.search.truncation import bisected_floor, truncated
 
 _FIRST_REVIEW = 4_000_000
@@ -81,7 +81,7 @@ class Target:
         model = self.model
         if not model.slots:
             self._orders = None
-            schedule = Relaxation(model, promptly(model.narrow_order())).schedule if self._recorded else None
+            schedule = Relaxation(model, with_choices(model.narrow_order())).schedule if self._recorded else None
             for bound in self.unsettled():
                 bound.floor, bound.proof = bound.incumbent.value, schedule and Proof.at_root(model, schedule)
             return

@@ -7,7 +7,7 @@ from gmpy2 import mpq
 
 from exactprob.credal.inference.limits import MAX_RELAXATION_ENTRIES
 from exactprob.credal.inference.search.model import Model
-from exactprob.credal.inference.search.relaxation import Relaxation, promptly
+from exactprob.credal.inference.search.relaxation import Relaxation, with_choices
 
 _LARGEST_TABLE = 2**14
 _BISECTIONS = 12
@@ -19,7 +19,7 @@ def truncated(model: Model) -> Relaxation:
     distance = {variable: rank for rank, factor in enumerate(model.factors) for variable in factor.own}
     width = max(factor.shape[1] for factor in model.factors) + 2
     largest = min(_LARGEST_TABLE, MAX_RELAXATION_ENTRIES // (width * len(model.factors)))
-    return Relaxation(model, promptly(model.children_first(lambda variable, _: distance[variable])), largest)
+    return Relaxation(model, with_choices(model.children_first(lambda variable, _: distance[variable])), largest)
 
 
 def bisected_floor(relaxation: Relaxation, event: np.ndarray) -> mpq:
