@@ -1,17 +1,22 @@
-"""Method auto: the CREPO queries, brackets on credal Alarm and Insurance, and Bayesian networks beside pgmpy.
+"""Method auto: CREPO, narrow sets, brackets on credal Alarm and Insurance, and Bayesian networks beside pgmpy.
 
-EXACTPROB_CORPUS=... python -m benchmarks.exact_bounds [crepo] [bayesian] [marginals] [conditionals]
+EXACTPROB_CORPUS=... python -m benchmarks.exact_bounds [crepo] [narrow] [bayesian] [marginals] [conditionals]
 """
 
 import os
 import random
 import resource
+import statistics
 import sys
+import time
+from collections import defaultdict
 from pathlib import Path
-from typing import Any
+from types import SimpleNamespace
+from unittest import mock
 
 import exactprob as ep
 from benchmarks.timing import timed
+from exactprob.support import progress
 from papers import crepo as crepo_table
 from papers.markdown import table
 from papers.standard_networks import credal_version
@@ -21,6 +26,12 @@ SECONDS = 60
 QUERIES = 2
 BAYESIAN_QUERIES = 20
 OBSERVED = 5
+NARROW = [(name, epsilon) for epsilon in ("0.01", "0.05") for name in ("child", "alarm", "insurance", "hepar2")]
+NARROW_SEEDS = range(5000, 5100)
+NARROW_SECONDS = 10
+CHILD_FINDINGS = {"LowerBodyO2": "<5", "CO2Report": ">=7.5", "XrayReport": "Oligaemic"}
+
+Cell = int | str
 
 
 def corpus() -> Path:
@@ -55,7 +66,7 @@ def widths(result: ep.QueryResult) -> list[float]:
     return [float(end.upper - end.lower) if isinstance(end, ep.Enclosure) else 0 for pair in ends for end in pair]
 
 
-def bracket_cells(seconds: float, result: ep.QueryResult, goal: float) -> list[Any]:
+def bracket_cells(seconds: float, result: ep.QueryResult, goal: float) -> list[Cell]:
     found = widths(result)
     return [f"{seconds:.1f}", len(found), found.count(0), sum(width <= goal for width in found), f"{max(found):.2g}"]
 
@@ -94,13 +105,41 @@ def sampled_states(network: ep.Network, rng: random.Random) -> dict[str, str]:
     return states
 
 
+def narrow() -> str:
+    """Three observed leaves and any other target. The leaves' states are drawn from the network, or uniform."""
+    precise = {name: ep.read_network(corpus() / "bif" / f"{name}.bif") for name, _ in NARROW}
+    networks = {(name, epsilon): ep.contaminate(precise[name], epsilon) for name, epsilon in NARROW}
+    groups = defaultdict(list)
+    for seed in NARROW_SEEDS:
+        rng, (name, epsilon), drawn = random.Random(seed), NARROW[seed % len(NARROW)], seed // len(NARROW) % 2
+        network = networks[name, epsilon]
+        states = sampled_states(precise[name], rng) if drawn else {n.name: rng.choice(n.states) for n in network.nodes}
+        evidence = {leaf: states[leaf] for leaf in rng.sample([v for v in network if not network.children[v]], 3)}
+        target = rng.choice([variable for variable in network if variable not in evidence])
+        run = timed(ep.query, network, target, evidence, time_limit=NARROW_SECONDS)
+        for group in name.title(), f"ε = {epsilon}", "Drawn states" if drawn else "Uniform states", "All":
+            groups[group].append(run)
+    child = timed(ep.query, networks["child", "0.05"], "Disease", CHILD_FINDINGS, time_limit=SECONDS)
+    lines = [
+        [
+            group,
+            len(runs),
+            sum(result.guarantee == "tight" for _, result in runs),
+            f"{statistics.median(seconds for seconds, _ in runs):.2f}",
+            f"{max(max(widths(result)) for _, result in runs):.2g}",
+        ]
+        for group, runs in [*sorted(groups.items()), ("Disease in Child, ε = 0.05", [child])]
+    ]
+    return table(["Queries", "Count", "Tight", "Median (s)", "Widest bracket"], lines)
+
+
 def random_query(network: ep.Network, rng: random.Random) -> tuple[str, dict[str, str]]:
     states = sampled_states(network, rng)
     target, *observed = rng.sample(list(network), 1 + rng.randint(0, min(OBSERVED, len(network) - 1)))
     return target, {name: states[name] for name in observed}
 
 
-def bayesian_cells(network: ep.Network) -> list[Any]:
+def bayesian_cells(network: ep.Network) -> list[Cell]:
     from pgmpy.inference import VariableElimination
 
     rng, peer = random.Random(0), VariableElimination(ep.to_pgmpy(network))
@@ -125,8 +164,10 @@ def bayesian() -> str:
     return table(["Network", "Variables", *columns], lines)
 
 
-PARTS = {part.__name__: part for part in (crepo, bayesian, marginals, conditionals)}
+PARTS = {part.__name__: part for part in (crepo, narrow, bayesian, marginals, conditionals)}
 
 if __name__ == "__main__":
-    for chosen in sys.argv[1:] or PARTS:
-        print((PARTS.get(chosen) or sys.exit(f"the parts are {', '.join(PARTS)}"))(), flush=True)
+    # Time limits count CPU seconds here, so that the machine's load does not change the answers.
+    with mock.patch.object(progress, "time", SimpleNamespace(monotonic=time.process_time)):
+        for chosen in sys.argv[1:] or PARTS:
+            print((PARTS.get(chosen) or sys.exit(f"the parts are {', '.join(PARTS)}"))(), flush=True)

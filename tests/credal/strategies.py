@@ -1,5 +1,7 @@
 """Small networks are solved before the later stages of the search start, so each strategy brings some forward."""
 
+import math
+
 from exactprob.credal.inference.search import bounds, branching, orders, solver, targets, vectors
 from exactprob.credal.inference.search.relaxation import Relaxation
 
@@ -41,6 +43,13 @@ def follow(strategy, monkeypatch):
         monkeypatch.setattr(solver, "_EARLY_LADDER", 0.7)
         monkeypatch.setattr(bounds, "_LEAST_RUNG_EFFORT", 100_000)
     else:
-        monkeypatch.setattr(branching, "_FAR", 0)
+        start = branching.Search.__init__
+
+        def start_with_sweeps(search, *arguments):
+            start(search, *arguments)
+            search._sweep_credit = math.inf
+
+        monkeypatch.setattr(branching.Search, "__init__", start_with_sweeps)
+        monkeypatch.setattr(branching, "_FEW", 0)
     if strategy in ("any order", "grouping"):
         monkeypatch.setattr(orders.Orders, "improved", _shuffled if strategy == "any order" else _walked)

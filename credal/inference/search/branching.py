@@ -27,31 +27,28 @@ _BATCHES_BETWEEN_CLIMBS = 16
 _CLIMBS_AT_ONCE = 8
 _DIAGNOSIS_SLOWDOWN = 3
 _EXACT_SLOWDOWN = 30
-# A node is worth a sweep if closing it would take so many splits as good as its best.
-_FAR = 0.999
-_NEAR = 3
+# A node is worth a sweep unless its few best splits promise nearly all that it lacks.
+_FEW, _NEARLY = 3, 0.999
 # A sweep that drops this share of a node's spare alternatives is worth another.
 _PRODUCTIVE = 0.08
 # Late gains of the incumbent are tiny, and drops that cover them spare a restart.
 _LEEWAY = mpq(1, 2**16)
 _SWEPT_ENTRIES = 2**25
-_SWEEP_SHARE = 1
 _FIRST_REORDERING = 10_000_000
 _REORDERING_GROWTH = 2.5
 _ORDER_SHARE = 0.7
 _MOST_RELUCTANCE = 4
 _REAL_GAIN = 0.1
 _RESTART_GAIN = 0.2
-_WAIT = 1
 _SAMPLES = 3
 
 
 class _Nodes(NamedTuple):
-    """Packed masks of allowed alternatives, one a row; each one's number in the proof; and splits until its sweep."""
+    """Packed masks of allowed alternatives, one a row; each one's number in the proof; and whether it is stalled."""
 
     masks: np.ndarray
     numbers: np.ndarray
-    waits: np.ndarray
+    stalled: np.ndarray  # A sweep has just dropped little, so the node is split next.
 
     def taken(self, which: np.ndarray | slice) -> _Nodes:
         return _Nodes(*(column[which] for column in self))
@@ -73,11 +70,11 @@ class Search:
         self.effort = 0
         self.lowest_level = mpq(0)  # The drops hold down to here.
         self._orders = orders
-        self._sweep_credit = -math.inf
+        self._sweep_credit = -math.inf  # Branching and productive sweeps earn it, and other sweeps spend it.
         self._next_reordering = 0.0
         self._reluctance = 1
-        # The model narrows whenever one node is left. These are that node, and its alternatives' numbers in the proof.
-        self._root = 0
+        # The model narrows whenever one node is left. These place that node and its alternatives in the proof.
+        self._root = self._root_drops = 0
         self._positions = np.arange(relaxation.model.alternatives)
         self._open: list[_Nodes] = []
         self._reopen()
@@ -111,14 +108,14 @@ class Search:
 
     def _spend(self, effort: int) -> None:
         self.effort += effort
-        self._sweep_credit += _SWEEP_SHARE * effort
+        self._sweep_credit += effort
 
     def _reopen(self) -> None:
         """Start again from the last node that was alone."""
         everything = np.packbits(self.relaxation.model.everything[None], axis=1)
-        self._open = [_Nodes(everything, np.array([self._root]), np.zeros(1, dtype=int))]
+        self._open = [_Nodes(everything, np.array([self._root]), np.zeros(1, dtype=bool))]
         if self.proof:
-            self.proof.reopen(self._root)
+            del self.proof.nodes[self._root][self._root_drops :]
 
     def _reorder(self, orders: Orders) -> None:
         """Spend a like effort on an order that suits the alternatives that are left."""
@@ -204,8 +201,8 @@ class Search:
             self.incumbent.offer(model, model.option_of[allowed[:, column]])
         self._close(nodes.taken(failed & ~splittable))
         if self._sweep_credit >= 0 and values.dtype == float:
-            gains = np.sort(least, axis=0)[::-1][:_NEAR].sum(axis=0)
-            far = splittable & (nodes.waits <= 0) & (gains < -_FAR * values)
+            gains = np.sort(least, axis=0)[::-1][:_FEW].sum(axis=0)
+            far = splittable & ~nodes.stalled & (gains < -_NEARLY * values)
         wanted = np.flatnonzero(splittable & ~far)
         halves = model.halves(allowed, diagnosis.usage, choices, wanted)
         numbers = np.zeros((2, len(wanted)), dtype=int)
@@ -213,7 +210,7 @@ class Search:
             for place, column in enumerate(wanted):
                 first = self._positions[halves[place] & (model.choice_of == choices[column])]
                 numbers[:, place] = self.proof.split(nodes.numbers[column], first.tolist())
-        children = _Nodes(np.packbits(halves, axis=1), numbers.ravel(), np.tile(nodes.waits[wanted] - 1, 2))
+        children = _Nodes(np.packbits(halves, axis=1), numbers.ravel(), np.zeros(len(halves), dtype=bool))
         self._push(children.taken(np.argsort(-np.tile(values[wanted], 2), kind="stable")))
         return far
 
@@ -269,4 +266,5 @@ class Search:
             model, positions = self.relaxation.model.restricted(whole[:, 0])
             self.relaxation = Relaxation(model, self.relaxation.order)
             self._root, self._positions, whole = nodes.numbers[0], self._positions[positions], model.everything[:, None]
-        self._push(_Nodes(np.packbits(whole.T, axis=1), nodes.numbers, np.where(productive, 0, _WAIT)))
+            self._root_drops = len(self.proof.nodes[self._root]) if self.proof else 0
+        self._push(_Nodes(np.packbits(whole.T, axis=1), nodes.numbers, ~productive))

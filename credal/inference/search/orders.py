@@ -24,10 +24,10 @@ _WEIGHT_OF_SIZE = 0.25
 _TEMPERATURE = 0.01
 _LEAST_TRIALS = 30
 _KEPT = 4
+# A node whose shortfall shrinks by this factor counts as closed.
 _CLOSED = 0.01
-_GEO = 1
-_CUTS = 0.15
-_FREE = 0.35
+# The shares of moves that take the target's side first, and that move one variable whatever its arcs.
+_CUTS, _FREE = 0.15, 0.35
 
 
 class Orders:
@@ -116,9 +116,7 @@ def _shortfalls(relaxation: Relaxation, objective: np.ndarray, nodes: np.ndarray
 
 def _weakness(relaxation: Relaxation, objective: np.ndarray, nodes: np.ndarray, scale: np.ndarray) -> float:
     shortfalls = _shortfalls(relaxation, objective, nodes) + scale
-    return (np.log(shortfalls).mean() if _GEO else math.log(shortfalls.sum())) + _WEIGHT_OF_SIZE * math.log(
-        relaxation.effort(100)
-    )
+    return np.log(shortfalls).mean() + _WEIGHT_OF_SIZE * math.log(relaxation.effort(100))
 
 
 def _moved(order: list[int], source: int, goal: int, later: Mapping[int, Sequence[int]]) -> list[int]:

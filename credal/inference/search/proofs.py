@@ -55,10 +55,6 @@ class Proof:
         self.nodes += [], []
         return first, first + 1
 
-    def reopen(self, node: int) -> None:
-        """Forget how a node was split."""
-        self.nodes[node] = [step for step in self.nodes[node] if isinstance(step, Drop)]
-
     def __iter__(self) -> Iterator[Drop | Split | Leaf]:
         """The steps, depth first."""
         pending = [0]

@@ -216,6 +216,11 @@ def test_what_cannot_be_certified_is_refused(sprinkler, monkeypatch):
     for options in {"mode": "float"}, {"method": "ls"}, {"method": "gl2u"}:
         with pytest.raises(ep.InputError, match="method auto"):
             ep.query(sprinkler, "Rain", **options).certificate()
+    findings = ["wet", "damp"], ep.Likelihood({"wet": 0.8, "damp": 0.1, "dry": 0.1}), ep.MISSING
+    for options in {"do": {"Sprinkler": "on"}}, *({"evidence": {"Grass": finding}} for finding in findings):
+        for answer in ep.query(sprinkler, "Rain", **options), ep.probability(sprinkler, {"Rain": "no"}, **options):
+            with pytest.raises(ep.InputError, match="no certificate"):
+                answer.certificate()
     with pytest.raises(ep.InputError, match="parameters"):
         ep.query(ep.contaminate(sprinkler, "e", ["Rain"], parameters={"e": (0, 0.1)}), "Rain").certificate()
     monkeypatch.setattr(proofs, "MAX_PROOF_NODES", 0)
