@@ -139,8 +139,7 @@ class Normal(ContinuousDistribution):
         return Support.reals()
 
     def density(self, numbers: RealArithmetic[Weight], x: Number, mean: Number, sd: Number) -> Weight:
-        score = _score(x, mean, sd)
-        return numbers.exp(score * score / -2) * numbers.power(sd, -1) * numbers.convert(_NORMAL_HEIGHT)
+        return numbers.exp(_score(x, mean, sd) ** 2 * -HALF) * numbers.power(sd, -1) * numbers.convert(_NORMAL_HEIGHT)
 
 
 @registered

@@ -31,12 +31,13 @@ from exactprob.programs.distributions.base import ContinuousDistribution, Discre
 from exactprob.programs.integrals.algebra import are_equal, is_random, is_real
 from exactprob.programs.integrals.draws import Draws
 from exactprob.programs.integrals.evaluation import Evaluation
+from exactprob.programs.integrals.factors import simple
 from exactprob.programs.integrals.normalizing import normalized, rescaled_by_slices
 from exactprob.programs.integrals.pinning import pinned
 from exactprob.programs.integrals.regions import Region, axis
 from exactprob.programs.integrals.rows import Row, Tidying
 from exactprob.programs.integrals.scheduling import Plan, Step, exposed, keeps_weight, planned
-from exactprob.programs.integrals.weights import Weight
+from exactprob.programs.integrals.weights import Weight, common_part
 from exactprob.programs.limits import MAX_LOOP_STATES
 from exactprob.support.errors import ExactProbError, InputError, LimitError
 from exactprob.support.progress import report, seconds_left
@@ -130,9 +131,7 @@ class Machine:
                     found += self._block(plan, taken)
                 return found + self._block(step.blocks[-1], rows)
             case Repeat(count):
-                for _ in range(count):
-                    rows = self._pass(step, rows)
-                return rows
+                return self._repeated(step, count, rows)
             case While():
                 return self._loop(step, statement, rows)
             case Normalize():
@@ -195,6 +194,15 @@ class Machine:
         rows = self._block(step.blocks[0], rows)
         return self.tidying.tidied(rows, step.dying_each_pass, self._measured)
 
+    def _repeated(self, step: Step, count: int, rows: list[Row]) -> list[Row]:
+        """A pass that only multiplies each weight by some factors will do so every time."""
+        only_observes = all(isinstance(own.statement, (Observe, ObserveValue)) for own in step.blocks[0])
+        for left in reversed(range(count)):
+            before, rows = rows, self._pass(step, rows)
+            if left and only_observes and len(before) == len(rows) and all(map(_only_grew, before, rows)):
+                return [own for old, new in zip(before, rows, strict=True) for own in _again(old, new, left)]
+        return rows
+
     def _loop(self, step: Step, loop: While, rows: list[Row]) -> list[Row]:
         going, left = self._parted(loop.guard, rows)
         again = (*loop.body, Observe(apply("not", loop.guard), span=loop.span))
@@ -234,6 +242,20 @@ class Machine:
             finally:
                 self.tidying.outer = outer
         return found
+
+
+def _only_grew(before: Row, after: Row) -> bool:
+    is_same = before.values == after.values and before.weight.symbols == after.weight.symbols
+    return is_same and common_part((before.weight, after.weight)) is before.weight
+
+
+def _again(before: Row, after: Row, count: int) -> list[Row]:
+    """What one pass did to a row, so many more times."""
+    parts = []
+    for own in after.weight.since(before.weight.depth):
+        parts += [simple(own.cells[0].terms[0] ** count, own.hull)] if own.is_simple else [own] * count
+    densities = after.densities + count * (after.densities - before.densities)
+    return [after._replace(weight=weight, densities=densities)] if (weight := after.weight.times(*parts)) else []
 
 
 def _only_weighs(step: Step, before: list[Row], after: list[Row]) -> bool:

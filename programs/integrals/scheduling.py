@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import dataclasses
 import itertools
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -102,15 +102,28 @@ def _backwards(block: Block, live: set[str]) -> Iterator[tuple[Statement, Names]
         written = _writes(statement)
         if live.isdisjoint(written) and not isinstance(statement, (Observe, ObserveValue)) and keeps_weight(statement):
             continue
-        yield statement, _reads(statement).union(written) - live
-        read, surely_written = exposed((statement,))
-        live -= surely_written
+        yield statement, (touched := _reads(statement)).union(written) - live
+        read, surely_written = exposed((statement,)) if blocks(statement) else (touched, written)
+        live.difference_update(surely_written)
         live |= read
+
+
+def _is_observation(statement: Statement) -> bool:
+    return isinstance(statement, (Observe, ObserveValue))
+
+
+def _counted(block: Block) -> Iterator[Statement]:
+    """Neighbouring observations commute, so those that readers made as one node become one `Repeat`."""
+    for is_observation, group in itertools.groupby(block, _is_observation):
+        run = list(group)
+        counts = Counter(map(id, run))
+        for own in {id(own): own for own in run}.values() if is_observation else run:
+            yield Repeat(counts[id(own)], (own,), span=own.span) if is_observation and counts[id(own)] > 1 else own
 
 
 def planned(block: Block, live: Names) -> Plan:
     """`live` is what may be read afterwards."""
-    parts = [_in_small_steps(*own) for own in _backwards(block, set(live))]
+    parts = [_in_small_steps(*own) for own in _backwards(tuple(_counted(block)), set(live))]
     ordered, after, plan = _ordered([own for part in reversed(parts) for own in part], live), set(live), []
     for statement, dying in _backwards(ordered, after):
         if not blocks(statement):
@@ -134,6 +147,8 @@ def _in_small_steps(statement: Statement, dying: Names) -> list[Statement]:
         return has_draws(expression) or not dying.isdisjoint(variables_of(expression))
 
     def small(expression: Expression, is_whole: bool = False) -> Expression:
+        if not (dying or isinstance(expression, Operation) or any(map(has_draws, children(expression)))):
+            return expression
         if not uses_up(expression) or not (parts := children(expression)):
             return expression
         if is_operation(expression, "+", "*", "min", "max", "and", "or") and sum(map(uses_up, parts)) > 1 + is_whole:

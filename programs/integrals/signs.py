@@ -39,6 +39,7 @@ Case = tuple[int, Region]
 Parts = list[tuple[Scalar, int]]
 
 _LONGEST_STUDIED = 400
+_HIGHEST_ISOLATED = 16
 _MOST_CASES = 64
 
 
@@ -146,7 +147,7 @@ def _polynomial_sign(value: Ratio, region: Region) -> int | None:
     bounded = {symbol for symbol, own in ends.items() if not all(isinstance(end, float) for end in own)}
     if isinstance(moved, Ratio) and (side := _termwise_sign(moved, bounded)):
         return side
-    if len(ends) == 1:
+    if len(ends) == 1 and value.numerator.total_degree() <= _HIGHEST_ISOLATED:
         return _univariate_sign(value, *ends[value.symbols[0]])
     for symbol in value.symbols:
         if value.numerator.degrees()[value.symbols.index(symbol)] == 2:

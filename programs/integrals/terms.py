@@ -19,7 +19,16 @@ from exactprob.exact.closed.printing import form_size
 from exactprob.exact.closed.ratios import Ratio, polynomials_of
 from exactprob.exact.extremes.intervals import factors_of
 from exactprob.programs.integrals import algebra
-from exactprob.programs.integrals.algebra import ONE, ZERO, Symbols, holds, is_polynomial, is_rational, symbols_in
+from exactprob.programs.integrals.algebra import (
+    ONE,
+    ZERO,
+    Symbols,
+    holds,
+    is_affine,
+    is_polynomial,
+    is_rational,
+    symbols_in,
+)
 from exactprob.programs.integrals.regions import EVERYWHERE, Region
 from exactprob.programs.integrals.signs import has_denominators, over_one_denominator, sign_in
 
@@ -66,6 +75,8 @@ class Term:
         return Term(front, self.powers, self.gammas, self.exponent)
 
     def __mul__(self, other: Term) -> Term:
+        if not (other.powers or other.gammas or other.exponent):
+            return self.with_front(self.front * other.front)
         return product((self, other))
 
     def __truediv__(self, other: Term) -> Term:
@@ -315,9 +326,7 @@ def packed(terms: Sequence[Term]) -> Term:
     return shared * (Term(ONE, {rest: 1}) if isinstance(rest, Form) else power(rest, 1, EVERYWHERE))
 
 
-@functools.lru_cache(maxsize=256)
-def _constant(value: Scalar) -> Term:
-    return power(value, 1, EVERYWHERE)
+_known_power = functools.lru_cache(maxsize=256)(power)
 
 
 class TermArithmetic:
@@ -327,10 +336,14 @@ class TermArithmetic:
         self.region = region
 
     def convert(self, value: Scalar) -> Term:
-        return power(value, 1, self.region) if symbols_of(value) else _constant(value)
+        return self.power(value, 1)
 
     def power(self, base: Scalar, exponent: Scalar) -> Term:
-        return power(base, exponent, self.region)
+        symbols = symbols_in((base, exponent))
+        if len(symbols) > 1:
+            return power(base, exponent, self.region)
+        # Observations mostly share their scale.
+        return _known_power(base, exponent, self.region.box(symbols))
 
     def exp(self, argument: Scalar) -> Term:
         return Term(exponent=argument + ZERO)
@@ -350,13 +363,18 @@ class TermArithmetic:
 
 
 def oriented(term: Term, region: Region) -> Term:
-    """The same term with each polynomial factored, and positive where its sign is known."""
+    """The same term with each polynomial factored, and with its lines positive where their sign is known."""
     parts = [Term(ONE, gammas=term.gammas, exponent=term.exponent)]
     for base, count in ((term.front, 1), *term.powers.items()):
-        if isinstance(base, Ratio) and form_size(base) > _LONGEST_FACTORED:
+        if is_rational(base) or (isinstance(base, Ratio) and not isinstance(count, int) and is_affine(base)):
+            parts.append(power(base, count, region))
+        elif not isinstance(base, Ratio) or not isinstance(count, int) or form_size(base) > _LONGEST_FACTORED:
             parts.append(Term(ONE, {base: count}))
-        elif not isinstance(base, Ratio) or not isinstance(count, int):
-            parts.append(power(base, count, region) if isinstance(base, Ratio | mpq) else Term(ONE, {base: count}))
         else:
-            parts.append(power(base, -count, region) ** -1 if count > 0 else power(base, count, region))
+            constant, factors = factors_of(base)
+            for part, times in factors:
+                side = -1 if -part in term.powers or (is_affine(part) and sign_in(part, region) == -1) else 1
+                constant *= side**times
+                parts.append(Term(ONE, {part * side: count * times}))
+            parts.append(power(constant, count, region))
     return product(parts)
