@@ -21,12 +21,12 @@ from tests.programs.models.test_meaning import AGREED, FAILING, OUTSIDE, REFUSED
 EXAMPLES = Path(__file__).parents[1] / "examples"
 PYTHON_WORDS = (
     "if else while for in not and or is None True lambda break continue return del pass yield nonlocal "
-    ":= += ** // @ * "
+    ":= += ** // @ * [::-1] [0] .append .pop .items() .get "
     "len sum min max sorted zip range list dict set tuple int abs round any next observe choice nested param "
-    "exp log Normal Poisson Dirichlet Flat die() xs x [] () {} 'a' 0.5 1j ... b'a' [::-1] [0] .append .pop .items() .get"
+    "exp log Normal Poisson Dirichlet Flat die() xs x [] () {} 'a' 0.5 1j ... b'a'"
 )
 PSI_WORDS = (
-    "def if then else for in repeat while return := = += ~= ~ .. => div sub coerce : ℝ ℤ[] π true && ! ^ % /+ +/ x main "
+    "def if then else for in repeat while return := = += ~= ~ .. => div sub coerce : ℝ ℤ[] π true && ! ^ % /+ +/ x "
     ".length array flip gauss uniformInt categorical dirichlet observe cobserve assert truncatedGauss max [] () (1,2)"
 )
 # A model may rightly run for ever, which the time limit ends.

@@ -82,6 +82,17 @@ def negated(test: Expression) -> Expression:
     return apply("not", test)
 
 
+def scaled_parts(expression: Expression) -> tuple[Expression, Expression]:
+    """Two factors, of which the second is a fraction or 1. One that all the entries of a choice have is taken out."""
+    if is_operation(expression, "*") and len(expression.operands) == 2 and isinstance(expression.operands[1], mpq):
+        return expression.operands[0], expression.operands[1]
+    if is_operation(expression, "if", "select"):
+        parts, factors = zip(*map(scaled_parts, expression.operands[1:]), strict=True)
+        if len(set(factors)) == 1 and factors[0] != 1:
+            return Operation(expression.operator, (expression.operands[0], *parts)), factors[0]
+    return expression, 1
+
+
 class Variables:
     """Each value gets a variable of its own. The values of one location share a *home*, whose name they take at the
     end. One that is read after its home has been overwritten is *evicted*, and keeps a name to itself.

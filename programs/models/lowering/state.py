@@ -18,8 +18,9 @@ from exactprob.programs.core.expressions import (
     variables_of,
 )
 from exactprob.programs.core.statements import NOWHERE, Assign, Require, expressions
+from exactprob.programs.core.supports import Kind
 from exactprob.programs.core.typing import described
-from exactprob.programs.models.lowering.drafts import Section, Simple, Variables
+from exactprob.programs.models.lowering.drafts import Section, Simple, Variables, scaled_parts
 from exactprob.programs.models.lowering.merging import Path
 from exactprob.programs.models.lowering.values import (
     SCALAR_TYPES,
@@ -157,8 +158,15 @@ class State:
         self.assign(name := self.variable(place), expression)
         return Variable(name)
 
+    def _kept(self, expression: Expression, place: Hashable = None) -> Expression:
+        """An expression computed once. Engines have rules for a count, so a fraction of one stays a product."""
+        count, factor = scaled_parts(expression)
+        if type(factor) is not int and (own := self.variables.support(count)).is_whole and own.kind == Kind.COUNT:
+            return Operation("*", (self.bind(count), factor))
+        return self.bind(expression, place)
+
     def without_draws(self, expression: Expression) -> Expression:
-        return self.bind(expression) if has_draws(expression) else expression
+        return self._kept(expression) if has_draws(expression) else expression
 
     def shallow(self, expression: Expression) -> Expression:
         return self.bind(expression) if getattr(expression, "depth", 0) > _DEEPEST_EXPRESSION else expression
@@ -172,7 +180,7 @@ class State:
     def stored(self, value: object, place: Hashable = None) -> object:
         """A value as a cell holds it: computed once."""
         if type(value) is Random and type(value.expression) is not Variable and self._is_computed(value.expression):
-            return Random(self.bind(value.expression, place), value.sort, value.texts)
+            return Random(self._kept(value.expression, place), value.sort, value.texts)
         return value
 
     @staticmethod
