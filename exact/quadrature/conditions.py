@@ -12,7 +12,7 @@ from exactprob.exact.closed import normal
 from exactprob.exact.precision import working_precision
 from exactprob.exact.quadrature import formulas
 from exactprob.exact.quadrature.evaluation import ball_at
-from exactprob.exact.quadrature.formulas import ZERO, Call, Formula, Product, Sum, call, is_call, product
+from exactprob.exact.quadrature.formulas import ZERO, Call, Formula, Product, Quotient, Sum, call, is_call, product
 from exactprob.exact.quadrature.rewriting import Fraction, closed_form, factored, is_small
 
 
@@ -72,7 +72,7 @@ def holding(formula: Formula, counts: frozenset[str], is_strict: bool = True) ->
 
 def _never_zero(formula: Formula) -> bool:
     return all(
-        not isinstance(part, Sum | Call) or (part.sign and not is_call(part, "abs"))
+        not isinstance(part, Sum | Call | Quotient) or (part.sign and not is_call(part, "abs"))
         for part in formulas.inside_out([formula])
     )
 
@@ -102,7 +102,8 @@ class Solver:
                 rest = formula - formulas.combination(own)
                 return self._scaled(own[0][0], formulas.rational(own[0][1]), value - rest, side)
             return self._rational(formula - value, side)
-        assert isinstance(formula, Product)
+        if not isinstance(formula, Product):
+            raise UnsolvedError
         own = [factor for factor in formulas.factors_of(formula)[1] if self.name in factor[0].symbols]
         if len(own) < len(formula.parts):
             return self._scaled(product(own), formula / product(own), value, side)

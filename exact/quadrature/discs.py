@@ -16,16 +16,18 @@ import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, assert_never
 
-from flint import arb
+from flint import arb, arb_poly, arb_series, ctx
 from gmpy2 import mpq
 
 from exactprob.exact.closed.balls import rational_ball
+from exactprob.exact.precision import working_precision
 from exactprob.exact.quadrature.evaluation import NoBoundError
-from exactprob.exact.quadrature.formulas import Function
+from exactprob.exact.quadrature.formulas import Coefficients, Function
 
 _ZERO, _ONE, _HALF, _QUARTER = arb(0), arb(1), arb(0.5), arb(0.25)
 # Past this, exp(c²)·erfc(c) is taken from its asymptotic series.
 _LARGE = 2**20
+_LONGEST_SERIES = 64
 
 
 class Model:
@@ -171,6 +173,20 @@ class Discs:
 
         return multiplied
 
+    def quotient(self, top: Coefficients, bottom: Coefficients) -> Callable[[Sequence[Disc]], Disc]:
+        """Far out, it is a power of the argument times the reversed polynomials in the reciprocal."""
+        near, far = ([arb_poly(list(map(rational_ball, own[::way]))) for own in (top, bottom)] for way in (1, -1))
+        inverse, scaled = self.product([mpq(-1)]), self.product([mpq(1), mpq(len(top) - len(bottom))])
+        balance = abs(far[1][0] / near[1][0]) if len(bottom) > 1 else abs(far[0][0] / near[0][0])
+        degree = len(bottom if len(bottom) > 1 else top) - 1
+
+        def divided(parts: Sequence[Disc]) -> Disc:
+            if parts[0].sign and parts[0].central() ** degree * balance > 1:
+                return scaled([_quotient(*far, inverse(parts).flat()), parts[0]])
+            return _quotient(*near, parts[0].flat())
+
+        return divided
+
     def call(self, function: Function, argument: Disc) -> Disc:
         match function:
             case "exp":
@@ -201,6 +217,47 @@ class Discs:
             small = _atan(self.product([mpq(-1)])([argument]).flat())
             return self._combined([(small, -_ONE)], arb.pi() * argument.sign / 2)
         return _atan(argument.flat())
+
+
+def _size(polynomial: arb_poly, start: int) -> arb:
+    """A bound on the terms from a degree on, in the unit disc."""
+    return sum(map(abs, polynomial.coeffs()[start:]), _ZERO)
+
+
+def _linear(top: arb_poly, bottom: arb_poly) -> tuple[arb, arb, arb] | None:
+    """a, b and e with |top/bottom − a − b·u| ≤ e in the unit disc.
+
+    Both are first multiplied by a truncated series of 1/bottom, which makes the bottom nearly constant.
+    """
+    if not abs(start := bottom[0]) > 0:
+        return None
+    value = top[0] / start
+    slope = (top[1] - value * bottom[1]) / start
+    with working_precision(ctx.prec, terms := 8 + min(bottom.degree(), _LONGEST_SERIES)):
+        inverse = arb_poly([own.mid() for own in arb_series(bottom.coeffs()[:terms], prec=terms).inv().coeffs()])
+    level = bottom * inverse
+    if not (least := abs(level[0]) - _size(level, 1)) > 0:
+        return None
+    return value, slope, _size((top - bottom * arb_poly([value, slope])) * inverse, 2) / least
+
+
+def _quotient(top: arb_poly, bottom: arb_poly, z: Model) -> Disc:
+    """A polynomial without zeros on the disc is given by its logarithm, which is the integral of P′/P."""
+    radius = (z.spread + z.centre.rad()).upper() if not z.spread.is_zero() else _ZERO
+    if radius.is_zero():
+        return Disc(None, z.mapped(top(z.centre) / bottom(z.centre), _ZERO, _ZERO))
+    # With an exact centre, the shifted polynomials are narrow.
+    z = Model(z.centre.mid(), z.slopes, z.rest + z.centre.rad())
+    top, bottom = (own(arb_poly([z.centre, radius])) for own in (top, bottom))
+    if bottom.degree() > 0:
+        if (line := _linear(top, bottom)) is None:
+            raise NoBoundError
+        return Disc(None, z.mapped(line[0], line[1] / radius, line[2]))
+    top *= 1 / bottom[0]
+    if _size(top, 1) < abs(top[0]) / 2 or (line := _linear(top.derivative(), top)) is None:
+        return Disc(None, z.mapped(top[0], top[1] / radius, _size(top, 2)))
+    log = z.mapped(abs(top[0]).log(), line[0] / radius, abs(line[1]) / 2 + line[2])
+    return Disc(log, None if top[0] > 0 else z.mapped(-_ONE, _ZERO, _ZERO))
 
 
 def _atan(z: Model) -> Model:

@@ -8,11 +8,22 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import Generic, Protocol, TypeAlias, TypeVar
 
 import numpy as np
-from flint import arb, ctx
+from flint import arb, arb_poly, ctx
 from gmpy2 import mpq
 
 from exactprob.exact.closed.balls import ball_of, ball_power, rational_ball
-from exactprob.exact.quadrature.formulas import Call, Constant, Formula, Function, Product, Sum, Symbol, inside_out
+from exactprob.exact.quadrature.formulas import (
+    Call,
+    Coefficients,
+    Constant,
+    Formula,
+    Function,
+    Product,
+    Quotient,
+    Sum,
+    Symbol,
+    inside_out,
+)
 
 Image = TypeVar("Image")
 
@@ -24,7 +35,7 @@ class NoBoundError(ArithmeticError):
 
 
 class Arithmetic(Protocol[Image]):
-    """`sum` and `product` are prepared once for each formula and precision, and then called on its parts."""
+    """What returns a function is prepared once for each formula and precision, and then called on its parts."""
 
     def constant(self, value: arb) -> Image: ...
 
@@ -32,7 +43,13 @@ class Arithmetic(Protocol[Image]):
 
     def product(self, exponents: Sequence[mpq]) -> Callable[[Sequence[Image]], Image]: ...
 
+    def quotient(self, top: Coefficients, bottom: Coefficients) -> Callable[[Sequence[Image]], Image]: ...
+
     def call(self, function: Function, argument: Image) -> Image: ...
+
+
+def _operands(node: Formula) -> int:
+    return len(node.top) + len(node.bottom) if isinstance(node, Quotient) else len(node.parts)
 
 
 class Evaluator(Generic[Image]):
@@ -52,7 +69,8 @@ class Evaluator(Generic[Image]):
         self._kept: dict[tuple[int, Hashable], list[tuple[int, Image | None]]] = {}
         # Operands read so far, in all and by the steps that mix axes: a measure of work.
         self.operands = 0
-        self.mixed_operands = sum(len(parts) for _, _, parts in self._mixed)
+        self.mixed_operands = sum(_operands(node) for node in inner if len(node.symbols) > 1)
+        self._alone_operands = [sum(_operands(node) for node in inner if node.symbols == {axis}) for axis in axes]
 
     def _step(self, node: Formula) -> tuple[int, Callable[[Sequence[Image]], Image], list[int]]:
         arithmetic, slot, parts = self._arithmetic, self._slots[node], [self._slots[part] for part in node.parts]
@@ -60,6 +78,8 @@ class Evaluator(Generic[Image]):
             return slot, arithmetic.sum(node.offset, node.multiples), parts
         if isinstance(node, Product):
             return slot, arithmetic.product(node.exponents), parts
+        if isinstance(node, Quotient):
+            return slot, arithmetic.quotient(node.top, node.bottom), parts
         if isinstance(node, Constant):
             return slot, lambda _: arithmetic.constant(ball_of(node.form, ctx.prec)), parts
         assert isinstance(node, Call)
@@ -86,7 +106,7 @@ class Evaluator(Generic[Image]):
                 for slot in self._inputs[axis]:
                     images[slot] = seed(axis)
                 self._run(steps := self._alone[axis], images)
-                self.operands += sum(len(parts) for _, _, parts in steps)
+                self.operands += self._alone_operands[axis]
                 slots = [*self._inputs[axis], *(slot for slot, _, _ in steps)]
                 kept = self._kept[axis, key] = [(slot, images[slot]) for slot in slots]
             for slot, image in kept:
@@ -148,6 +168,10 @@ class Grids:
     def product(self, exponents: Sequence[mpq]) -> Callable[[Sequence[Grid]], Grid]:
         powers = [_power(exponent) for exponent in exponents]
         return lambda parts: _smallest_first(operator.mul, [power(x) for x, power in zip(parts, powers, strict=True)])
+
+    def quotient(self, top: Coefficients, bottom: Coefficients) -> Callable[[Sequence[Grid]], Grid]:
+        above, below = (arb_poly(list(map(rational_ball, own))) for own in (top, bottom))
+        return lambda parts: np.frompyfunc(lambda x: above(x) / below(x), 1, 1)(parts[0])
 
     def call(self, function: Function, argument: Grid) -> Grid:
         return _ON_A_GRID[function](argument)

@@ -18,6 +18,7 @@ from exactprob.exact.closed.forms import Form
 # log_factorial(z) is log Γ(1 + z), for z ≥ 0.
 Function = Literal["exp", "log", "abs", "erf", "erfc", "atan", "log_factorial"]
 Rational: TypeAlias = int | mpq
+Coefficients: TypeAlias = tuple[mpq, ...]
 
 _LONGEST_POWER_BITS = 4096
 
@@ -104,6 +105,16 @@ class Call(Formula):
         self.function: Function = function
 
 
+class Quotient(Formula):
+    """top(part)/bottom(part), for long polynomials, which are bounded whole. Coefficients come lowest first."""
+
+    __slots__ = ("bottom", "top")
+
+    def __init__(self, top: Coefficients, bottom: Coefficients, argument: Formula) -> None:
+        super().__init__((argument,), int(argument.sign > 0 and min(*top, *bottom) >= 0))
+        self.top, self.bottom = top, bottom
+
+
 _serials = itertools.count()
 _known: weakref.WeakValueDictionary[Hashable, Formula] = weakref.WeakValueDictionary()
 _Kind = TypeVar("_Kind", bound=Formula)
@@ -128,6 +139,10 @@ def rational(value: Rational) -> Formula:
 
 
 ZERO, ONE = rational(0), rational(1)
+
+
+def quotient(top: Coefficients, bottom: Coefficients, argument: Formula) -> Formula:
+    return _unique(Quotient, top, bottom, argument)
 
 
 def rational_value(formula: Formula) -> mpq | None:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import functools
+from collections.abc import Callable, Sequence
 
 import gmpy2
 from flint import arb
@@ -108,6 +109,10 @@ def power(a: Interval, exponent: int | mpq) -> Interval:
     if exponent < 0:
         low, high = high, low
     return DOWN.pow(low, mpz(exponent)), UP.pow(high, mpz(exponent))
+
+
+def polynomial(coefficients: Sequence[Interval], x: Interval) -> Interval:
+    return functools.reduce(lambda total, own: plus(times(total, x), own), reversed(coefficients))
 
 
 def erfc(a: Interval) -> Interval:

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from gmpy2 import mpq
 
-from exactprob.exact.quadrature import formulas
+from exactprob.exact.quadrature import formulas, ridges
 from exactprob.exact.quadrature.conditions import ALWAYS, Cases, Condition, Limit, Solver, UnsolvedError, both, holding
 from exactprob.exact.quadrature.formulas import ONE, ZERO, Formula, Product, Symbol, is_call, symbol
 from exactprob.exact.quadrature.rewriting import factored, substituted
@@ -23,6 +23,7 @@ from exactprob.support.errors import LimitError
 from exactprob.support.progress import report
 
 MAX_CELLS = 2000
+_SHARPNESS_BITS = 6
 
 
 class Span(NamedTuple):
@@ -70,8 +71,20 @@ class _Cell(NamedTuple):
     unsolved: tuple[Condition, ...]
 
 
+def _sheared(region: Region) -> Region:
+    for _ in itertools.combinations(region.reals, 2):
+        if not (values := ridges.shear(next(iter(region.integrands.values())), region.reals)):
+            break
+        integrands = dict(zip(region.integrands, substituted(list(region.integrands.values()), values), strict=True))
+        region = region._replace(conditions=tuple(substituted(region.conditions, values)), integrands=integrands)
+    return region
+
+
 def patches(region: Region) -> Iterator[Patch]:
     counts, axes = frozenset(region.counts), (*region.counts, *region.reals)
+    region = _sheared(region)
+    curvatures = ridges.curvatures(next(iter(region.integrands.values())), region.reals) if region.reals[1:] else {}
+    sharpness = {x: int(own).bit_length() // _SHARPNESS_BITS for (x, y), own in curvatures.items() if x == y}
     for signs in itertools.product((1, -1), repeat=len(axes)):
         # A count n is t − 1 or −t.
         values = {
@@ -80,17 +93,21 @@ def patches(region: Region) -> Iterator[Patch]:
         }
         for case in both(*(holding(own, counts) for own in substituted(region.conditions, values))):
             conditions = tuple(dict.fromkeys(own for own in case if isinstance(own, Condition)))
-            if not (cells := _simplest_cells(region.reals, counts, conditions)):
+            if not (cells := _simplest_cells(region.reals, counts, conditions, sharpness)):
                 continue
             whole = Patch(axes, len(counts), (), (), region.integrands).substituted(values, ONE, ())
             for cell in cells:
                 yield from _patches(whole, cell)
 
 
-def _simplest_cells(reals: Sequence[str], counts: frozenset[str], conditions: tuple[Condition, ...]) -> list[_Cell]:
-    def cost(cells: list[_Cell]) -> tuple[int, int]:
+def _simplest_cells(
+    reals: Sequence[str], counts: frozenset[str], conditions: tuple[Condition, ...], sharpness: Mapping[str, int]
+) -> list[_Cell]:
+    def cost(cells: list[_Cell]) -> tuple[int, int, int]:
         curved = max((len(own.formula.symbols - counts) for cell in cells for own in cell.unsolved), default=0)
-        return curved, len(cells)
+        # A narrow peak becomes a slanted ridge if its variable has limits that move.
+        moving = (name for cell in cells for name, *ends in cell.limits if any(end and end.symbols for end in ends))
+        return curved, max((sharpness.get(name, 0) for name in moving), default=0), len(cells)
 
     is_box = all(len(own.formula.symbols) == 1 for own in conditions)
     choices = []

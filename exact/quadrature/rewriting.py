@@ -14,10 +14,11 @@ from exactprob.exact.closed.forms import Scalar
 from exactprob.exact.closed.multivariate import ring
 from exactprob.exact.closed.ratios import Coefficient, Ratio
 from exactprob.exact.quadrature import formulas
-from exactprob.exact.quadrature.formulas import Call, Constant, Formula, Product, Sum, Symbol, call, product
+from exactprob.exact.quadrature.formulas import Call, Constant, Formula, Product, Quotient, Sum, Symbol, call, product
 from exactprob.exact.rationals import to_fmpq, to_mpq
 from exactprob.support.errors import LimitError
 
+_MOST_PLAIN_TERMS = 7
 _LARGEST_OPENED = 80
 _HIGHEST_OPENED_POWER = 4
 _HIGHEST_FACTORED_DEGREE = 60
@@ -33,7 +34,7 @@ class FormulaFold(nodes.Fold[Formula]):
         return product((self._polynomial(factor), count) for factor, count in factors) * scale
 
     def _polynomial(self, value: Ratio) -> Formula:
-        return _with_squares(value.numerator, [formulas.symbol(name) for name in value.symbols])
+        return _long(value) or _with_squares(value.numerator, [formulas.symbol(name) for name in value.symbols])
 
     def exponent(self, value: Scalar) -> Formula:
         """The same as calling this, but with a rational function's polynomial part set apart, to be cheap in tails."""
@@ -41,6 +42,9 @@ class FormulaFold(nodes.Fold[Formula]):
         for monomial, own in forms.terms_of(value).items():
             if monomial or not isinstance(own, Ratio):
                 terms.append(self(forms.from_terms({monomial: own})))
+                continue
+            if long := _long(own):
+                terms.append(long)
                 continue
             symbols = [formulas.symbol(name) for name in own.symbols]
             whole, rest = divmod(own.numerator, own.denominator)
@@ -86,6 +90,17 @@ class FormulaFold(nodes.Fold[Formula]):
 
 def _no_rule(what: str) -> LimitError:
     return LimitError(f"quadrature has no error bound for {what} of a continuous variable")
+
+
+def _long(value: Ratio) -> Formula | None:
+    """A rational function of one symbol with many terms, as a power of the symbol times a `Quotient`."""
+    if len(value.symbols) > 1 or max(len(value.numerator), len(value.denominator)) <= _MOST_PLAIN_TERMS:
+        return None
+    top, bottom = ({int(k): to_mpq(c) for (k,), c in own.terms()} for own in (value.numerator, value.denominator))
+    step = math.gcd(*(k - min(own) for own in (top, bottom) for k in own))
+    above, below = (tuple(own.get(k, mpq(0)) for k in range(min(own), max(own) + 1, step)) for own in (top, bottom))
+    x = formulas.symbol(value.symbols[0])
+    return formulas.quotient(above, below, x**step) * x ** (min(top) - min(bottom))
 
 
 def _expanded(polynomial: fmpq_mpoly, generators: Sequence[Formula]) -> Formula:
@@ -190,6 +205,8 @@ def substituted(given: Sequence[Formula], values: Mapping[str, Formula]) -> list
             images[formula] = formulas.combination(zip(parts, formula.multiples, strict=True), formula.offset)
         elif isinstance(formula, Product):
             images[formula] = product(zip(map(factored, parts), formula.exponents, strict=True))
+        elif isinstance(formula, Quotient):
+            images[formula] = formulas.quotient(formula.top, formula.bottom, parts[0])
         else:
             assert isinstance(formula, Call)
             images[formula] = call(formula.function, parts[0] if formula.function == "exp" else factored(parts[0]))
@@ -207,6 +224,9 @@ def closed_form(given: Formula) -> Scalar:
             images[formula] = formula.offset + forms.total(a * b for a, b in zip(parts, formula.multiples, strict=True))
         elif isinstance(formula, Product):
             images[formula] = math.prod(map(forms.power, parts, formula.exponents), start=mpq(1))
+        elif isinstance(formula, Quotient):
+            top, bottom = (sum(c * parts[0] ** k for k, c in enumerate(own)) for own in (formula.top, formula.bottom))
+            images[formula] = top / bottom
         else:
             assert isinstance(formula, Call)
             images[formula] = _CLOSED[formula.function](parts[0])

@@ -20,7 +20,7 @@ from flint import arb
 from gmpy2 import mpfr, mpq
 
 from exactprob.exact.quadrature import intervals as iv
-from exactprob.exact.quadrature.formulas import Function
+from exactprob.exact.quadrature.formulas import Coefficients, Function
 from exactprob.exact.quadrature.intervals import DOWN, INFINITY, NIL, UNITY, UP, Interval
 
 # α₀, β₀, α₁, β₁, …
@@ -227,6 +227,20 @@ class Tails:
 
         return multiplied
 
+    def quotient(self, top: Coefficients, bottom: Coefficients) -> Callable[[Sequence[Growth]], Growth]:
+        above, below = (list(map(iv.point, own)) for own in (top, bottom))
+        scaled = self.product([mpq(1), mpq(len(top) - len(bottom))])
+
+        def divided(parts: Sequence[Growth]) -> Growth:
+            x = self.values(self.flat(parts[0]))
+            if is_far := iv.magnitude(x)[0] >= 1:
+                x = iv.power(x, -1)
+            over, under = (iv.polynomial(own[::-1] if is_far else own, x) for own in (above, below))
+            ratio = Growth({}, {self.unit: iv.times(over, iv.power(under, -1))})
+            return scaled([ratio, parts[0]]) if is_far else ratio
+
+        return divided
+
     def _least_term(self, series: Series) -> tuple[Monomial, Interval] | None:
         """A term that is no larger than the series in size, and has its sign."""
         if all(c[0] >= 0 for c in series.values()) or all(c[1] <= 0 for c in series.values()):
@@ -287,7 +301,7 @@ class Tails:
             case "atan":
                 return Growth({}, self._atan(self.flat(argument)))
             case "log_factorial":
-                return Growth({}, self._log_factorial(self.flat(argument)))
+                return self._log_factorial(argument)
             case _:
                 assert_never(function)
 
@@ -306,13 +320,16 @@ class Tails:
             return _added({self.unit: iv.times(iv.PI, iv.point(mpq(sign, 2)))}, _scaled(small, iv.point(-1)))
         return self._through(z, _atan, _atan_slope)
 
-    def _log_factorial(self, z: Series) -> Series:
-        """log Γ(w) − (w − ½)·log w + w lies in [0.918, 1] for w ≥ 1."""
-        if (values := self.values(z))[1] < INFINITY:
-            return {self.unit: iv.log_factorial(values)}
+    def _log_factorial(self, argument: Growth) -> Growth:
+        """log Γ(w) − (w − ½)·log w + w lies in [0.918, 1] for w ≥ 1. So log z! − z·(log z − 1) lies in [0, 1.1·√z]."""
+        if (values := self.values(z := self.flat(argument)))[1] < INFINITY:
+            return Growth({}, {self.unit: iv.log_factorial(values)})
+        if argument.log and values[0] >= 1:
+            rest = iv.plus(iv.point(-1), iv.times(iv.power(values, mpq(-1, 2)), iv.between(0, mpq(11, 10))))
+            return self.times(argument, Growth({}, _added(self.call("log", argument).series, {self.unit: rest})))
         w = _added(z, {self.unit: iv.ONE})
         main = self._multiplied(_added(z, {self.unit: iv.point(mpq(1, 2))}), self._log(w))
-        return _added(main, _scaled(w, iv.point(-1)), {self.unit: iv.between(mpq(918, 1000), 1)})
+        return Growth({}, _added(main, _scaled(w, iv.point(-1)), {self.unit: iv.between(mpq(918, 1000), 1)}))
 
 
 def _erf(x: Interval) -> Interval:

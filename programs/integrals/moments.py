@@ -143,7 +143,7 @@ class Moments:
                 return False
         return True
 
-    def _share_nodes(self, slot: int) -> None:
+    def share_nodes(self, slot: int) -> None:
         """One quadrature gives the evidence and four moments of several values for little more than the first."""
         start = slot - slot % _SHARED_SLOTS
         slots = range(start, min(start + _SHARED_SLOTS, len(self.measure.parts[0].values)))
@@ -158,7 +158,7 @@ class Moments:
 
     def total(self, powers: Powers) -> Total | Missing:
         if powers not in self._answers:
-            self._share_nodes(powers[0][0])
+            self.share_nodes(powers[0][0])
             self._answers[powers] = self._proved(powers)
         return self._answers[powers]
 

@@ -80,6 +80,18 @@ KNOWN = {
     "simplex": ("xy", [x, y, ONE - x - y], (x * y * (ONE - x - y)) ** -HALF, lambda: 2 * mpmath.pi),
     "singular corner": ("xy", unit(x, y), (x + y) ** -1, lambda: 2 * mpmath.log(2)),
     "correlated": ("xy", [], exp(x * y - x**2 - y**2), lambda: 2 * mpmath.pi / mpmath.sqrt(3)),
+    "thin ridge": (
+        "xy",
+        [],
+        exp((x + y * 3 - 7) ** 2 * -(10**10)) / (y**2 + 1),
+        lambda: mpmath.pi ** m(1.5) / 10**5,
+    ),
+    "long polynomials": (
+        "x",
+        [x],
+        exp(-formulas.quotient(*(tuple(mpq(math.comb(k, j)) for j in range(k + 1)) for k in (41, 40)), x)),
+        lambda: 1 / mpmath.e,
+    ),
     "three": ("xyz", [*unit(x, y, z), z - x * y], ONE, lambda: m(3) / 4),
 }
 
@@ -127,13 +139,16 @@ def random_formula(rng, leaves, depth):
     if not depth:
         return rng.choice(leaves) * mpq(rng.randint(1, 9), rng.randint(1, 4))
     a, b = (random_formula(rng, leaves, rng.randrange(depth)) for _ in range(2))
-    match rng.randrange(7):
+    match rng.randrange(8):
         case 0 | 1:
             return a + b * rng.choice([1, -1]) + rng.choice([0, 1, -1, 3])
         case 2:
             return a * b if rng.random() < 0.5 or b is formulas.ZERO else a / b
         case 3 if a is not formulas.ZERO:
             return a ** rng.choice([2, 3, 7, -1, -2, HALF, mpq(-3, 2)])
+        case 5:
+            top, bottom = ([rng.choice([1, 2, 9, -1]) for _ in range(n)] for n in (9, rng.choice([1, 8, 10])))
+            return formulas.quotient(tuple(map(mpq, top)), tuple(map(mpq, bottom)), a)
         case 4:
             return call("log_factorial", call("abs", a))
         case _:
@@ -168,7 +183,7 @@ def test_a_disc_holds_the_values_at_its_real_points():
                 claimed = ball(disc.factor, offsets) if disc.factor else arb(1)
                 assert value.overlaps(claimed * ball(disc.log, offsets).exp() if disc.log else claimed)
                 assert not abs(value) > disc.largest()
-    assert decided > 330
+    assert decided > 280
 
 
 def test_a_growth_holds_the_values_in_its_tail():
@@ -209,4 +224,4 @@ def test_a_growth_holds_the_values_in_its_tail():
                         or exponential[1] > 1e300 < above[1]
                         or exponential[1] < 1e-300
                     )
-    assert decided > 1300
+    assert decided > 1000

@@ -1,0 +1,64 @@
+"""Which directions an integrand is narrow in, judged from its formula. No proof rests on this.
+
+Boxes follow the axes, so a thin slanted ridge would take very many. A shear turns it onto an axis.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator, Sequence
+
+from gmpy2 import mpq
+
+from exactprob.exact.quadrature import formulas
+from exactprob.exact.quadrature.formulas import Formula, Sum, Symbol, is_call, symbol
+
+# The curvature that every axis is taken to have, and by how much a shear must lower the product of two.
+_LEAST_CURVATURE = mpq(1, 4)
+_LEAST_GAIN = 8
+
+Slopes = dict[str, mpq]
+
+
+def _slopes(formula: Formula) -> Slopes:
+    """Empty unless the formula is linear."""
+    terms = [term for term in formulas.terms_of(formula)[1] if term[0].symbols]
+    slopes = {part.name: multiple for part, multiple in terms if isinstance(part, Symbol)}
+    return slopes if len(slopes) == len(terms) else {}
+
+
+def _forms(integrand: Formula) -> Iterator[tuple[Slopes, mpq]]:
+    """Linear forms, each with about the curvature that it gives to the integrand's logarithm."""
+    for base, exponent in formulas.factors_of(integrand)[1]:
+        if len(base.symbols) == 1 and not is_call(base, "exp"):
+            yield dict.fromkeys(base.symbols, mpq(1)), abs(exponent) / 4
+    for formula in formulas.inside_out([integrand]):
+        if is_call(formula, "erf") or is_call(formula, "erfc"):
+            yield _slopes(formula.parts[0]), mpq(1)
+        if is_call(formula, "exp"):
+            for part, multiple in formulas.terms_of(formula.parts[0])[1]:
+                if len(factors := formulas.factors_of(part)[1]) == 1 and factors[0][1] == 2:
+                    yield _slopes(factors[0][0]), 2 * abs(multiple)
+        if isinstance(formula, Sum):
+            # A logistic or an exponential link.
+            for part in formula.parts:
+                if all(is_call(base, "exp") for base, _ in formulas.factors_of(part)[1]):
+                    yield _slopes(formulas.call("log", part)), mpq(1, 4)
+
+
+def curvatures(integrand: Formula, names: Sequence[str]) -> dict[tuple[str, str], mpq]:
+    found = {(x, y): _LEAST_CURVATURE * (x == y) for x in names for y in names}
+    for slopes, weight in _forms(integrand):
+        for x, y in found:
+            found[x, y] += weight * slopes.get(x, 0) * slopes.get(y, 0)
+    return found
+
+
+def shear(integrand: Formula, names: Sequence[str]) -> dict[str, Formula]:
+    """x − k·y to put for x, which keeps areas, if that uncouples some pair."""
+    h = curvatures(integrand, names)
+    gains = {(x, y): 1 / (1 - h[x, y] ** 2 / (h[x, x] * h[y, y])) for x, y in itertools.combinations(names, 2)}
+    if not gains or gains[pair := max(gains, key=gains.__getitem__)] < _LEAST_GAIN:
+        return {}
+    x, y = pair
+    return {x: symbol(x) - symbol(y) * mpq(f"{float(h[x, y] / h[x, x]):.12g}")}
