@@ -65,9 +65,9 @@ def _beta(x: float, rest: float, a: float, b: float) -> float:
 
 
 _NAMES = {
-    **{"exp": _exp, "log": math.log, "sqrt": math.sqrt, "comb": math.comb, "erfc": math.erfc},
-    **{"normal": _normal, "student": _student, "gamma": _gamma, "beta": _beta},
-}
+    "exp": _exp, "log": math.log, "sqrt": math.sqrt, "comb": math.comb, "erfc": math.erfc,
+    "normal": _normal, "student": _student, "gamma": _gamma, "beta": _beta,
+}  # fmt: skip
 
 
 class _Generator:

@@ -1,6 +1,8 @@
 """Random continuous models against mpmath's quadrature and importance sampling, and at 10 digits against 30.
 
 python -m benchmarks.continuous_sweep [COUNT [FIRST_SEED]]
+
+Of the models in two variables, one in eight is also solved at 30 digits.
 """
 
 import functools
@@ -26,7 +28,7 @@ from exactprob.support.errors import ImpossibleEvidenceError, InputError, LimitE
 _REACH = 90
 _SCAN = [math.sinh(k / 12 + 0.001) for k in range(-60, 61)]
 _RUNS = 800
-_PATIENCE = 30
+_SLOW_SECONDS = 5
 
 
 def _point(axis: Axis, u: float) -> tuple[float, float, float]:
@@ -171,7 +173,7 @@ def checked(seed: int, thorough: bool = True) -> Counter[str]:
     """What was shown of one model. A disagreement raises AssertionError."""
     model = random_model(seed)
     found = Counter(["models", *model.features, *["two variables"] * (len(model.axes) - 1)])
-    infer = functools.partial(ep.infer, model.text, language="python", time_limit=_PATIENCE * 10)
+    infer = functools.partial(ep.infer, model.text, language="python", time_limit=None)
     try:
         posterior = infer(digits=10)
         answers = [posterior.evidence, posterior.mean]
@@ -198,7 +200,7 @@ def main(count: int = 1000, first: int = 0) -> None:
     for seed in range(first, first + count):
         start, trouble = time.process_time(), ""
         try:
-            tally += (found := checked(seed, thorough=not seed % 10))
+            tally += (found := checked(seed, thorough=not seed % 8))
             trouble = "under 10 digits" * found["under 10 digits"]
         except (AssertionError, LimitError) as error:
             tally["disagrees" if isinstance(error, AssertionError) else "refused"] += 1
@@ -206,12 +208,13 @@ def main(count: int = 1000, first: int = 0) -> None:
         except Exception:
             tally["crashed"] += 1
             trouble = traceback.format_exc(-4)
-        if (seconds := time.process_time() - start) > _PATIENCE / 6 or trouble:
+        if (seconds := time.process_time() - start) > _SLOW_SECONDS or trouble:
             print(
                 f"seed {seed}, {seconds:.1f} s: {trouble}\n{random_model(seed).text.partition('():')[2][1:]}",
                 flush=True,
             )
-    print("\n".join(f"{number:6} {what}" for what, number in sorted(tally.items())))
+        if not (done := seed + 1 - first) % 50 or done == count:
+            print(f"after {done}:", ", ".join(f"{what} {n}" for what, n in sorted(tally.items())), flush=True)
 
 
 if __name__ == "__main__":

@@ -168,11 +168,8 @@ class Chart:
                 return disc.sign > 0
         if Span(mpq(0), math.inf) in box:
             return None
-        # Taking the largest exponential out of a sum can hide what its other terms are known to be.
-        offset, terms = formulas.terms_of(formula)
-        whole, *parts = filter(None, self._on_tails((formula, *(part for part, _ in terms)), box))
-        flat = self._tails.sum(offset, [own for _, own in terms])([Growth({}, self._tails.flat(own)) for own in parts])
-        sign = self._tails.sign(whole.series) or self._tails.sign(flat.series)
+        (growth,) = self._on_tails((formula,), box)
+        sign = growth and (self._tails.sign(growth.series) or self._tails.sign(self._tails.flat(growth)))
         return sign > 0 if sign else None
 
     def grid_cost(self, counts: Sequence[int]) -> float:

@@ -61,4 +61,11 @@ def shear(integrand: Formula, names: Sequence[str]) -> dict[str, Formula]:
     if not gains or gains[pair := max(gains, key=gains.__getitem__)] < _LEAST_GAIN:
         return {}
     x, y = pair
-    return {x: symbol(x) - symbol(y) * mpq(f"{float(h[x, y] / h[x, x]):.12g}")}
+
+    def left(k: mpq) -> mpq:
+        return h[y, y] - 2 * k * h[x, y] + k * k * h[x, x]
+
+    # One form's own slope cancels exactly, however far out the ridge runs.
+    best = mpq(f"{float(h[x, y] / h[x, x]):.12g}")
+    own = min((slopes[y] / slopes[x] for slopes, _ in _forms(integrand) if x in slopes and y in slopes), key=left)
+    return {x: symbol(x) - symbol(y) * (own if left(own) <= 2 * left(best) else best)}

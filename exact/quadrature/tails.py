@@ -34,10 +34,11 @@ _ERF_SLOPE = iv.times(iv.point(2), iv.power(iv.PI, mpq(-1, 2)))
 
 
 class Growth(NamedTuple):
-    """exp(log)·series."""
+    """exp(log)·series. A sum with exponentials also keeps its terms."""
 
     log: Series
     series: Series
+    terms: tuple[Growth, ...] = ()
 
 
 class PowerLaw(NamedTuple):
@@ -190,14 +191,21 @@ class Tails:
         return {self.unit: (NIL, INFINITY)}
 
     def flat(self, value: Growth) -> Series:
+        """Term by term, unless ∞ − ∞ arises: the exponential of one term can hide what is known of the others."""
+        if value.terms:
+            series = _added(*map(self.flat, value.terms))
+            lows, highs = zip(iv.ZERO, *series.values(), strict=True)
+            if min(lows) > iv.MINUS_INFINITY or max(highs) < INFINITY:
+                return series
         return self._multiplied(self._exponential(value.log), value.series) if value.log else value.series
 
     def sum(self, offset: mpq, multiples: Sequence[mpq]) -> Callable[[Sequence[Growth]], Growth]:
         start, scales = [Growth({}, {self.unit: iv.point(offset)})] * bool(offset), list(map(iv.point, multiples))
 
         def added(parts: Sequence[Growth]) -> Growth:
-            terms = [Growth(log, _scaled(series, scale)) for (log, series), scale in zip(parts, scales, strict=True)]
-            return functools.reduce(self._plus, terms + start) if terms or start else Growth({}, {})
+            terms = [Growth(own.log, _scaled(own.series, scale)) for own, scale in zip(parts, scales, strict=True)]
+            whole = functools.reduce(self._plus, terms + start) if terms or start else Growth({}, {})
+            return whole._replace(terms=(*terms, *start)) if whole.log else whole
 
         return added
 

@@ -62,6 +62,8 @@ class IntegralSolution:
 
     def evidence(self) -> Value | None:
         is_defined = self._measure.draws.is_proper
+        if is_defined and self._slots:
+            self._moments.share_nodes(self._slots[0])
         return self._valuing.product(self._evidence, self._measure.scale.closed) if is_defined else None
 
     def marginal(self, slots: Sequence[int]) -> IntegralSolution:

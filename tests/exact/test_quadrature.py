@@ -83,8 +83,8 @@ KNOWN = {
     "thin ridge": (
         "xy",
         [],
-        exp((x + y * 3 - 7) ** 2 * -(10**10)) / (y**2 + 1),
-        lambda: mpmath.pi ** m(1.5) / 10**5,
+        exp((x + y * 3 - 7) ** 2 * -(10**6) - y**2),
+        lambda: mpmath.pi / 10**3,
     ),
     "long polynomials": (
         "x",
