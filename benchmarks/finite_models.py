@@ -132,3 +132,11 @@ def crawl(goal=1_999_000):
     while position < goal:
         position += Bernoulli(1 / 2)
     return position
+
+
+@model
+def busiest(throws=30):
+    counts = [0] * 6
+    for _ in range(throws):
+        counts[UniformInt(0, 5)] += 1
+    return max(counts)

@@ -55,7 +55,7 @@ class Builder:
 
     def __init__(self, values: Mapping[str, Operand] | None = None, powers: int = 1) -> None:
         """`values` are given for an inner flow. `powers` bounds the variable POWERS, in a program that has it."""
-        self._powers = powers
+        self._powers, self._span = powers, core.NOWHERE
         self.instructions: list[Instruction] = []
         self.values = dict(values or {})
         self._is_whole_program = values is None
@@ -68,6 +68,7 @@ class Builder:
             raise NoRuleError(f"written out, the program has over {MAX_INSTRUCTIONS:,} operations")
         for statement in block:
             report("compiling the program")
+            self._span = statement.span if statement.span.end else self._span
             match statement:
                 case core.Assign(target, value):
                     self._assign(target, self.operand(value, path))
@@ -153,6 +154,7 @@ class Builder:
         self.values[name] = value
         if isinstance(value, Wire) and value.name[:1] in ("", "#"):
             value.name = name
+            value.span = value.span if value.span.end else self._span
 
     def _option(self, sample: Sample, path: Operand, observed: Expression = 0) -> Option:
         if not isinstance(sample.distribution, DiscreteDistribution):
@@ -162,6 +164,7 @@ class Builder:
 
     def _draw(self, selector: Operand, options: Sequence[Option]) -> Wire:
         wire = Wire(is_truth=all(isinstance(option.distribution, Bernoulli) for option in options))
+        wire.span = self._span
         self.instructions.append(Draw(wire, selector, options))
         return wire
 

@@ -6,24 +6,27 @@ which is 0 in the rows that do not reach it.
 
 from __future__ import annotations
 
-import itertools
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from exactprob.programs.core.operators import Constant, Operator
+from exactprob.programs.core.statements import NOWHERE
 from exactprob.programs.distributions.base import DiscreteDistribution
+
+_MOST_BLAMED = 12
+_MOST_BLAMED_SPANS = 200
 
 
 class Wire:
-    """A value that is assigned once. `name` is a variable of the program that holds it, for messages."""
+    """A value that is assigned once. For messages, `name` is a variable that holds it, and `span` its statement."""
 
-    __slots__ = ("is_truth", "name", "serial")
-    _serials = itertools.count()
+    __slots__ = ("is_truth", "name", "span")
 
     def __init__(self, name: str = "", is_truth: bool = False) -> None:
         self.name = name
         self.is_truth = is_truth
-        self.serial = next(self._serials)
+        self.span = NOWHERE
 
 
 Operand = Constant | Wire
@@ -34,10 +37,17 @@ def wires(operands: Iterable[Operand]) -> tuple[Wire, ...]:
 
 
 def blamed(culprits: Iterable[Wire]) -> str:
-    """Their names, for a message."""
-    names = list(dict.fromkeys(wire.name for wire in culprits if wire.name and not wire.name.startswith("#")))
-    listed = ", ".join(names[:12]) + (f" and {len(names) - 12} more" if names[12:] else "")
-    return listed or "the program's draws"
+    """For a message: their names, and the lines of those that have none."""
+    names, spans = [], []
+    for wire in culprits:
+        if wire.name[:1] not in ("", "#"):
+            names.append(wire.name)
+        elif wire.span.end:
+            spans.append(wire.span)
+    lines = Counter(span.place.line for span in spans[:_MOST_BLAMED_SPANS])
+    parts = [*dict.fromkeys(names), *(f"{count} unnamed on line {line}" for line, count in lines.items())]
+    more = f" and {len(parts) - _MOST_BLAMED} more" if parts[_MOST_BLAMED:] else ""
+    return ", ".join(parts[:_MOST_BLAMED]) + more or "the program's draws"
 
 
 class _Instruction:
@@ -189,20 +199,37 @@ def _sliced_loop(loop: Loop, wanted: set[Wire]) -> Loop:
         state = read
 
 
+class Partition:
+    """Disjoint sets of wires. The first ones are in one set, and every other starts alone."""
+
+    def __init__(self, together: Sequence[Wire] = ()) -> None:
+        self._above: dict[Wire, Wire] = {}
+        self.unite(together)
+
+    def leader(self, wire: Wire) -> Wire:
+        above = self._above
+        while wire in above:
+            above[wire] = next_wire = above.get(above[wire], above[wire])
+            wire = next_wire
+        return wire
+
+    def unite(self, members: Sequence[Wire]) -> None:
+        if members:
+            first = self.leader(members[0])
+            for member in members[1:]:
+                if (leader := self.leader(member)) is not first:
+                    self._above[leader] = first
+
+
 def components(instructions: Sequence[Instruction], together: Sequence[Wire] = ()) -> list[list[Instruction]]:
     """The parts that share no wire. Those that hold a wire of `together` count as one, which comes first."""
-    leaders: dict[Wire | Instruction | None, Wire | Instruction | None] = dict.fromkeys(together)
-
-    def leader(member: Wire | Instruction | None) -> Wire | Instruction | None:
-        while (above := leaders.setdefault(member, member)) is not member:
-            leaders[member] = leaders.setdefault(above, above)
-            member = leaders[member]
-        return member
-
+    partition = Partition(together)
     for instruction in instructions:
-        for wire in (*instruction.inputs, *instruction.outputs):
-            leaders[leader(instruction)] = leader(wire)
-    parts: dict[Wire | Instruction | None, list[Instruction]] = {leader(None): []}
+        partition.unite(instruction.inputs + instruction.outputs)
+    parts: dict[Wire | Instruction | None, list[Instruction]] = {
+        partition.leader(together[0]) if together else None: []
+    }
     for instruction in instructions:
-        parts.setdefault(leader(instruction), []).append(instruction)
+        own = instruction.inputs or instruction.outputs
+        parts.setdefault(partition.leader(own[0]) if own else instruction, []).append(instruction)
     return list(parts.values())

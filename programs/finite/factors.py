@@ -18,7 +18,7 @@ from exactprob.programs.core.solutions import NoRuleError
 from exactprob.programs.finite.columns import Column, digits_of
 from exactprob.programs.finite.dataflow import Compute, Draw, Filter, Flow, Instruction, Loop, Operand, Wire, wires
 from exactprob.programs.finite.forward import Runner
-from exactprob.programs.finite.pipelines import ordered
+from exactprob.programs.finite.sequencing import sequenced
 from exactprob.programs.finite.tables import Pairs, Table
 from exactprob.programs.finite.weights import Weights
 
@@ -63,7 +63,7 @@ class Factorisation:
         self._cones: dict[Wire, _Cone] = {}
         self._known: dict[Hashable, tuple[list[Column], Weights, list[Column]]] = {}
         self._distinct_domains: dict[tuple[int, bytes], Column] = {}
-        order = ordered(flow)
+        order = sequenced(flow)
         self._places = {instruction: place for place, instruction in enumerate(order)}
         self._makers = {wire: instruction for instruction in order for wire in instruction.outputs}
         uses, wanted = Counter(wire for own in order for wire in own.inputs), set(wires(flow.outputs))

@@ -1,16 +1,17 @@
 """A flow as pipelines, each of which carries one table forward.
 
-Values that are independent stay in different pipelines until an instruction needs both. A draw waits for its first
-use, an observation runs as soon as it can, and a column is dropped after its last use.
+Values that are independent stay in different pipelines until an instruction needs both. A column is dropped
+after its last use.
 """
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
-from exactprob.programs.finite.dataflow import Compute, Draw, Filter, Flow, Instruction, Loop, Rescale, Wire, wires
+from exactprob.programs.finite.dataflow import Compute, Draw, Filter, Flow, Loop, Rescale, Wire, wires
+from exactprob.programs.finite.sequencing import sequenced
 
 Steps = list[tuple[Compute | Filter, list[Wire]]]
 
@@ -66,57 +67,9 @@ class Schedule:
     last: list[Pipeline]
 
 
-def ordered(flow: Flow) -> list[Instruction]:
-    """The order of the program, but with draws late and observations early. Cost: O(size of the flow)."""
-    makers = {wire: instruction for instruction in flow.instructions for wire in instruction.outputs}
-    users = defaultdict(list)
-    for instruction in flow.instructions:
-        for wire in instruction.inputs:
-            users[wire].append(instruction)
-    # For each instruction, how many of its inputs still depend on a draw that is not placed.
-    unknown = {instruction: sum(wire in makers for wire in instruction.inputs) for instruction in flow.instructions}
-    placed: dict[Instruction, None] = {}
-
-    def settle(instruction: Instruction, due: list[Instruction]) -> None:
-        known = list(instruction.outputs)
-        for wire in known:
-            for user in users[wire]:
-                unknown[user] -= 1
-                if not unknown[user] and isinstance(user, Compute):
-                    known += user.outputs
-                elif not unknown[user] and not user.outputs:
-                    due.append(user)
-
-    def place(first: Instruction) -> None:
-        due = [first]
-        for wanted in due:
-            stack = [(wanted, iter(wanted.inputs))]
-            while stack:
-                instruction, inputs = stack[-1]
-                maker = next((makers[own] for own in inputs if own in makers and makers[own] not in placed), None)
-                if maker is not None:
-                    stack.append((maker, iter(maker.inputs)))
-                elif stack.pop()[0] not in placed:
-                    placed[instruction] = None
-                    if instruction in sources:
-                        settle(instruction, due)
-
-    sources = {own for own in flow.instructions if not isinstance(own, Compute) or not unknown[own]}
-    for instruction in flow.instructions:
-        inputs = instruction.inputs
-        follows = isinstance(instruction, Compute) and len(inputs) == 1 and inputs[0] in makers
-        waits = makers[inputs[0]] not in placed if follows else isinstance(instruction, Draw) and instruction.outputs
-        if not waits and instruction not in placed:
-            place(instruction)
-    for instruction in flow.instructions:
-        if instruction not in placed:
-            place(instruction)
-    return list(placed)
-
-
 def scheduled(flow: Flow) -> Schedule:
     """A flow with inputs ends in `main` alone. Cost: about O(size of the flow)."""
-    order = ordered(flow)
+    order = sequenced(flow)
     uses = Counter([*wires(flow.outputs), *(wire for instruction in order for wire in instruction.inputs)])
     main, unused = Pipeline(), [wire for wire in flow.inputs if not uses[wire]]
     main.open_stage(Stage(None, unused), flow.inputs)

@@ -187,6 +187,12 @@ class _Part:
                 return question(solution)
             except NoRuleError as error:
                 refusal = error
+            except LimitError as error:
+                # Rows may hold a finite variable as a generating function whose series is too long.
+                if isinstance(error, TimeLimitError) or self._is_large or not self._suits_arrays:
+                    raise
+                self._is_large, self._solved = True, {}
+                return self.ask(names, question)
         raise InputError(refusal.cause, refusal.place)
 
     def _solution(self, names: Names, place: int) -> Solution | NoRuleError:

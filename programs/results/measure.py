@@ -29,6 +29,7 @@ Item = TypeVar("Item", Constant, Point)
 
 # A count is listed until what is left is this small a part of the whole.
 _NEGLIGIBLE_BITS = 64
+_POINTS_AT_ONCE = 1024
 
 
 class Measure:
@@ -97,14 +98,17 @@ class Measure:
         if count > len(self._moments):
             domain, (name,) = self.domain, self.names
             terms: list[list[Number]] = [[] for _ in range(count)]
-            for done, ((value,), weight) in enumerate(self._points):
-                if not done % 1024:
-                    report("adding up the moments", done, len(self._points))
-                step = domain.convert(value - self.origin)
-                domain.check_powers(step, count, count)
-                for own in terms:
-                    own.append(weight)
-                    weight = weight * step
+            for done in range(0, len(self._points), _POINTS_AT_ONCE):
+                report("adding up the moments", done, len(self._points))
+                points, origin = self._points[done : done + _POINTS_AT_ONCE], self.origin
+                values, weights = [value - origin for (value,), _ in points], [weight for _, weight in points]
+                steps = list(map(domain.convert, values))
+                are_whole = all(type(value) is int for value in values)
+                for step in [domain.convert(max(map(abs, values)))] if are_whole else steps:
+                    domain.check_powers(step, count, count)
+                for order, own in enumerate(terms):
+                    weights = list(map(operator.mul, weights, steps)) if order else weights
+                    own.append(domain.total(weights))
             asked = [(w, Request({name: extents_of(w)[name].neutral}, {name: count})) for _, w in self._wide]
             for ((kind,), _), series in zip(self._wide, expansions(domain, asked), strict=True):
                 taylor = [series[{name: k}] for k in range(count)]

@@ -117,6 +117,7 @@ class _Solver:
             for outer, place, weight in entries
             for end, value in values.get(place, {place: 1}).items()
         )
+        self.table.spend(len(results) * len(self.counted) * _OPERATIONS_AN_EDGE)
         return merged(row for (key, parts), ratio in results.items() for row in self._left(key, parts, ratio))
 
     def _own(self, key: Key) -> Key:

@@ -27,6 +27,7 @@ from exactprob.support.progress import TimeLimitError, report
 # A frontier of fewer states is mostly overhead. After so many of them, states are guessed and run beside it.
 THIN_FRONTIER = 64
 MOST_THIN_PASSES = 48
+_MOST_STALLS = 2000
 _MOST_GUESSES = 2**17
 _FIRST_FRONTIER_ROWS = 2**12
 _STATES_BEFORE_A_PROBE = 5000
@@ -47,6 +48,7 @@ class Passes:
         self.loop, self.host = loop, host
         self.starts = [own.start for own in loop.state]
         self._greatest_constant = _greatest_constant(loop.body)
+        self.has_draws = any(isinstance(own, (Draw, Loop)) and own.outputs for own in loop.body)
         self.has_growing_cycle = self._was_probed = False
         body = list(loop.body)
 
@@ -161,17 +163,24 @@ def _exits(passes: Passes, table: Table) -> Table:
     """From a table of SOURCE and the state to one of SOURCE, POWER and the results."""
     exits, seen = Buffer(merges=True), States(len(passes.starts))
     entry_size = _plain_size(passes.matrix(table))
-    depth = thin = 0
+    depth = thin = stalls = 0
     while table.rows:
         known = len(seen)
-        if passes.loop.tally or thin > MOST_THIN_PASSES or seen.numbered(matrix := passes.matrix(table)).min() < known:
-            exits.add_within_limit(_through_chain(passes, table, entry_size))
+        if passes.loop.tally or thin > MOST_THIN_PASSES or stalls > _MOST_STALLS:
             break
-        depth, thin = depth + 1, thin + (len(seen) - known < THIN_FRONTIER // 8)
-        passes.check(len(seen), depth, matrix, entry_size)
-        table, leaving = passes(table)
+        # Without draws the rows cannot multiply, so it does no harm if a state comes back in another run.
+        if passes.has_draws:
+            if seen.numbered(matrix := passes.matrix(table)).min() < known:
+                break
+            passes.check(len(seen), depth, matrix, entry_size)
+        rows, (table, leaving) = table.rows, passes(table)
         exits.add_within_limit(leaving)
         table = table.only((SOURCE, *passes.starts))
+        is_stalled = not passes.has_draws and table.rows == rows
+        is_thin = (len(seen) - known if passes.has_draws else rows) < THIN_FRONTIER // 8
+        depth, thin, stalls = depth + 1, thin + is_thin, (stalls + 1) * is_stalled
+    if table.rows:
+        exits.add_within_limit(_through_chain(passes, table, entry_size))
     return exits.table()
 
 

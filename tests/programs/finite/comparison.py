@@ -21,6 +21,7 @@ from exactprob.programs.finite import (
     forward,
     independent,
     operations,
+    sequencing,
     solving,
     tables,
     weights,
@@ -35,6 +36,7 @@ FORCINGS = {
     "masks": [(operations, "MOST_BRANCHING_ROWS", 0)],
     "blocks": [(tables, "BLOCK_ROWS", 3), (forward, "BUFFER_BYTES", 1500)],
     "tables": [(decisions, "FEWEST_TABULATED_GUARDS", 0)],
+    "hubs": [(sequencing, "USES_OF_A_HUB", 2)],
     "gmp": [(weights, "MOST_PYTHON_BITS", 0)],
     "rules": [(independent, "MOST_PAIRS_PER_ROW", 0), (independent, "MOST_LISTED_PAIRS", 0)],
     "elimination": [
