@@ -31,8 +31,8 @@ def _homes() -> dict[str, str]:
 def __getattr__(name: str) -> object:
     if name == "__all__":
         return sorted(_homes())
-    if name == "testing":
-        return importlib.import_module("exactprob.testing")
+    if name in ("models", "testing"):
+        return importlib.import_module(f"exactprob.{name}")
     if name not in _homes():
         raise AttributeError(f"module 'exactprob' has no attribute {name!r}")
     globals()[name] = found = getattr(importlib.import_module(_homes()[name]), name)

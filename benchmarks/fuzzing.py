@@ -45,6 +45,8 @@ class Target(NamedTuple):
     parse: Callable[[str], Any]
     samples: Sequence[str]
     words: Sequence[str] = ()
+    # Another way to change a text than by its words.
+    mutate: Callable[[random.Random], str] | None = None
 
 
 def mutated(rng: random.Random, target: Target) -> str:
@@ -79,7 +81,7 @@ def fuzz(targets: Mapping[str, Target], seconds: float, seed: int = 0, out: Path
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:
         for name, target in targets.items():
-            text = mutated(rng, target)
+            text = target.mutate(rng) if target.mutate else mutated(rng, target)
             signal.setitimer(signal.ITIMER_VIRTUAL, PATIENCE)
             try:
                 target.parse(text)

@@ -14,6 +14,7 @@ from types import FunctionType, ModuleType
 
 from exactprob.programs.core.expressions import Variable
 from exactprob.programs.core.statements import Block, Program, Source
+from exactprob.programs.core.supports import Support
 from exactprob.programs.models.lowering.calls import Lowering
 from exactprob.programs.models.lowering.results import finished, placing_errors, program_of, scalar_result
 from exactprob.programs.models.lowering.values import PathEnded, Random
@@ -78,13 +79,15 @@ def lower_function(
     function: Callable[..., object],
     names: Sequence[str],
     target: str,
-    texts: Mapping[str, Collection[str]] | None = None,
+    texts: Mapping[str, Collection[str]],
+    supports: Mapping[str, Support],
 ) -> Block:
     """Statements that assign to `target` a function's value at some variables, which are its arguments in order.
 
     `texts` has the values of those variables that hold text. The other variables written start with `#` and `target`.
     """
-    machine, texts = Lowering({}), texts or {}
+    machine = Lowering({})
+    machine.variables.supports.update({name: supports[name] for name in names if name in supports})
     machine.variables.prefix = f"#{target}."
     arguments = [
         Random(Variable(own), "text" if own in texts else "number", frozenset(texts.get(own, ()))) for own in names

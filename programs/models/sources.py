@@ -5,8 +5,10 @@ from __future__ import annotations
 import ast
 import functools
 import inspect
+import linecache
 import os
 import sysconfig
+import warnings
 from types import CodeType, FunctionType, ModuleType
 
 from exactprob.programs.core.statements import Source
@@ -46,7 +48,7 @@ def _holds(node: ast.Lambda, code: CodeType) -> bool:
 
 def _fingerprint(code: CodeType) -> tuple[object, ...]:
     constants = {repr(own) for own in code.co_consts if not isinstance(own, CodeType | frozenset)}
-    return code.co_name, code.co_firstlineno, code.co_varnames, code.co_names, constants, len(code.co_code)
+    return code.co_name, code.co_firstlineno, code.co_varnames, code.co_names, constants, code.co_code
 
 
 def _codes(code: CodeType) -> list[CodeType]:
@@ -107,15 +109,14 @@ class Sources:
 
 def _has_changed(module: Module, node: Function, code: CodeType) -> bool:
     # pytest rewrites asserts, and a notebook's cell cannot change.
-    if not os.path.isfile(code.co_filename) or any(isinstance(own, ast.Assert) for own in ast.walk(node)):
+    is_file = os.path.isfile(code.co_filename) and linecache.cache.get(code.co_filename, (0, 0))[1:2] != (None,)
+    if not is_file or any(isinstance(own, ast.Assert) for own in ast.walk(node)):
         return False
     return _fingerprint(code) not in map(_fingerprint, _compiled(module.source.text))
 
 
 @functools.lru_cache(maxsize=8)
 def _compiled(text: str) -> list[CodeType]:
-    import warnings
-
     with warnings.catch_warnings(action="ignore"):
         return _codes(compile(text, "", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True))
 

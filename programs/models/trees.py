@@ -65,12 +65,16 @@ class Routine:
     obstacle: ast.AST | None = None
     # The names that it, or a function in it, reads.
     reads: frozenset[str] = frozenset()
+    has_closures: bool = False
 
     @classmethod
     def of(cls, node: Function | Comprehension) -> Routine:
         if not isinstance(node, Function):
             targets = within(clause.target for clause in node.generators)
-            return cls(node, "comprehension", frozenset(filter(None, map(_bound_by, targets))))
+            has_closures = any(isinstance(own, ast.Lambda | ast.GeneratorExp) for own in list(ast.walk(node))[1:])
+            return cls(
+                node, "comprehension", frozenset(filter(None, map(_bound_by, targets))), has_closures=has_closures
+            )
         body = tuple(node.body) if isinstance(node, ast.FunctionDef) else (ast.Return(node.body),)
         parts = list(within(body))
         theirs = {own for part in parts if isinstance(part, ast.comprehension) for own in ast.walk(part.target)}

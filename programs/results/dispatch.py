@@ -157,7 +157,9 @@ class Compiled:
             what = getattr(subject, "name", "#")
             what = "it" if what.startswith("#") else what
             shown = f"{what} can be {described(witness[0])}" if witness and subject is not None else "that can fail"
-            raise InputError(f"{requirement.rule}, but {shown} here", requirement.span.place)
+            is_always = subject is None and requirement.condition == 0
+            found_here = "; some runs come here" if is_always else f", but {shown} here"
+            raise InputError(requirement.rule + found_here, requirement.span.place)
 
 
 def _likeliest(solution: Solution) -> list[Point]:

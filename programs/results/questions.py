@@ -48,7 +48,7 @@ def block_for(
         raise TypeError(f"this takes text, such as 'X > 3', or a function, not {type(question).__name__}")
     from exactprob.programs.models.reading import lower_function
 
-    block = lower_function(question, results, ANSWER, texts())
+    block = lower_function(question, results, ANSWER, texts(), supports)
     return (*block, Assign(ANSWER, truth(Variable(ANSWER)))) if is_event else block
 
 

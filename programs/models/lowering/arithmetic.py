@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from gmpy2 import mpq
 
+from exactprob.exact.closed.forms import symbols_of
 from exactprob.programs.core.expressions import (
     Expression,
     Operation,
@@ -24,6 +25,7 @@ from exactprob.programs.models.lowering.drafts import negated
 from exactprob.programs.models.lowering.machine import Machine
 from exactprob.programs.models.lowering.values import (
     Random,
+    RefusalError,
     described,
     expression_of,
     is_number,
@@ -46,6 +48,8 @@ def number(machine: Machine, value: object, what: str) -> Expression:
 def whole(machine: Machine, value: object, what: str) -> Expression:
     """An integer without draws."""
     own = machine.without_draws(number(machine, value, what))
+    if is_constant(own) and (names := symbols_of(own)):
+        raise RefusalError(f"{what} cannot use the free parameter {min(names)!r}; give it a value")
     if type(own) is not int and not machine.variables.support(own).is_whole:
         machine.require(is_whole(own), f"{what} must be a whole number", own)
     return own

@@ -77,7 +77,7 @@ def items(machine: Machine, value: object) -> Iterator[Item]:
     is_array = hasattr(value, "dtype") and getattr(value, "ndim", 0) == 1 and not foreign.frame_columns(value)
     if is_array and (entries := foreign.entries(value)) is not None:
         return ((1, math.nan if entry is None else machine.entered(entry)) for entry in entries)
-    return ((1, machine.entered(entry)) for entry in iter(value))
+    return items(machine, outside.evaluated(machine, iter, [value]))
 
 
 def _list_items(own: ListValue) -> Iterator[Item]:
@@ -268,11 +268,11 @@ def entry_at(machine: Machine, owner: object, index: object) -> object:
         return pick(machine, position(machine, index, expression_of(length_of(machine, owner))), entries)
     if isinstance(index, Random) and is_number(index) and _is_sequence(owner):
         return entry_at(machine, collected(machine, items(machine, owner)), index)
-    if (numpy := sys.modules.get("numpy")) and type(owner) is numpy.ndarray and isinstance(owner, Sized):
+    if (numpy := sys.modules.get("numpy")) and isinstance(owner, Sized) and type(owner).__name__ == "ndarray":
         if type(index) is tuple and not is_key(index) and not any(isinstance(own, slice) for own in index):
             return entry_at(machine, entry_at(machine, owner, index[0]), index[1:] if index[2:] else index[1])
         if type(index) is int and numpy.ndim(owner) and -len(owner) <= index < len(owner):
-            return machine.entered(numpy.ndarray.__getitem__(owner, index))
+            return machine.entered(numpy.asarray(owner)[index])
     return outside.evaluated(machine, operator.getitem, [owner, index])
 
 

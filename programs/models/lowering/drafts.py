@@ -105,7 +105,7 @@ class Variables:
         self.evictions: dict[tuple[str, str | None], None] = {}
         self.definitions: dict[str, list[Expression]] = {}
         self._home_names: dict[Hashable, str] = {}
-        self._supports: dict[str, Support] = {}
+        self.supports: dict[str, Support] = {}
         self._carried: set[str] = set()
         self._serial = itertools.count(1)
 
@@ -147,7 +147,7 @@ class Variables:
 
     def support(self, expression: Expression) -> Support:
         """A type that ignores all guards."""
-        known, pending = self._supports, list(variables_of(expression))
+        known, pending = self.supports, list(variables_of(expression))
         while pending:
             values = self.definitions.get(name := pending[-1], ())
             if name in known:
@@ -162,20 +162,20 @@ class Variables:
         """Give a variable that a loop carries a type that covers some values. An end that moves again has no bound."""
         own = hull_of(map(self.support, values))
         low, high = own.low, own.high
-        for earlier in (self._supports[v.name] for v in values if isinstance(v, Variable) and v.name in self._carried):
+        for earlier in (self.supports[v.name] for v in values if isinstance(v, Variable) and v.name in self._carried):
             low = low if low == earlier.low else 0 if low >= 0 else -math.inf
             high = high if high == earlier.high else math.inf
-        self._supports[name] = Support(low, high, max(own.kind, Kind.COUNT), own.is_whole)
+        self.supports[name] = Support(low, high, max(own.kind, Kind.COUNT), own.is_whole)
         self._carried.add(name)
 
     def can_carry(self, name: str, value: Expression) -> bool:
-        outer, inner = self._supports[name], self.support(value)
+        outer, inner = self.supports[name], self.support(value)
         is_inside = outer.low <= inner.low and inner.high <= outer.high
         return is_inside and inner.kind <= outer.kind and inner.is_whole >= outer.is_whole
 
     def _support(self, expression: Expression) -> Support:
         if isinstance(expression, Variable):
-            return self._supports[expression.name]
+            return self.supports[expression.name]
         parts = [self._support(part) for part in children(expression)]
         if isinstance(expression, Operation):
             return support_of(expression.operator, parts)

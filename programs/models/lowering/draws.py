@@ -25,6 +25,7 @@ from exactprob.programs.models.lowering.arithmetic import checked, number
 from exactprob.programs.models.lowering.drafts import Nest, Section
 from exactprob.programs.models.lowering.machine import Keywords, Machine
 from exactprob.programs.models.lowering.values import (
+    DictValue,
     ListValue,
     OneOf,
     PathEnded,
@@ -114,6 +115,8 @@ def _choice(machine: Machine, values: object, ps: object = None) -> object:
         last = (values[-1] - values[0]) // values.step
         steps = draw(machine, DISTRIBUTIONS["UniformInt"], 0, last)
         return scalar(apply("+", apply("*", expression_of(steps), values.step), values.start))
+    if isinstance(values, DictValue):
+        raise RefusalError("choice takes values and weights apart; write choice(list(d), list(d.values()))")
     if isinstance(values, set | frozenset):
         if ps is not None:
             machine.fail("a set has no order to match the weights of choice; use a list")
@@ -142,16 +145,16 @@ def _is_missing(value: object) -> bool:
     return value is None or (type(value) is float and value != value)
 
 
-def _observe(machine: Machine, *arguments: object) -> None:
+def _observe(machine: Machine, *arguments: object) -> object:
     if len(arguments) == 2:
-        observe_value(machine, *arguments)
-        return
+        return observe_value(machine, *arguments)
     (event,) = arguments
     if isinstance(event, ListValue) or type(event) is tuple or is_text(event) or event is None or type(event) is float:
         raise RefusalError(f"observe takes an event, not {described(event)}; for a list, write observe(all(events))")
     if machine.compared_missing and event is False:
         raise RefusalError("this compares with a missing value; write observe(x, value), which skips one")
     keep_if(machine, operations.truth_of(machine, event))
+    return None
 
 
 def keep_if(machine: Machine, condition: Expression) -> None:

@@ -299,6 +299,9 @@ class Evaluator(Machine):
             self.at(node)
             return self.call(function, arguments, keywords)
 
+        if function is sum and not node.keywords and [ast.ListComp] == list(map(type, node.args)):
+            # Nothing else can see this list, and a sum can go through a range that a list could not hold.
+            return with_arguments([self.handlers[ast.GeneratorExp](node.args[0], frame)])
         if type(function) is Primitive and function.name in DISTRIBUTIONS and _ends_in_display(node):
             # No name can refer to this list, so its entries need no variables.
             first = [self.value(own, frame) for own in node.args[:-1]]
@@ -361,12 +364,16 @@ class Evaluator(Machine):
         for guard, item in found:
             self.step()
             guard = guard if type(outer) is int else apply("and", outer, guard)
+            earlier = frame.cells.copy() if type(guard) is not int and frame.routine.has_closures else None
             if type(own.target) is ast.Name:
                 frame.cells[own.target.id] = self.stored(item)
             elif type(guard) is int and guard:
                 self._name_items(own.target, item, frame)
             elif self.only_if(guard, functools.partial(self._name_items, own.target, item, frame)) is EXCLUDED:
                 continue
+            for name in frame.routine.names & earlier.keys() if earlier else ():
+                # A closure sees the last item that there was.
+                frame.cells[name] = self.stored(self.choose(guard, frame.cells[name], (earlier or {})[name]))
             for condition in own.ifs:
                 guard = self.joined(guard, True, functools.partial(self.test, condition, frame))
                 guard = self.without_draws(guard) if is_last else self.bind(guard)

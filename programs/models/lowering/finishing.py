@@ -73,7 +73,7 @@ def _replaced(statement: Simple, values: Mapping[str, Expression]) -> Simple:
 
 
 def _check_nesting(body: Block) -> None:
-    level = [own for own in body if isinstance(own, Branch | While | Repeat | Normalize)]
+    level: list[Statement] = [own for own in body if isinstance(own, Branch | While | Repeat | Normalize)]
     for _ in range(MAX_NESTING):
         level = [own for outer in level for block in blocks(outer) for own in block if blocks(own)]
     if level:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import itertools
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 
@@ -237,7 +238,7 @@ def _leave_unless(machine: Machine, test: Expression, loop: Loop, region: Region
 def _unrolled(machine: Machine, loop: Loop, region: Region, is_forced: bool) -> bool:
     """Write passes one after another, and say whether that reached the end of the loop."""
     anchor, doubtful = machine.anchor(), 0
-    while True:
+    for passes in itertools.count():
         machine.step()
         parked = len(machine.parked)
         test, is_counted = loop.test()
@@ -249,7 +250,10 @@ def _unrolled(machine: Machine, loop: Loop, region: Region, is_forced: bool) -> 
         machine.rejoin(anchor)
         doubtful += len(machine.parked) > parked
         if doubtful > (_LONGEST_COUNTED if is_counted or is_forced else 0):
-            return False
+            break
+        if passes > _LONGEST_WITH_CONSTANTS and not (is_counted or is_forced):
+            break
+    return False
 
 
 def _by_force(machine: Machine, loop: Loop, region: Region) -> bool:

@@ -85,8 +85,11 @@ def binary(machine: Machine, symbol: str, left: object, right: object, in_place:
         outside.replace_pairs(machine, left, pairs)
         return left
     if symbol == "@" and {type(left) is ListValue, type(right) is ListValue} == {True, False}:
-        is_vector = getattr(right if type(left) is ListValue else left, "ndim", 0) == 1
-        return dot(machine, left, right) if is_vector else outside.evaluated(machine, operator.matmul, [left, right])
+        listed, array = (left, right) if isinstance(left, ListValue) else (right, left)
+        if getattr(array, "ndim", 0) == 1:
+            return dot(machine, left, right)
+        if isinstance(listed, ListValue) and Random in map(type, listed.entries()):
+            raise RefusalError("an array cannot hold random values; write a comprehension, as in [x @ b for x in xs]")
     if any(type(own) is float for own in (left, right)) and any(isinstance(own, Random) for own in (left, right)):
         other = left if type(left) is float else right
         raise RefusalError(f"{described(other)} cannot be used in arithmetic with a random value; test for it first")

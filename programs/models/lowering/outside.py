@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import inspect
+import io
 import math
+import numbers
 import pickle
 import sys
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from decimal import Decimal
+from enum import Enum
 from fractions import Fraction
 from types import BuiltinFunctionType, FunctionType, ModuleType
 
@@ -43,21 +45,7 @@ from exactprob.programs.models.primitives import Model, OutsideModelError, Primi
 from exactprob.programs.models.sources import is_users
 from exactprob.support.errors import ExactProbError, InputError
 
-_UNCHANGING = (
-    int,
-    float,
-    complex,
-    str,
-    bytes,
-    type(None),
-    range,
-    slice,
-    frozenset,
-    Fraction,
-    Decimal,
-    ModuleType,
-    type,
-)
+_UNCHANGING = (numbers.Number, str, bytes, type(None), range, slice, frozenset, Enum, ModuleType, type)
 _TAKE_FRACTIONS = ("fractions", "gmpy2", "sympy", "statistics")
 
 
@@ -239,11 +227,18 @@ def _reach(value: object) -> list[object]:
     return found
 
 
+class _Snapshot(pickle.Pickler):
+    def persistent_id(self, value: object) -> int | None:
+        """Classes and functions need not be importable."""
+        return id(value) if isinstance(value, type | FunctionType | ModuleType) else None
+
+
 def _state(objects: Sequence[object]) -> bytes | None:
     try:
-        return pickle.dumps(objects)
+        _Snapshot(buffer := io.BytesIO()).dump(objects)
     except Exception:
         return None
+    return buffer.getvalue()
 
 
 def _run(machine: Machine, function: Callable[..., object], arguments: Sequence[object], keywords: Keywords) -> object:

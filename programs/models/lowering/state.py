@@ -7,6 +7,7 @@ from typing import NamedTuple, NoReturn
 
 from gmpy2 import mpq
 
+from exactprob.exact.decimals import decimal_text
 from exactprob.programs.core.expressions import (
     Expression,
     Operation,
@@ -17,6 +18,7 @@ from exactprob.programs.core.expressions import (
     is_constant,
     variables_of,
 )
+from exactprob.programs.core.operators import Constant
 from exactprob.programs.core.statements import NOWHERE, Assign, Require, expressions
 from exactprob.programs.core.supports import Kind
 from exactprob.programs.core.typing import described
@@ -46,6 +48,11 @@ class Checkpoint(NamedTuple):
     guards: int
     parked: int
     evictions: int
+
+
+def _shown(value: Constant) -> str:
+    """With digits enough to show what a float from outside has lost."""
+    return decimal_text(value, 20) if isinstance(value, mpq) else described(value)
 
 
 class State:
@@ -215,7 +222,7 @@ class State:
     def fail(self, rule: str, subject: Expression | None = None) -> NoReturn:
         """Python would raise here. That is an error unless no run comes here."""
         if self.is_sure:
-            found = f", but this is {described(subject)}" if subject is not None and is_constant(subject) else ""
+            found = f", but this is {_shown(subject)}" if subject is not None and is_constant(subject) else ""
             raise InputError(rule + found, self.span.place)
         self.emit(Require(0, rule, subject, span=self.span))
         raise PathEnded

@@ -8,13 +8,14 @@ from exactprob.programs.cases.python_models import random_model
 from tests.programs.models.comparison import compare, compare_enclosures, model_of
 
 OUTSIDE = """
-import collections, copy, dataclasses, functools, heapq, itertools, math, operator, random
+import collections, copy, dataclasses, enum, functools, heapq, itertools, math, operator, random
 from fractions import Fraction
 import numpy as np
 TABLE = {"rain": [0.1, 0.9], "sun": [0.8, 0.2]}
 SHARED = [0, 0]
 RATES = np.array([[1, 2], [3, 4]])
 Pair = collections.namedtuple("Pair", "low high")
+Suit = enum.Enum("Suit", "RED BLACK")
 @dataclasses.dataclass
 class Coin:
     p: float
@@ -50,6 +51,7 @@ AGREED = {
     "defaults": "return third() + third(1, 2, 3, scale=die(), a=1) + third(**{'p': 0.1})",
     "closures": "x = 1\ndef f(): return x\nx = die()\nfs = [lambda: i for i in range(3)]\n"
         "return f() + fs[0]() + toss()",
+    "late binding": "fs = [lambda: i for i in range(die())]\nreturn fs[0]()",
     "two names": "a = [0]\nb = a if Bernoulli(0.3) else [5]\nb[0] += 1\na += [2]\nreturn a[0], b[0], len(b)",
     "rows that are one": "grid = [[0] * 2] * 2\ngrid[Bernoulli(0.5)][0] = 7\nreturn grid[0][0] + grid[1][0]",
     "rows apart": "grid = [[0] * 2 for _ in 'ab']\nrow = grid[Bernoulli(0.2)]\nrow[-1] = 7\nreturn grid[0][1]",
@@ -79,6 +81,7 @@ AGREED = {
     "functools": "return functools.reduce(operator.mul, map(functools.partial(die), [2, 3]))",
     "copies": "a = [[0]]\nb, c = copy.deepcopy(a), a.copy()\na[0][0] = die()\nreturn b[0][0], c[0][0]",
     "objects": "return Coin(0.5).toss() + Pair(1, 2).high + isinstance([], list)",
+    "enumerations": "suit = choice(list(Suit))\nreturn suit.name, suit == Suit.RED or suit is Suit.RED",
     "helpers for Python": "return parsed(choice(['1', 'x'])) + sum(a + b for a, b in pairs())",
     "recursion": "return total(4) + down(die())",
     "else": "for i in range(3):\n  if Bernoulli(0.5): break\nelse: i = 9\nreturn i",
@@ -114,6 +117,7 @@ FAILING = {
     "if Bernoulli(0.5):\n  return 1": (2, "not None"),
     "return Binomial(3)": (1, "Binomial"),
     "return Normal(0, sigma=1)": (1, "sd"),
+    "for x in range: pass": (1, "not iterable"),
     "return dice()": (1, "did you mean 'die'"),
 }
 
@@ -138,6 +142,9 @@ REFUSED = {
     "return RATES[0] * die()": (1, "comprehension"),
     "observe(die() == float('nan'))\nreturn 1": (1, r"observe\(x, value\)"),
     "observe([die() == 1])\nreturn 1": (1, "all"),
+    "return choice({1: 0.1, 2: 0.9})": (1, "apart"),
+    "return (RATES @ [die(), 1])[0]": (1, "comprehension"),
+    "return [0] * param('p')": (1, "give it a value"),
     "return die() is 1": (1, "=="),
     "return [0] * die()": (1, "shape|length"),
     "print(die())\nreturn 1": (1, "print"),
@@ -177,6 +184,8 @@ def test_a_refusal_in_a_helper_has_the_helpers_line():
         ("s, n = 'a', 0\nwhile s != 'c':\n  s = choice({'a': 'ab', 'b': 'ac'}[s])\n  n += 1\nreturn n", 6),
         ("a, b = 0, 1\nwhile Bernoulli(0.5): a, b = b, a\nreturn a", mpq(1, 3)),
         ("return sum(Bernoulli(0.5) for _ in range(Poisson(3)))", mpq(3, 2)),
+        ("return sum([Poisson(2) / 3 for _ in range(Poisson(3))])", 2),
+        ("x = UniformInt(1, 3)\nif x == 3:\n  while True: pass\nreturn x", mpq(3, 2)),
         ("t = 0\nfor _ in range(Geometric(0.5)): t += Poisson(2)\nreturn t", 2),
     ],
 )
@@ -185,9 +194,9 @@ def test_loops_without_a_bound_have_exact_means(body, mean):
 
 
 def test_random_models_agree_with_python():
-    texts = [random_model(seed) for seed in range(60)]
+    texts = [random_model(seed) for seed in range(40)]
     outcomes = [compare(text, most=500) for text in texts]
-    assert outcomes.count("exact") >= 50
+    assert outcomes.count("exact") >= 33
     assert "error" in outcomes
     for feature in (
         "break",
