@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import ClassVar, Protocol, Self, TypeVar
+from typing import Any, ClassVar, Protocol, TypeVar
 
 from gmpy2 import mpq
 
@@ -16,9 +16,9 @@ from exactprob.programs.distributions.functions import Function
 
 
 class _Factor(Protocol):
-    def __mul__(self, other: Self, /) -> Self: ...
+    def __mul__(self, other: Any, /) -> Any: ...
 
-    def __truediv__(self, other: Self, /) -> Self: ...
+    def __truediv__(self, other: Any, /) -> Any: ...
 
 
 Weight = TypeVar("Weight", bound=_Factor)
