@@ -44,7 +44,7 @@ Growths = dict[str, Growth | None]
 
 
 def growths(block: Block) -> Growths:
-    """For each variable at the end of a typed block, in which each `normalize` reads only what it is given."""
+    """For each variable at the end of a typed block, as if no `normalize` rescaled."""
     found: Growths = {}
     _Pass(block).block(block, found)
     return found
@@ -94,7 +94,9 @@ class _Pass:
                             self._forget(targets(body), found)
                             break
                         self.block(body, found)
-                case While(body=body) | Normalize(body=body):
+                case Normalize(_, body):
+                    self.block(body, found)
+                case While(_, body):
                     self._forget(targets(body), found)
                 case ObserveValue():
                     self._forget(list(found), found)

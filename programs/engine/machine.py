@@ -49,7 +49,11 @@ class Machine:
     def step(self, step: Step, rows: Rows) -> Rows:
         try:
             self.table.spend(len(rows) * (_OPERATIONS_A_TERM if isinstance(next(iter(rows.values()), 0), Term) else 1))
-            return self.table.dropped(self._transformed(step, rows), step.touched - step.outputs)
+            work, was_cut = self.table.work, self.table.work.was_cut
+            rows = self.table.dropped(self._transformed(step, rows), step.touched - step.outputs)
+            if work.was_cut and (step.holds_normalize or (was_cut and step.normalizes and step.inputs)):
+                work.gains = None
+            return rows
         except ExactProbError as error:
             raise error.locate(step.statement.span.place) from None
 
@@ -106,7 +110,7 @@ class Machine:
         for key, weight in rows.items():
             slices.setdefault(tuple(key[self.table.slots[name]] for name in statement.given), {})[key] = weight
         work, result = self.table.work, Rows()
-        earlier, later = work.residue, list(work.residue)
+        earlier, later, gains = work.residue, list(work.residue), list[Number]()
         for part in slices.values():
             work.residue = [] if is_local(step) else list(earlier)
             before, after_rows = self._total(part.values()), self.execute(step.plans[0], part)
@@ -117,9 +121,15 @@ class Machine:
                 continue
             # What was cut off may all belong to this slice, which bounds the scale from below.
             scale = before / (after + unknown)
+            if work.was_cut and work.scalars.is_zero(after):
+                work.gains = None
+            else:
+                gains.append(before / after if work.residue else scale)
             merged(((key, weight * scale) for key, weight in after_rows.items()), result)
             later += [(key, weight * scale) for key, weight in work.residue]
         work.residue = later
+        if work.gains is not None:
+            work.gains.append(gains)
         return result
 
     def _looped(self, step: Step, loop: instructions.While, rows: Rows) -> Rows:

@@ -32,6 +32,11 @@ class Step:
     touched: Names
     written: Names = NOTHING
     plans: tuple[Plan, ...] = ()
+    holds_normalize: bool = False
+
+    @property
+    def normalizes(self) -> bool:
+        return self.holds_normalize or isinstance(self.statement, instructions.Normalize)
 
     def events(self) -> Iterator[Event]:
         """The events that the step itself tests, and all their parts."""
@@ -229,7 +234,8 @@ class Planner:
         for plan, own in zip(plans, needed, strict=True):
             plan.dropped = inputs - own
         written = NOTHING.union(*(step.written for plan in plans for step in plan.steps))
-        return Step(statement, inputs, frozenset(filter(live, touched)), touched, written, plans)
+        holds_normalize = any(step.normalizes for plan in plans for step in plan.steps)
+        return Step(statement, inputs, frozenset(filter(live, touched)), touched, written, plans, holds_normalize)
 
 
 def _update(statement: Instruction, target: str, sources: list[str | None], live: _Live) -> Step | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from exactprob.exact.domains.domain import Domain
+from exactprob.exact.domains.domain import Domain, Number
 from exactprob.exact.domains.exact_domain import EXACT
 from exactprob.programs.core.expressions import Expression, Sample, nodes
 from exactprob.programs.core.solutions import IMPOSSIBLE
@@ -31,13 +31,16 @@ _ROWS_WORTH_A_STEP = 16
 class Outcome(NamedTuple):
     """The unnormalised joint measure, whose keys start with the returned variables, and what was cut off from it.
 
-    `scale` multiplies every row. It is kept apart because only the evidence depends on it.
+    `scale` multiplies every row. It is kept apart because only the evidence depends on it. `gains` and `tail_bits`
+    are those of the `Work`.
     """
 
     rows: Rows
     scale: Weight = 1
     residue: Sequence[Weight] = ()
     deepens: bool = False
+    gains: Sequence[Sequence[Number]] | None = ()
+    tail_bits: int = 0
 
 
 def solve_loop(machine: Machine, step: Step, rows: Rows) -> Rows | None:
@@ -59,7 +62,7 @@ class Planned:
         if self.has_loops:
             self._plan = self._planner.plan(with_countdowns(block), names)
             steps = self._plan.all_steps()
-        self.rescales = any(map(_is_global, steps))
+        self._normalizes = any(map(_is_global, steps))
         self._tested, has_likelihoods = _survey(steps)
         # Likelihood polynomials and the equations of loops are exact, so the tables that feed them stay exact too.
         self.stays_exact = has_likelihoods or self.has_loops
@@ -81,6 +84,8 @@ class Planned:
         scalars = EXACT if self.stays_exact else domain
         own = self._work
         work = Work(scalars, depth, own.passes, scalars is domain, own.may_forget_values, own.budget)
+        # In a loop the tails deepen more slowly than the passes, each of which cuts them again.
+        work.tail_bits = int(own.tail_bits * (depth / own.depth) ** (0.5 if self.has_loops else 1))
         return Run(work, solve_loop, self._unsolved)
 
     def _is_counter(self, name: str) -> bool:
@@ -94,7 +99,7 @@ class Planned:
             if (step := next(pending[-1], None)) is None:
                 pending.pop()
                 continue
-            is_global = self.rescales and any(map(_is_global, step.walk()))
+            is_global = self._normalizes and any(map(_is_global, step.walk()))
             if isinstance(step.statement, instructions.Repeat):
                 pending.append(_repeated(step, step.statement.count))
             elif not is_global and _is_large(state, step) and (pieces := splitter.pieces(step.pruned())):
@@ -104,11 +109,11 @@ class Planned:
                 if is_global and state.residue:
                     return None
             if state.is_impossible and state.residue:
-                return Outcome({}, 1, state.residue, run.work.deepens)
+                return _outcome({}, 1, state.residue, run.work)
             if state.is_impossible:
                 raise ImpossibleEvidenceError(IMPOSSIBLE, step.statement.span.place)
         rows = state.table(self.names)
-        return Outcome({} if state.is_impossible else rows, state.scale(), state.residue, run.work.deepens)
+        return _outcome({} if state.is_impossible else rows, state.scale(), state.residue, run.work)
 
     def _replanned(self, pieces: Block, step: Step) -> Iterator[Step]:
         yield from self._planner.plan(pieces, step.outputs).steps
@@ -118,7 +123,11 @@ class Planned:
         names = dict.fromkeys([*self.names, *sorted(NOTHING.union(*(step.touched for step in self._plan.steps)))])
         start = {(*(0 for _ in names), ()): run.work.scalars.one}
         rows = Machine(run, names, self._is_counter).execute(self._plan, start)
-        return Outcome(rows, 1, [weight for _, weight in run.work.residue], run.work.deepens)
+        return _outcome(rows, 1, [weight for _, weight in run.work.residue], run.work)
+
+
+def _outcome(rows: Rows, scale: Weight, residue: Sequence[Weight], work: Work) -> Outcome:
+    return Outcome(rows, scale, residue, work.deepens, work.gains, work.tail_bits)
 
 
 def _is_global(step: Step) -> bool:

@@ -16,10 +16,10 @@ from typing import Any
 from gmpy2 import mpq
 
 from exactprob.exact.closed.forms import Scalar
-from exactprob.exact.domains.domain import Domain
+from exactprob.exact.domains.domain import Domain, Number
 from exactprob.programs.core.operators import compared, plain
 from exactprob.programs.core.solutions import NoRuleError
-from exactprob.programs.engine import laws, rules
+from exactprob.programs.engine import laws, rules, tails
 from exactprob.programs.engine.graph import Extent, Node, Request, evaluate
 from exactprob.programs.engine.nodes import Coefficient, Leaf, Restrict, Transfer
 from exactprob.programs.engine.weights import (
@@ -92,10 +92,12 @@ class Budget:
 class Work:
     """What the tables of one run share.
 
-    An unbounded count that has to be listed is cut after `depth` values, and an unsolved loop after `passes` passes,
-    or `depth` if that is None. The true measure is then the table plus an unknown one, whose total is at most that of
-    the rows in `residue`; `deepens` says whether a greater depth would shrink it. A
-    discrete variable may be held by its moments alone only if `may_forget_values`.
+    An unsolved loop is cut after `passes` passes, or `depth` if that is None. An unbounded count that has to be listed
+    loses about 2^−`tail_bits` of its weight, or with 0 bits is cut after `depth` values. The true measure is then the
+    table plus an unknown one, whose total is at most that of the rows in `residue`; `deepens` says whether a greater
+    depth would shrink it. Each `normalize` adds to `gains` the factors by which it raised its slices, or makes it None
+    if runs that were cut off may meet others. A discrete variable may be held by its moments alone only if
+    `may_forget_values`.
     """
 
     scalars: Domain
@@ -104,8 +106,21 @@ class Work:
     is_final_domain: bool = True
     may_forget_values: bool = False
     budget: Budget = field(default_factory=Budget)
+    tail_bits: int = 0
     residue: list[Row] = field(default_factory=list)
     deepens: bool = False
+    was_cut: bool = False
+    gains: list[list[Number]] | None = field(default_factory=list)
+    _bulks: dict[tuple[Node, str], range] = field(default_factory=dict)
+
+    def bulk(self, part: Node | None, name: str) -> range:
+        assert part is not None
+        if (part, name) not in self._bulks:
+            low = part.extents[name].low
+            self._bulks[part, name] = (
+                tails.bulk(part, name, self.tail_bits) if self.tail_bits else range(low, low + self.depth)
+            )
+        return self._bulks[part, name]
 
 
 class Table:
@@ -198,16 +213,18 @@ class Table:
         if not isinstance(key[self.slots[name]], Wide):
             return [(key, weight)]
         extent = _extent(weight, name)
-        stop = extent.low + self.work.depth if extent.high is None else extent.high + 1
-        if extent.high is None:
-            self.cut(self.selected(key, weight, name, range(stop), inside=False), deepens=True)
-        return self.listed(key, weight, name, range(extent.low, stop))
+        if extent.high is not None:
+            return self.listed(key, weight, name, range(extent.low, extent.high + 1))
+        values = self.work.bulk(part_with(weight, name), name)
+        self.cut(self.selected(key, weight, name, values, inside=False), deepens=True)
+        return self.listed(key, weight, name, values)
 
     def cut(self, rows: Iterable[Row], deepens: bool) -> None:
         """Give up following these rows."""
         for key, weight in rows:
             self.work.residue.append((key, self.total(weight)))
             self.work.deepens |= deepens
+            self.work.was_cut = True
 
     def total(self, weight: Weight) -> Weight:
         """A weight with all its variables summed out."""

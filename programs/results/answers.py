@@ -33,14 +33,10 @@ _FEWEST_FLOAT_BITS = 40
 
 
 class Runs(Protocol):
-    """An engine's plan for the returned variables. If it `stays_exact`, one outcome serves every domain.
-
-    It `rescales` if a `normalize` can raise the weight of variables outside its block.
-    """
+    """An engine's plan for the returned variables. If it `stays_exact`, one outcome serves every domain."""
 
     stays_exact: bool
     has_loops: bool
-    rescales: bool
 
     @property
     def has_unsolved_loops(self) -> bool: ...

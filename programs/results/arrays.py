@@ -67,7 +67,7 @@ class Arrays:
 class ArrayRuns:
     """`by_rows` serves for the closed forms of irrational weights, which arrays hold only as balls."""
 
-    has_loops = has_unsolved_loops = rescales = False
+    has_loops = has_unsolved_loops = False
 
     def __init__(self, arrays: Arrays, names: Sequence[str], by_rows: Callable[[], Runs]) -> None:
         self._arrays, self._names, self._by_rows = arrays, names, by_rows

@@ -10,7 +10,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NoReturn
 
 import gmpy2
@@ -18,6 +18,7 @@ from flint import arb
 from gmpy2 import mpq
 
 from exactprob.exact.closed.balls import ball_ends, bits_for, precisions, rational_ball
+from exactprob.exact.decimals import decimal_text
 from exactprob.exact.values import Enclosure
 from exactprob.programs.core import intervals
 from exactprob.programs.core.growth import growths
@@ -44,7 +45,8 @@ class CutOffSummaries:
         self.highs = [int(s.high) if s.is_natural and s.high != math.inf else None for s in self.supports]
         unroll, has_loop = answers.subject.options.unroll, answers.subject.runs.has_unsolved_loops
         self.passes = (answers.depth if unroll is None else unroll) if has_loop else None
-        for bits in precisions(2 * bits_for(answers.digits), 4096):
+        least_bits = bits_for(answers.digits) + max(bits_for(answers.digits), answers.exact.outcome.tail_bits)
+        for bits in precisions(least_bits, max(4096, least_bits)):
             self.bits = bits
             (self.captured,) = self._weights(lambda measure: [measure.total])
             least, self.residue = self._in_balls(lambda: answers.in_balls(self.bits).residue)
@@ -57,7 +59,7 @@ class CutOffSummaries:
         notes = [
             f"a loop has no exact solution and was unrolled (depth {self.passes:,}); values are enclosed"
             if self.passes is not None
-            else f"unbounded counts had to be cut (depth {self.answers.depth:,}); values are enclosed"
+            else "there is no rule for some counts, so their tails were cut; values are enclosed"
         ]
         if not self._has_text and None in self._growths:
             notes.append("the runs that were cut off may end on any value, so the moments have no upper bound")
@@ -96,7 +98,7 @@ class CutOffSummaries:
             cause = (
                 "no run ended within the passes made, so the evidence may be 0; try a larger --unroll or --time-limit"
                 if self.passes is not None
-                else f"no run with counts below {self.answers.depth:,} passes, so the evidence may be 0"
+                else f"the evidence may be 0: it is at most {decimal_text(self.most, 2, 'up')}, from counts too large to list"
             )
             raise LimitError(cause, Place(self.answers.subject.program.source.file))
 
@@ -108,11 +110,21 @@ class CutOffSummaries:
     def _growths(self) -> list[Growth | None]:
         subject = self.answers.subject
         reaches = [max(-own.low, own.high) for own in self.supports]
-        found = growths(subject.program.body) if math.inf in reaches and not subject.runs.rescales else {}
+        found = growths(subject.program.body) if math.inf in reaches and self._gain != math.inf else {}
         return [
             found.get(name) if reach == math.inf else Growth(int(intervals.ceiling(reach)), 0)
             for name, reach in zip(subject.names, reaches, strict=True)
         ]
+
+    @cached_property
+    def _gain(self) -> End:
+        """The most by which all the `normalize` blocks together raise the weight of a run."""
+        measure = self.answers.in_balls(self.bits)
+        if (gains := measure.outcome.gains) is None:
+            return math.inf
+        return math.prod(
+            max([1, *(self._in_balls(partial(measure.domain.convert, own))[1] for own in slices)]) for slices in gains
+        )
 
     def _spill(self, orders: Sequence[int]) -> End:
         """A bound on the unknown measure's integral of Π|Xᵢ|^orderᵢ."""
@@ -123,7 +135,11 @@ class CutOffSummaries:
         norm = math.prod((own.scale * exponent**own.degree) ** order for own, order in known)
         if not any(own.degree for own, _ in known):
             return norm * self.residue
-        return norm * self._in_balls(lambda: rational_ball(self.residue) ** (arb(1) - arb(1) / _HOLDER_EXPONENT))[1]
+        return (
+            self._gain
+            * norm
+            * self._in_balls(lambda: rational_ball(self.residue) ** (arb(1) - arb(1) / _HOLDER_EXPONENT))[1]
+        )
 
     def _average(self, weight: Interval, values: Interval, spill: End = math.inf) -> Enclosure:
         """The mean of a function, from its captured integral, its range, and a bound on its unknown integral."""

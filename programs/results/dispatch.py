@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from gmpy2 import mpq
 
+from exactprob.exact.closed.balls import bits_for
 from exactprob.exact.domains.exact_domain import EXACT
 from exactprob.exact.values import Mode, Value
 from exactprob.programs.core import variants
@@ -47,6 +48,8 @@ ROW_BUDGETS = (20_000, 3_000)
 _MOST_RESULTS_BY_ROWS = 12
 _SECOND_ROW_BUDGET = 300_000
 _DEPTH_OF_A_CHECK = 64
+# The tail of a count must be negligible in its fourth moment too.
+_SPARE_TAIL_BITS = 64
 
 
 class Compiled:
@@ -241,6 +244,8 @@ class _Part:
             self._instructions[keeps_values] = whole.selectors[keeps_values].selected(self._program.body)
         may_forget = not keeps_values and not whole.has_reals
         work = Work(EXACT, FIRST_DEPTH, whole.options.unroll, may_forget_values=may_forget, budget=budget)
+        # Tails are measured in numbers, so a program with parameters has none to go by.
+        work.tail_bits = 0 if self._program.parameters else bits_for(whole.options.digits) + _SPARE_TAIL_BITS
         return Planned(self._instructions[keeps_values], names, work)
 
     def _by_rows(self, names: Names, keeps_values: bool, operations: float) -> Solution:

@@ -67,7 +67,7 @@ def _is_worthwhile(
 ) -> bool:
     """Whether more doublings of the depth can be expected to gain one digit in the time that is left."""
     if not before.captured[0]:
-        return True
+        return bool(now.captured[0]) or now.passes is not None or seconds < _PATIENCE_SECONDS
     gain = now.proved_digits - before.proved_digits
     if seconds < _PATIENCE_SECONDS:
         # With the passes of the loops fixed, what those cut off stays.

@@ -69,6 +69,12 @@ def test_digits_are_proved_where_there_is_no_rule(ending, kept, value):
     assert post.kurtosis.decimal(10)
 
 
+def test_a_moment_is_bounded_through_a_nested_inference():
+    post = ep.infer("K ~ Bernoulli(1/2); normalize K { X ~ Geometric(1/2); observe X >= 20 * K; } return X * (X % 2)")
+    assert mpq(5, 9) + mpq(20, 3) / 2 in post.mean
+    assert post.mean.decimal(17)
+
+
 def test_a_moment_with_no_bound_says_so():
     post = ep.infer("X ~ Geometric(1/2); return 2^X")
     assert post.mean.upper == math.inf
