@@ -44,7 +44,7 @@ from exactprob.support.errors import InputError
 
 
 class Typed(NamedTuple):
-    """`supports` has the type of each variable at the end. It means nothing if no path reaches the end.
+    """`supports` has the type of each variable at the end. It means nothing unless the program `can_end`.
 
     It `is_finite` if it has no loop, no continuous draw, and no variable with infinitely many values.
     If the types leave some requirement unproved, `doubtful` is the body with those still in it.
@@ -54,6 +54,7 @@ class Typed(NamedTuple):
     supports: dict[str, Support]
     has_reals: bool
     is_finite: bool
+    can_end: bool
     doubtful: Block | None
 
 
@@ -81,13 +82,13 @@ class _Typing:
 
     def result(self) -> Typed:
         program, found = self.program, self.found
-        found.block(program.body)
+        can_end = found.block(program.body)
         body = self._block(program.body)
         doubtful = body if self.is_doubtful else None
         supports = {name: found.environment[name] for name in (*self.targets, *program.returned)}
         notes = (*program.notes, *self.notes.values())
         final = dataclasses.replace(program, body=_without_requirements(body) if doubtful else body, notes=notes)
-        return Typed(final, supports, found.has_reals, found.is_finite, doubtful)
+        return Typed(final, supports, found.has_reals, found.is_finite, can_end, doubtful)
 
     def _block(self, block: Block) -> Block:
         return tuple(filter(None, [own if type(own) is Observe else self._remembered(own) for own in block]))

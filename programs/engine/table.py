@@ -75,10 +75,22 @@ class OverBudgetError(NoRuleError):
 
 @dataclass
 class Budget:
-    """After so many operations on rows a run gives up, if there `is_another_way`."""
+    """After so many operations on rows a run gives up, if there `is_another_way`.
+
+    So it does after listing so many `values` of unbounded counts, if there `is_another_way_to_cut`.
+    """
 
     operations: float = math.inf
     is_another_way: Callable[[], bool] = bool
+    values: float = math.inf
+    is_another_way_to_cut: Callable[[], bool] = bool
+
+    def cut(self, values: int) -> None:
+        self.values -= values
+        if self.values < 0:
+            if self.is_another_way_to_cut():
+                raise OverBudgetError("too many values are listed to run row by row")
+            self.values = math.inf
 
     def spend(self, operations: int) -> None:
         self.operations -= operations
@@ -216,6 +228,7 @@ class Table:
         if extent.high is not None:
             return self.listed(key, weight, name, range(extent.low, extent.high + 1))
         values = self.work.bulk(part_with(weight, name), name)
+        self.work.budget.cut(len(values))
         self.cut(self.selected(key, weight, name, values, inside=False), deepens=True)
         return self.listed(key, weight, name, values)
 

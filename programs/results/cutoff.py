@@ -98,7 +98,7 @@ class CutOffSummaries:
             cause = (
                 "no run ended within the passes made, so the evidence may be 0; try a larger --unroll or --time-limit"
                 if self.passes is not None
-                else f"the evidence may be 0: it is at most {decimal_text(self.most, 2, 'up')}, from counts too large to list"
+                else f"the evidence may be 0: it is at most {decimal_text(self.most, 2, 'up')}"
             )
             raise LimitError(cause, Place(self.answers.subject.program.source.file))
 

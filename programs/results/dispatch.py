@@ -18,8 +18,8 @@ from exactprob.programs.core import variants
 from exactprob.programs.core.coins import with_coins
 from exactprob.programs.core.components import hard_components
 from exactprob.programs.core.expressions import draws_in
-from exactprob.programs.core.solutions import NoRuleError, Options, Solution
-from exactprob.programs.core.statements import Assign, Block, Program, While, distinct_statements, statements
+from exactprob.programs.core.solutions import IMPOSSIBLE, NoRuleError, Options, Solution
+from exactprob.programs.core.statements import Assign, Block, Normalize, Program, While, distinct_statements, statements
 from exactprob.programs.core.supports import ZERO, Kind
 from exactprob.programs.core.typing import Typed, described, typed
 from exactprob.programs.engine import instructions
@@ -32,12 +32,13 @@ from exactprob.programs.results.cutoff import CutOffSummaries
 from exactprob.programs.results.measure import Point
 from exactprob.programs.results.solving import FIRST_DEPTH, solve
 from exactprob.programs.results.summaries import Summaries
-from exactprob.support.errors import ImpossibleEvidenceError, InputError, LimitError
+from exactprob.support.errors import ImpossibleEvidenceError, InputError, LimitError, Place
 from exactprob.support.progress import TimeLimitError
 
 if TYPE_CHECKING:
     from exactprob.programs.integrals.solution import IntegralSolution
     from exactprob.programs.results.arrays import Arrays
+    from exactprob.programs.results.truncation import Truncations
 
 Answer = TypeVar("Answer")
 Names = tuple[str, ...]
@@ -47,7 +48,9 @@ ROW_BUDGETS = (20_000, 3_000)
 # Past so many results, one pass for all their marginals is worth that start.
 _MOST_RESULTS_BY_ROWS = 12
 _SECOND_ROW_BUDGET = 300_000
-_DEPTH_OF_A_CHECK = 64
+# Counts with no rule are listed row by row up to so many values in all.
+CUT_BUDGET = 100
+_PASSES_OF_A_CHECK = 64
 # The tail of a count must be negligible in its fourth moment too.
 _SPARE_TAIL_BITS = 64
 
@@ -60,7 +63,7 @@ class Compiled:
         known = known or typed(source)
         if known.has_reals and variants.contains(source.body, While):
             known = typed(dataclasses.replace(source, body=with_coins(source.body)))
-        self.program, self.supports, self.has_reals, self._is_finite, self._doubtful = known
+        self.program, self.supports, self.has_reals, self._is_finite, self.can_end, self._doubtful = known
         ranges = {declared.name: declared.range for declared in source.parameters if declared.range}
         self.selectors = {keeps_values: Selector(ranges, keeps_values) for keeps_values in (False, True)}
         self._parts: dict[frozenset[int], _Part] = {}
@@ -77,6 +80,7 @@ class Compiled:
             self.supports | added.supports,
             self.has_reals or added.has_reals,
             self._is_finite and added.is_finite,
+            self.can_end,
             added.doubtful and body + added.doubtful,
         )
         source = dataclasses.replace(self.source, body=self.source.body + block, returned=returned, keys=None)
@@ -104,7 +108,9 @@ class Compiled:
     def ask(self, names: Names, question: Callable[[Solution], Answer]) -> Answer:
         """The answer of the first engine that has one."""
         if names not in self._homes:
-            self.check(_DEPTH_OF_A_CHECK)
+            self.check(
+                _PASSES_OF_A_CHECK if self._doubtful and variants.contains(self._doubtful, While) else FIRST_DEPTH
+            )
             self._homes[names] = self.home_of(names)
         return self._homes[names].ask(names, question)
 
@@ -145,7 +151,9 @@ class Compiled:
         body, requirements = variants.breaking(self._doubtful)
         mode: Mode = "exact" if self.program.parameters else "certified"
         program = dataclasses.replace(self.program, body=body, returned=(variants.FLAG,), keys=None)
-        broken = Compiled(program, Options(mode, 3, None, self.options.unroll, self.options.time_limit))
+        broken = Compiled(
+            program, Options(mode, self.options.digits, None, self.options.unroll, self.options.time_limit)
+        )
         is_listed = broken.supports.get(variants.WITNESS, ZERO).kind != Kind.REAL
         names = (variants.FLAG, variants.WITNESS)[: 1 + is_listed]
         try:
@@ -210,12 +218,14 @@ class _Part:
         is_one_of_many = len(names) == 1 and len(self._program.returned) > _MOST_RESULTS_BY_ROWS
         if not (self._is_large or is_one_of_many) or not self._suits_arrays:
             try:
-                return self._by_rows(names, keeps_values, ROW_BUDGETS["numpy" in sys.modules])
+                budget = Budget(
+                    ROW_BUDGETS["numpy" in sys.modules], lambda: self._suits_arrays, CUT_BUDGET, self._can_truncate
+                )
+                return self._by_rows(names, keeps_values, budget)
             except OverBudgetError:
                 self._is_large = True
         try:
-            if self._suits_arrays:
-                return self._by_arrays(names)
+            return self._by_arrays(names) if self._suits_arrays else self._by_truncation(names)
         except NoRuleError:
             self._suits_arrays = False
         except TimeLimitError:
@@ -223,10 +233,10 @@ class _Part:
         except LimitError as refusal:
             # Generating functions can hold a count that is too wide for any table.
             try:
-                return self._by_rows(names, keeps_values, _SECOND_ROW_BUDGET)
+                return self._by_rows(names, keeps_values, Budget(_SECOND_ROW_BUDGET, lambda: True))
             except OverBudgetError:
                 raise refusal from None
-        return self._by_rows(names, keeps_values, math.inf)
+        return self._by_rows(names, keeps_values, Budget())
 
     def _by_values(self, names: Names) -> Solution:
         assigned = (own.support for own in statements(self._program.body) if isinstance(own, Assign) and own.support)
@@ -234,30 +244,51 @@ class _Part:
             raise NoRuleError("only counts can be listed")
         return self._by_rules(names, keeps_values=True)
 
-    def _subject(self, names: Names, runs: Runs) -> Subject:
-        supports = [self._whole.supports.get(name, ZERO) for name in names]
-        return Subject(self._program, names, supports, self._whole.options, runs)
-
     def _planned(self, names: Names, keeps_values: bool, budget: Budget) -> Planned:
         whole = self._whole
         if keeps_values not in self._instructions:
             self._instructions[keeps_values] = whole.selectors[keeps_values].selected(self._program.body)
         may_forget = not keeps_values and not whole.has_reals
         work = Work(EXACT, FIRST_DEPTH, whole.options.unroll, may_forget_values=may_forget, budget=budget)
-        # Tails are measured in numbers, so a program with parameters has none to go by.
-        work.tail_bits = 0 if self._program.parameters else bits_for(whole.options.digits) + _SPARE_TAIL_BITS
+        work.tail_bits = self._tail_bits
         return Planned(self._instructions[keeps_values], names, work)
 
-    def _by_rows(self, names: Names, keeps_values: bool, operations: float) -> Solution:
-        whole, budget = self._whole, Budget(operations, lambda: self._suits_arrays)
+    def _by_rows(self, names: Names, keeps_values: bool, budget: Budget) -> Solution:
         planned = self._planned(names, keeps_values, budget)
-        may_cut = planned.has_loops or whole.selectors[keeps_values].may_cut
-        solution = solve(self._subject(names, planned), may_cut, self._depth)
-        budget.operations = math.inf
+        solution = self._solved_by(planned, names, planned.has_loops or self._whole.selectors[keeps_values].may_cut)
+        budget.operations = budget.values = math.inf
+        return solution
+
+    def _solved_by(self, runs: Runs, names: Names, may_cut: bool) -> Solution:
+        supports = [self._whole.supports.get(name, ZERO) for name in names]
+        depth = self._depth if self._whole.can_end else FIRST_DEPTH
+        solution = solve(Subject(self._program, names, supports, self._whole.options, runs), may_cut, depth)
         if isinstance(solution, CutOffSummaries) and self._depth is None:
-            whole.check(solution.answers.depth)
+            if not self._whole.can_end:
+                raise ImpossibleEvidenceError(IMPOSSIBLE, Place(self._program.source.file))
+            self._whole.check(solution.answers.depth)
             solution.require_evidence()
         return solution
+
+    @property
+    def _tail_bits(self) -> int:
+        """Tails are measured in numbers, so a program with parameters has none to go by."""
+        return 0 if self._program.parameters else bits_for(self._whole.options.digits) + _SPARE_TAIL_BITS
+
+    def _can_truncate(self) -> bool:
+        is_plain = not self._whole.has_reals and not self._program.parameters
+        return is_plain and not variants.contains(self._program.body, While, Normalize)
+
+    @cached_property
+    def _truncations(self) -> Truncations:
+        from exactprob.programs.results.truncation import Truncations
+
+        return Truncations(self._program, self._whole.options, self._tail_bits)
+
+    def _by_truncation(self, names: Names) -> Solution:
+        from exactprob.programs.results.truncation import TruncatedRuns
+
+        return self._solved_by(TruncatedRuns(self._truncations, names), names, may_cut=True)
 
     @cached_property
     def _suits_arrays(self) -> bool:
@@ -285,7 +316,7 @@ class _Part:
         from exactprob.programs.results.arrays import ArrayRuns
 
         runs = ArrayRuns(self._arrays, names, lambda: self._planned(names, True, Budget()))
-        return solve(self._subject(names, runs), may_cut=False)
+        return self._solved_by(runs, names, may_cut=False)
 
     def most_probable(self, names: Names) -> Point | None:
         try:

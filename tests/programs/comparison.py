@@ -127,6 +127,8 @@ def compare(program, steps=100_000, time_limit=None):
         compare_with_low_thresholds(program, options, found)
         if settings:
             compare_formulas(infer(program, **options | {"settings": None}), settings, found)
+    if exact and exact.values.is_cut_off:
+        compare_with_truncation(program, options, found)
     compare_with_reference(parse_program(program.source.text, settings=settings), exact, found, steps)
     return "impossible" if not exact else "enclosed" if exact.values.is_cut_off else "exact"
 
@@ -139,6 +141,16 @@ def compare_with_low_thresholds(program, options, found):
         assert posterior, "the evidence is impossible with low thresholds only"
         for name, value in answers(posterior).items():
             assert_near(f"with low thresholds, the {name}", value, ends(found[name])[0], 1e-38)
+
+
+def compare_with_truncation(program, options, found):
+    """Every cut goes to the array engine, whose enclosures must meet those of the rows."""
+    with mock.patch("exactprob.programs.results.dispatch.CUT_BUDGET", 0):
+        for name, value in answers(infer(program, **options)).items():
+            (low, high), (other_low, other_high) = ends(value), ends(found.get(name, value))
+            assert low - ROUNDING <= other_high and other_low <= high + ROUNDING, (
+                f"by truncation, the {name} is {value}"
+            )
 
 
 def substituted(value, numbers):
