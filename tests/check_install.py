@@ -14,14 +14,25 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-USERS_MODULES = ("api", "credal", "exact", "programs")
+USERS_MODULES = ("api", "credal", "exact", "notation", "programs", "support")
 PROGRAM = "X ~ Poisson(20); Y ~ Binomial(X, 0.1); observe Y = 2; return X"
+MODEL = """
+from exactprob.models import Beta, Binomial, model, observe
+
+@model
+def coin(heads=7):
+    bias = Beta(1, 1)
+    observe(Binomial(10, bias) == heads)
+    return bias
+"""
 SCRIPT = f"""
 import importlib.resources, credal, exactprob as ep
 assert credal.OWNER == "user"
 assert importlib.resources.files(ep).joinpath("py.typed").is_file()
 from exactprob import *
 assert str(ep.infer({PROGRAM!r}).mass(10)) == "9565938*exp(-18)/35"
+from coin import coin
+assert str(ep.infer(coin(heads=2)).mean) == "1/4" and ep.infer(coin).interval()[0].lower > 0.39
 rain = ep.Variable("Rain", ["yes", "no"], rows={{"yes": (0.4, 0.5), "no": (0.5, 0.6)}})
 grass = ep.Variable("Grass", ["wet", "dry"], ["Rain"], rows=[[[0.8, 0.2], [0.9, 0.1]], [[0.1, 0.9], [0.2, 0.8]]])
 ep.write_network(ep.Network([rain, grass]), "rain.json")
@@ -50,10 +61,12 @@ def check(python, source, folder):
     for name in USERS_MODULES:
         (home / f"{name}.py").write_text('OWNER = "user"\n')
     (home / "thinning.sgcl").write_text(PROGRAM)
+    (home / "coin.py").write_text(MODEL)
     run(tools / "python", "-c", SCRIPT, folder=home)
     for command in ([tools / "exactprob"], [tools / "python", "-m", "exactprob"]):
         answer = json.loads(run(*command, "infer", "thinning.sgcl", "--format", "json", folder=home))
         assert answer["masses"]["10"]["exact"] == "9565938*exp(-18)/35"
+        assert json.loads(run(*command, "infer", "coin.py", "--format", "json", folder=home))["mean"]["exact"] == "2/3"
         answer = json.loads(run(*command, "query", "rain.json", "--evidence=Grass=wet", "--format=json", folder=home))
         assert answer["bounds"]["Rain"]["yes"]["upper"]["exact"] == "9/10"
     assert "verify" in run(tools / "exactprob", "--help", folder=home)

@@ -15,7 +15,7 @@ from exactprob.oracle.verdicts import Tolerance
 from exactprob.support.errors import InputError, require, suggestion
 from exactprob.support.workers.serving import off_the_clock
 
-ADAPTERS = ("self-float", "pgmpy", "pyagrum", "pyagrum-l2u", "genfer")
+ADAPTERS = ("self-float", "pgmpy", "pyagrum", "pyagrum-l2u", "genfer", "psi")
 
 Reply = dict[str, object]
 
@@ -39,16 +39,32 @@ def adapter(name: str, is_here: bool) -> Engine:
         case "pyagrum-l2u":
             return Function(name, _pyagrum_l2u, _L2U_TOLERANCE)
         case "genfer":
-            binary = os.environ.get("GENFER", "")
-            if not binary or (is_here and not shutil.which(binary)):
-                found = f"{binary!r} cannot be run" if binary else "it is not set"
-                raise InputError(f"the environment variable GENFER must name Genfer's binary, but {found}")
-            return Function(name, partial(_genfer, binary))
+            return Function(name, partial(_genfer, _binary("GENFER", "Genfer", is_here)))
+        case "psi":
+            return Function(name, partial(_psi, _binary("PSI", "PSI", is_here)))
     hint = suggestion(str(name), ADAPTERS) or f"; the adapters are {', '.join(ADAPTERS)}"
     raise InputError(f"there is no adapter {name!r}{hint}")
 
 
+def _binary(variable: str, tool: str, is_here: bool) -> str:
+    binary = os.environ.get(variable, "")
+    if not binary or (is_here and not shutil.which(binary)):
+        found = f"{binary!r} cannot be run" if binary else "it is not set"
+        raise InputError(f"the environment variable {variable} must name {tool}'s binary, but {found}")
+    return binary
+
+
+def _psi(binary: str, case: Case) -> Reply:
+    if case.kind != "programs":
+        return {"unsupported": "this adapter has only programs"}
+    with off_the_clock():
+        from exactprob.oracle.psi import psi_reply
+    return psi_reply(binary, case)
+
+
 def _self_float(case: Case) -> Reply:
+    if case.kind == "posteriors":
+        return {"unsupported": "quadrature has no plain float mode"}
     if case.kind == "programs":
         with off_the_clock():
             from exactprob.oracle.program_cases import float_reply

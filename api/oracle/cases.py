@@ -6,12 +6,13 @@ import hashlib
 import json
 import os
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
 
 from gmpy2 import mpq
 
@@ -22,11 +23,15 @@ from exactprob.oracle.limits import MAX_EXACT_CHARACTERS
 from exactprob.support.errors import ExactProbError, InputError, Place
 from exactprob.support.files import PathLike, read_text, write_atomically
 
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
 FAMILY = "exactprob-case/"
 FORMAT = FAMILY + "1"
-KINDS = ("programs", "bayes", "credal", "polytrees")
+KINDS = ("programs", "bayes", "credal", "polytrees", "posteriors")
 DIGITS = 40
-PROGRAM_PARTS = ("evidence", "mean", "variance", "masses")
+MOMENTS = ("mean", "variance")
+PROGRAM_PARTS = ("evidence", *MOMENTS, "masses")
 ENDINGS = {
     "sgcl": ".sgcl",
     "bif": ".bif",
@@ -40,8 +45,17 @@ ENDINGS = {
 }
 
 
+class Entry(TypedDict):
+    """A value as a case holds it."""
+
+    exact: str | None
+    decimal: str | None
+    enclosure: list[str] | None
+    status: str
+
+
 class Truth(NamedTuple):
-    """The proved bounds of one quantity, equal if it is precise. `doubt` is the relative error of an irrational."""
+    """The proved bounds of one quantity, equal if it is precise. `doubt` is the relative error of the digits."""
 
     lower: mpq
     upper: mpq
@@ -72,6 +86,8 @@ class Case:
         """The query in a few words."""
         if self.kind == "programs":
             return f"the posterior of {self.query['variable']}"
+        if self.kind == "posteriors":
+            return f"the posterior of {', '.join(self.query['results'])}"
         given = ", ".join(f"{name} = {state}" for name, state in self.query["evidence"].items())
         return f"P({self.query['target']}{given and ' | ' + given})"
 
@@ -123,33 +139,55 @@ class Case:
         return {**self._content(), "checksum": self.checksum}
 
     def truths(self) -> dict[tuple[str, ...], Truth]:
-        """Each quantity that a reply must give, by its place: ("mean",), ("masses", "3") or ("states", "yes")."""
+        """What a reply must give, by its place: ("mean",), ("mean", "x"), ("masses", "3"), ("states", "a")."""
         if self.kind == "programs":
             values = [((part,), value) for part, value in self.expected.items() if part != "masses"]
             masses = [(("masses", count), value) for count, value in self.expected["masses"].items()]
-            return {place: _truth(value, value) for place, value in values + masses}
+            return {place: truth_of(value) for place, value in values + masses}
+        if self.kind == "posteriors":
+            marginals = self.expected["marginals"].items()
+            return {(part, name): truth_of(own[part]) for name, own in marginals for part in MOMENTS if part in own}
         if self.kind == "bayes":
             points = self.expected["probabilities"]
-            return {("states", state): _truth(points[state], points[state]) for state in self.query["states"]}
+            return {("states", state): truth_of(points[state]) for state in self.query["states"]}
         ends = self.expected["bounds"]
-        return {("states", state): _truth(**ends[state]) for state in self.query["states"]}
+        return {("states", state): _bounds(**ends[state]) for state in self.query["states"]}
+
+    def log_density(self, xp: ModuleType | None = None) -> Callable[..., ArrayLike]:
+        """Of a `posteriors` case, up to a constant, as a function of its unknowns. `xp` is NumPy or `jax.numpy`."""
+        if self.kind != "posteriors":
+            raise InputError(f"only a case of the kind posteriors has a log density, and {self.id} is not one")
+        import numpy
+
+        from exactprob.oracle.densities import density_function
+
+        return density_function(self.query["log_density"], self.query["unknowns"], self.query["data"], xp or numpy)
 
     def named(self, stem: str) -> Case:
         """This case under a name that no different case has."""
         return replace(self, id=f"{stem}-{self.checksum[:6]}", folder=None)
 
 
-def value_entry(value: Value) -> dict[str, object]:
-    """An exact value as a case holds it."""
-    exact = value.text(MAX_EXACT_CHARACTERS)
-    return {"exact": exact, "decimal": value.decimal(DIGITS), "enclosure": None, "status": "exact"}
+def value_entry(value: Value, longest: int = MAX_EXACT_CHARACTERS, proved_digits: int = DIGITS) -> Entry:
+    if ends := value.enclosure(proved_digits):
+        return Entry(exact=None, decimal=value.decimal(proved_digits), enclosure=list(ends), status="enclosed")
+    return Entry(exact=value.text(longest), decimal=value.decimal(DIGITS), enclosure=None, status="exact")
 
 
-def _truth(lower: Mapping[str, str], upper: Mapping[str, str]) -> Truth:
+def truth_of(entry: Entry) -> Truth:
+    if entry["enclosure"]:
+        low, high = map(parse_rational, entry["enclosure"])
+        return Truth(middle := (low + high) / 2, middle, middle and (high - middle) / abs(middle))
     try:
-        return Truth(parse_rational(lower["exact"] or ""), parse_rational(upper["exact"] or ""), mpq(0))
+        number, doubt = parse_rational(entry["exact"] or ""), mpq(0)
     except InputError:
-        return Truth(parse_rational(lower["decimal"]), parse_rational(upper["decimal"]), mpq(10) ** (1 - DIGITS))
+        number, doubt = parse_rational(entry["decimal"] or ""), mpq(10) ** (1 - DIGITS)
+    return Truth(number, number, doubt)
+
+
+def _bounds(lower: Entry, upper: Entry) -> Truth:
+    least, most = truth_of(lower), truth_of(upper)
+    return Truth(least.lower, most.upper, max(least.doubt, most.doubt))
 
 
 def read_case(path: PathLike) -> Case:

@@ -106,7 +106,7 @@ def _shrink_some(
     report: SuiteReport, cases: Sequence[Case], most: int, engine: Engine, trial: Trial, folder: PathLike
 ) -> None:
     """Shrink the failures with the fewest features, each way of failing in turn: they show the plainest faults."""
-    failed = [case for case in cases if report.verdicts[case.id].outcome in SHRINKABLE]
+    failed = [case for case in cases if report.verdicts[case.id].outcome in SHRINKABLE and case.kind != "posteriors"]
     failed.sort(key=lambda case: (len(case.features), len(case.text)))
     seen: Counter[str] = Counter()
     turns = {}

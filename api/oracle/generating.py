@@ -35,12 +35,12 @@ def generate_suite(
 ) -> int:
     """Write the cases of a seeded series that a folder lacks, and return how many that was.
 
-    `size` is the most variables of a network, or about the most top-level statements of a program. If a case
-    cannot be solved, the others are written before the error is raised. With `certificates`, each network case gets
-    a proof of its answer, in ID.certificate.json.
+    `size` is the most variables of a network, about the most top-level statements of a program, or the observations
+    of a posterior. If a case cannot be solved, the others are written before the error is raised. With `certificates`,
+    each network case gets a proof of its answer, in ID.certificate.json.
     """
     plan, seconds = Plan(kind, count, seed, size), check_time_limit(case_time_limit, "case_time_limit")
-    if certificates and kind == "programs":
+    if certificates and kind in ("programs", "posteriors"):
         raise InputError("only cases about networks have certificates")
     losses = []
     with worker_pool(jobs, scheduler) as pool:
@@ -98,6 +98,10 @@ def draw_case(plan: Plan, index: int) -> Case:
         with off_the_clock():
             from exactprob.oracle.program_cases import draw_program_case
         return draw_program_case(plan.case_id(index), index, plan.size)
+    if plan.kind == "posteriors":
+        with off_the_clock():
+            from exactprob.oracle.posterior_cases import draw_posterior_case
+        return draw_posterior_case(plan.case_id(index), index, plan.size)
     with off_the_clock():
         from exactprob.oracle.network_drawing import draw_network_case
     return draw_network_case(plan.case_id(index), plan.kind, index, plan.size)

@@ -39,6 +39,7 @@ def network_case(
     if result.guarantee != "tight":
         raise LimitError(f"the bounds of {target!r} could only be bracketed, and a case needs proved ones")
     bounds = result.bounds[node.name].items()
+    expected: dict[str, object]
     if kind == "bayes":
         expected = {"probabilities": {state: value_entry(ends.lower_value) for state, ends in bounds}}
     else:

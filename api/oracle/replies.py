@@ -10,7 +10,7 @@ from gmpy2 import mpq
 
 from exactprob.exact.rationals import to_rational
 from exactprob.exact.values import FloatValue, Value
-from exactprob.oracle.cases import DIGITS, Case
+from exactprob.oracle.cases import DIGITS, MOMENTS, Case
 from exactprob.oracle.documents import parse_json
 from exactprob.support.errors import InputError, suggestion
 
@@ -63,16 +63,22 @@ def checked_reply(case: Case, reply: object) -> Mapping[str, object]:
 
 
 def label(place: Sequence[str]) -> str:
+    if len(place) > 1 and place[0] in MOMENTS:
+        return f"{place[0]} of {place[1]}"
     return f"P({place[1]})" if len(place) > 1 else place[0]
 
 
 def entries(case: Case, reply: Mapping[str, object], places: Sequence[tuple[str, ...]]) -> list[object]:
     """What the reply gives at each place of `Case.truths`."""
     tables: dict[str, Mapping[str, object]] = {}
+    if case.kind == "posteriors":
+        marginals = _table(_member(reply, "marginals", '"samples" or "marginals"'), "marginals", None)
+        moments = {name: _table(_member(marginals, name, f"marginal of {name}"), name, MOMENTS) for _, name in places}
+        return [_member(moments[name], part, label((part, name))) for part, name in places]
     if case.kind != "programs":
         tables["states"] = _state_table(case.query["states"], reply)
     elif any(part == "masses" for part, *_ in places):
-        tables["masses"] = _table(_member(reply, "masses", "masses"), "masses", None)
+        tables["masses"] = _table(_member(reply, "masses", "masses"), "masses", case.query.get("values"))
     return [_member(tables.get(place[0], reply), place[-1], label(place)) for place in places]
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Mapping
 
 from exactprob.oracle.cases import Case
+from exactprob.oracle.posterior_cases import stored_reference
 from exactprob.oracle.replies import NoAnswer
 from exactprob.programs.inference import infer
 from exactprob.samples.draws import chains_by_name
@@ -16,6 +17,9 @@ from exactprob.support.errors import InputError
 def judge_samples(case: Case, reply: Mapping[str, object], rate: float) -> dict[str, Judgement]:
     samples, weights = reply["samples"], reply.get("weights")
     try:
+        if case.kind == "posteriors":
+            references = {name: stored_reference(own) for name, own in case.expected["marginals"].items()}
+            return dict(judge_draws(references, chains_by_name(samples, list(references)), weights, rate).results)
         if case.kind == "programs":
             # A case stores too little: the fourth moment and the quantiles are needed as well.
             posterior = infer(case.text, language="sgcl", mode="certified", time_limit=0)

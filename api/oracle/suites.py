@@ -20,8 +20,8 @@ from exactprob.support.progress import report
 
 PLAN_FORMAT = "exactprob-suite/1"
 PLAN_ENDING = ".suite"
-# Raised whenever a seed comes to mean other cases, so that two such series are never mixed in a folder.
-GENERATOR = 1
+# Each kind starts at 1, and is raised whenever a seed comes to mean other cases, so that two series are never mixed.
+GENERATORS = {"programs": 2}
 
 
 @dataclass(frozen=True)
@@ -32,12 +32,13 @@ class Plan:
     count: int
     seed: int = 0
     size: int = DEFAULT_SIZE
-    generator: int = GENERATOR
+    generator: int = 0
 
     def __post_init__(self) -> None:
         if self.kind not in KINDS:
             hint = suggestion(str(self.kind), KINDS) or f"; the kinds are {', '.join(KINDS)}"
             raise InputError(f"there is no kind {self.kind!r}{hint}")
+        object.__setattr__(self, "generator", self.generator or GENERATORS.get(self.kind, 1))
         for name, least, most in (("count", 1, MAX_CASES), ("seed", 0, MAX_SEED), ("size", 2, MAX_CASE_SIZE)):
             if type(number := getattr(self, name)) is not int:
                 raise TypeError(f"{name} must be a whole number, got {number!r:.60}")

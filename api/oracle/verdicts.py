@@ -12,7 +12,7 @@ from gmpy2 import mpq
 
 from exactprob.exact.decimals import decimal_text
 from exactprob.exact.rationals import RationalLike, to_rational
-from exactprob.oracle.cases import DIGITS, PROGRAM_PARTS, Case, Truth
+from exactprob.oracle.cases import DIGITS, MOMENTS, PROGRAM_PARTS, Case, Truth
 from exactprob.oracle.replies import CLAIMS, NoAnswer, checked_reply, ends, entries, label
 from exactprob.samples.limits import FALSE_ALARM_RATE, checked_rate
 from exactprob.support.errors import InputError, suggestion
@@ -174,8 +174,9 @@ def _differences(
             (f"upper {name}", upper, least_upper, truth.upper),
         ]
     else:
-        ceiling = max(upper, truth.upper) if name in ("mean", "variance") else max(ONE, truth.upper)
-        checks = [(f"lower {name}", lower, ZERO, truth.lower), (f"upper {name}", upper, truth.upper, ceiling)]
+        floor = min(lower, truth.lower) if place[0] == "mean" else ZERO
+        ceiling = max(upper, truth.upper) if place[0] in MOMENTS else max(ONE, truth.upper)
+        checks = [(f"lower {name}", lower, floor, truth.lower), (f"upper {name}", upper, truth.upper, ceiling)]
     for quantity, got, least, most in checks:
         yield _difference(quantity, got, least, most, truth.doubt, tolerance)
 

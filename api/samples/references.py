@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 from collections.abc import Callable, Collection, Hashable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
+from statistics import NormalDist
 from typing import SupportsFloat
 
 from exactprob.exact.closed.forms import Form
 from exactprob.exact.closed.ratios import Ratio
 from exactprob.exact.closed.values import exact_value
-from exactprob.exact.rationals import to_rational
 from exactprob.exact.values import Enclosure, Value
 from exactprob.programs.core.operators import Constant
 from exactprob.programs.results.posterior import Posterior
@@ -77,21 +76,33 @@ def reference_of(posterior: Posterior) -> Reference:
     mean = _known(lambda: values.moment(1))
     variance = None if mean is None else _known(lambda: values.moment(2, central=True))
     fourth = None if variance is None else _known(lambda: values.moment(4, central=True))
-    return Reference(mean, variance, fourth, _cdf(posterior), masses, is_possible)
+    return Reference(mean, variance, fourth, _cdf(posterior, mean, variance), masses, is_possible)
 
 
-def _cdf(posterior: Posterior) -> dict[float, float]:
-    """At a little above each quantile, so that a point mass there is counted however its draws were rounded."""
-    values = posterior.values
-    quantiles = {_known(partial(values.quantile, level)) for level in LEVELS}
+def _cdf(posterior: Posterior, mean: float | None, variance: float | None) -> dict[float, float]:
+    """Near each quantile. A continuous one costs many values of the cdf, so a normal law's is tried first."""
+    values, found, quantiles = posterior.values, {}, set()
+    for level in LEVELS:
+        if mean is not None and variance and not values.masses:
+            guess = NormalDist(mean, math.sqrt(variance)).inv_cdf(float(level))
+            guess = round(guess, 3 - math.floor(math.log10(variance) / 2))
+            if (chance := _known(partial(values.cdf, guess), 1)) and _is_near(chance, float(level)):
+                found[guess] = chance
+                continue
+        quantiles.add(_known(partial(values.quantile, level)))
     points = sorted(point for point in quantiles if point is not None)
-    if values.masses and all(isinstance(value, int) for value in values.masses):
-        found = {point: _known(partial(values.cdf, int(point)), 1) for point in points}
-    else:
-        gaps = [high - low for low, high in itertools.pairwise(points)] or [abs(x) or 1e-30 for x in points]
-        above = (x + max(gap / 1000, 4 * math.ulp(x)) for x, gap in zip(points, gaps + gaps[-1:], strict=False))
-        found = {point: _known(partial(values.cdf, to_rational(point)), 1) for point in above}
-    return {point: chance for point, chance in found.items() if chance is not None}
+    if not (values.masses and all(isinstance(value, int) for value in values.masses)):
+        # A little above each, so that a point mass there is counted however its draws were rounded.
+        every = [*points, *found]
+        gaps = [min((abs(x - y) for y in every if y != x), default=abs(x) or 1e-30) for x in points]
+        points = [x + max(gap / 1000, 4 * math.ulp(x)) for x, gap in zip(points, gaps, strict=True)]
+    found |= {x: chance for x in points if (chance := _known(partial(values.cdf, x), 1)) is not None}
+    return dict(sorted(found.items()))
+
+
+def _is_near(chance: float, level: float) -> bool:
+    """Whether their odds are within a factor of 2."""
+    return chance * (1 - level) < 2 * level * (1 - chance) and level * (1 - chance) < 2 * chance * (1 - level)
 
 
 def _known(compute: Callable[[], Value | Constant | None], scale: float = 0) -> float | None:

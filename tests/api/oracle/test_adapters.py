@@ -57,3 +57,22 @@ def test_a_missing_extra_names_the_install_command(suite, tmp_path, monkeypatch)
     monkeypatch.setattr(sys, "path", [os.fspath(tmp_path), *sys.path])
     finished = run("oracle", "check", suite, "--against", "pgmpy", "--jobs", 1)
     assert finished.status == 2 and "pip install '.[pgmpy]'" in finished.err
+
+
+@pytest.mark.parametrize(
+    ("printed", "outcome"),
+    [("(1/E^2,1/2*1/E^2,1/2*1/E^2,1/2*1/E^2,1/2*1/E^2)", "pass"), ("(1,1,1,0,1)", "wrong"), ("Sum[x]", "unsupported")],
+)
+def test_what_psi_prints_is_read(tmp_path, monkeypatch, printed, outcome):
+    (tmp_path / "m.sgcl").write_text("X ~ Bernoulli(1/2); observe 0 ~ Poisson(2); return X")
+    assert run("oracle", "add", tmp_path / "m.sgcl", "-o", tmp_path / "suite").status == 0
+    (binary := tmp_path / "psi").write_text(f"#!/bin/sh\necho '{printed}'\n")
+    binary.chmod(0o755)
+    monkeypatch.setenv("PSI", str(binary))
+    assert check_suite(tmp_path / "suite", "psi", jobs=1, shrink=0).counts == {outcome: 1}
+
+
+@pytest.mark.skipif("PSI" not in os.environ, reason="PSI names no binary")
+def test_psi_agrees_on_finite_programs(tmp_path):
+    generate_suite(tmp_path, "programs", 16, size=3, jobs=1)
+    assert check_suite(tmp_path, "psi", skip="unbounded,continuous,normalize", jobs=1, shrink=0).ok

@@ -26,10 +26,26 @@ def test_answers_agree_with_the_interpreter():
         assert_matches(case, interpreted(case), absolute=1e-14, relative=1e-11)
 
 
-def test_a_series_is_plain_and_reaches_most_of_the_language():
-    tags = Counter(tag for case in cases("programs", 60) for tag in case.features)
-    assert tags.keys() <= FEATURES - BEYOND_GENFER
-    assert {"cancellation", "tiny-evidence"} <= tags.keys() and len(tags) > 0.7 * len(PROGRAM_FEATURES)
+def test_a_series_reaches_most_of_the_language_and_is_plain_without_expressions():
+    series = cases("programs", 80)
+    plain = Counter(tag for case in series if "expressions" not in case.features for tag in case.features)
+    assert plain.keys() <= set(PROGRAM_FEATURES) - BEYOND_GENFER
+    assert {"cancellation", "tiny-evidence"} <= plain.keys() and len(plain) > 0.7 * len(PROGRAM_FEATURES)
+    assert {"remainder", "product", "negative"} <= {tag for case in series for tag in case.features} <= FEATURES
+
+
+def test_a_result_that_is_no_count_lists_its_values(tmp_path):
+    case = added(tmp_path, "X ~ Binomial(2, 1/2); Y := (X - 2) / 2; return Y")
+    assert case.query["values"] == ["-1", "-1/2", "0"] and "expressions" in case.features
+    reply = {"evidence": 1, "mean": [-1, 0], "variance": "1/8", "masses": [0.25, 0.5, 0.25], "claim": "outer"}
+    assert_matches(case, reply)
+    assert check_suite(tmp_path / "suite", "self-float", jobs=1).ok
+
+
+def test_an_answer_without_a_closed_form_is_stored_as_an_enclosure(tmp_path):
+    case = added(tmp_path, "X ~ Normal(0, 1); observe 1 ~ Bernoulli(1 / (1 + exp(-X))); return X")
+    assert case.expected["mean"]["status"] == "enclosed"
+    assert_matches(case, {"evidence": 0.5, "mean": 0.41324192828381406, "variance": 1 - 0.41324192828381406**2})
 
 
 def test_a_users_program_gets_its_closed_forms(tmp_path):
