@@ -120,10 +120,10 @@ def changepoint(rng: random.Random, size: int) -> Model:
 
 
 FAMILIES: tuple[Callable[[random.Random, int], Model], ...] = (
-    funnel,
     unsigned,
-    cauchy,
     regression,
+    cauchy,
+    funnel,
     ordered,
     changepoint,
     mixture,

@@ -58,7 +58,15 @@ _STATEMENT_TAGS = {
     core.While: "while",
     core.Normalize: "normalize",
 }
-_OPERATOR_TAGS = {"//": "division", "/": "division", "%": "remainder", "**": "power", "*": "product", "select": "index"}
+_OPERATOR_TAGS = {
+    "in": "membership",
+    "//": "division",
+    "/": "division",
+    "%": "remainder",
+    "**": "power",
+    "*": "product",
+    "select": "index",
+}
 
 
 def features(program: Program) -> frozenset[str]:

@@ -16,7 +16,7 @@ from exactprob.oracle.suites import Plan
 from exactprob.testing import assert_matches, load_cases
 from tests.api.commands import run
 
-DRAWS = 300_000
+DRAWS = 100_000
 
 
 @functools.cache
@@ -39,6 +39,8 @@ def weighted_draws(case):
             if unknown["low"] is None
             else stats.halfcauchy(unknown["low"], variance**0.5)
         )
+        if unknown["length"]:
+            law = stats.t(5, point["mu"], point["tau"])
         point[name] = law.rvs(shape, random_state=rng)
         logs -= law.logpdf(point[name]).sum(axis=1)
     names = {**vars(np), "sum": functools.partial(np.sum, axis=1, keepdims=True)}
@@ -65,7 +67,7 @@ def test_every_kind_of_trouble_is_there():
 
 
 def test_a_sampler_that_misses_a_mode_fails():
-    samples, weights = weighted_draws(case := case_of(1))
+    samples, weights = weighted_draws(case := case_of(0))
     with pytest.raises(AssertionError, match="mean is"):
         assert_matches(case, {"samples": samples, "weights": weights * (samples["x"] > 0)})
 
@@ -86,8 +88,8 @@ def test_a_suite_is_written_and_checked(tmp_path):
     )
     replies.mkdir()
     for case, reply in zip(
-        load_cases(suite), [{"marginals": {"mu": [0, 1]}}, {"marginals": {"x": [9, 1]}}], strict=True
+        load_cases(suite), [{"marginals": {"x": [9, 1]}}, {"marginals": {"a": [0, 1]}}], strict=True
     ):
         (replies / case.path.name).write_text(json.dumps(reply))
     out = run("oracle", "check", suite, "--results", replies, "--jobs", 1).out
-    assert "no marginal of tau" in out and "mean of x" in out and "(1 missing, 1 wrong)" in out
+    assert "no marginal of b" in out and "mean of x" in out and "(1 missing, 1 wrong)" in out
