@@ -26,10 +26,8 @@ def follow(strategy, monkeypatch):
     begin = targets.Target.begin
 
     def review_and_begin(target):
-        if target._reviews:
-            begin(target)
-        else:
-            target.review(10**8)
+        target.review(10**8)
+        begin(target)
 
     monkeypatch.setattr(targets.Target, "begin", review_and_begin)
     # With poor incumbents, a bound that cuts too much off changes the answer.

@@ -21,7 +21,7 @@ class Incumbent:
 
     def __init__(self, event: np.ndarray, model: Model, policy: np.ndarray, masses: Masses) -> None:
         self.event = event
-        self.chances = itertools.count()  # Those that searches have had to look for a better one.
+        self.chances = itertools.count(1)  # Those that searches have had to look for a better one.
         self.value, self._model, self._policy = self._posterior(masses), model, policy
 
     def _posterior(self, masses: Masses) -> mpq:

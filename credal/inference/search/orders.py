@@ -51,11 +51,13 @@ class Orders:
     ) -> tuple[Relaxation, float]:
         """The best relaxation found for some nodes, one a column, and the logarithm of how much better it is."""
         affordable = min(MAX_RELAXATION_ENTRIES, max(start.entries, effort // _LEAST_TRIALS))
-        best = current = start
-        scale = _shortfalls(start, objective, nodes)
-        scale = _CLOSED * np.maximum(scale, _CLOSED * scale.max()) + 1e-200
-        weakness = least = before = _weakness(start, objective, nodes, scale)
         known = [order for order in self._found if order != start.order]
+        if not known and not effort:
+            return start, 0
+        best = current = start
+        shortfalls = _shortfalls(start, objective, nodes)
+        closed = _CLOSED * np.maximum(shortfalls, _CLOSED * shortfalls.max()) + 1e-200
+        weakness = least = before = _weakness(start, shortfalls + closed)
         while known or effort > 0:
             report("choosing an order")
             effort -= current.effort(0)
@@ -63,7 +65,7 @@ class Orders:
             if candidate.schedule == current.schedule or candidate.entries > affordable:
                 continue
             effort -= candidate.effort(nodes.shape[1])
-            score = _weakness(candidate, objective, nodes, scale)
+            score = _weakness(candidate, _shortfalls(candidate, objective, nodes) + closed)
             if score <= weakness + self._random.expovariate(1) * _TEMPERATURE:
                 current, weakness = candidate, score
                 if score < least:
@@ -114,8 +116,7 @@ def _shortfalls(relaxation: Relaxation, objective: np.ndarray, nodes: np.ndarray
     return np.maximum(-Evaluation(relaxation, objective[:, None], nodes).values, 0)
 
 
-def _weakness(relaxation: Relaxation, objective: np.ndarray, nodes: np.ndarray, scale: np.ndarray) -> float:
-    shortfalls = _shortfalls(relaxation, objective, nodes) + scale
+def _weakness(relaxation: Relaxation, shortfalls: np.ndarray) -> float:
     return np.log(shortfalls).mean() + _WEIGHT_OF_SIZE * math.log(relaxation.effort(100))
 
 

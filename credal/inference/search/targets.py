@@ -78,23 +78,28 @@ class Target:
 
     def begin(self) -> None:
         """Give each bound the floor that needs no branching."""
-        model = self.model
-        if not model.slots:
-            self._orders = None
-            schedule = Relaxation(model, with_choices(model.narrow_order())).schedule if self._recorded else None
-            for bound in self.unsettled():
-                bound.floor, bound.proof = bound.incumbent.value, schedule and Proof.at_root(model, schedule)
+        self._take_up_model()
+        if (orders := self._orders) is None:
             return
-        self._orders = orders = Orders(model)
-        relaxation = orders.first if orders.fits else truncated(model)
+        relaxation = orders.first if orders.fits else truncated(self.model)
         for bound in self.unsettled():
-            if orders.fits and not self._reviews:
+            if orders.fits:
                 bound.advance(self._search)
             if not bound.settled:
                 event = bound.incumbent.event
                 floor = relaxation.floor(event, bound.goal) if orders.fits else bisected_floor(relaxation, event)
                 if floor > bound.floor:
-                    bound.floor, bound.proof = floor, Proof.at_root(model, relaxation.schedule)
+                    bound.floor, bound.proof = floor, Proof.at_root(self.model, relaxation.schedule)
+
+    def _take_up_model(self) -> None:
+        model = self.model
+        self._orders = Orders(model) if model.slots else None
+        for bound in self.bounds:
+            bound.restart()
+        if not model.slots:
+            schedule = Relaxation(model, with_choices(model.narrow_order())).schedule if self._recorded else None
+            for bound in self.unsettled():
+                bound.floor, bound.proof = bound.incumbent.value, schedule and Proof.at_root(model, schedule)
 
     def _search(self, incumbent: Incumbent, level: mpq) -> Search:
         """Most small queries are settled by branching alone before the first review."""
@@ -120,9 +125,7 @@ class Target:
         if smaller is not self._collapsed:
             self._collapsed, self.model = smaller, grouped(smaller, effort)
         if self.model is not before or self._reviews == 1:
-            for bound in self.bounds:
-                bound.restart()
-            self.begin()
+            self._take_up_model()
 
     def extremes(self, elsewhere: Selection, proved: bool) -> list[tuple[Extreme, Extreme]]:
         least = []
