@@ -40,16 +40,18 @@ _LONGEST_SUM = 64
 _LOG_2 = math.log(2)
 
 
-class _Leaf:
+class Leaf:
     """A box, with a ball around each of its chart's integrals. `conditions` are those not decided on it."""
 
-    __slots__ = ("balls", "box", "chart", "conditions", "depths", "errors", "is_smooth", "sizes", "tried")
+    __slots__ = ("balls", "box", "chart", "conditions", "depths", "errors", "is_smooth", "least", "sizes", "tried")
 
     def __init__(self, chart: Chart, box: Box, conditions: tuple[Condition, ...], depths: tuple[int, ...]) -> None:
         self.chart, self.box, self.conditions, self.depths = chart, box, conditions, depths
         self.balls = [UNBOUNDED] * len(chart.numbers)
         self.errors = [math.inf] * len(chart.numbers)
         self.is_smooth = [False] * len(chart.numbers)
+        # A lower bound on the first integral's size, if the conditions hold.
+        self.least = arb(0)
         # The positions that the real bound has been tried for, and the bounds on discs by axis and radius.
         self.tried: set[int] = set()
         self.sizes: dict[tuple[int, int], list[tuple[arb, float]]] = {}
@@ -89,7 +91,7 @@ class Quadrature:
         self._count, self._extra_bits = count, 0
         self._charts = [Chart(patch) for region in regions for patch in patches(region) if patch.integrands]
         self._dimension = max((len(c.patch.axes) - c.patch.counts for c in self._charts), default=0)
-        self._leaves: dict[_Leaf, None] = {}
+        self._leaves: dict[Leaf, None] = {}
         self._is_started = self.is_exhausted = False
         self._totals = [UNBOUNDED] * count
         self._divergent: set[int] = set()
@@ -143,13 +145,19 @@ class Quadrature:
                 return bits
         return min(wanted, done + 8)
 
+    def _start(self) -> list[Leaf]:
+        self._is_started = True
+        return self._add_whole(self._charts)
+
+    def _add_whole(self, charts: Sequence[Chart]) -> list[Leaf]:
+        parts = [self._add(own, own.patch.box, own.patch.conditions, (0,) * len(own.patch.box)) for own in charts]
+        return [leaf for part in parts for leaf in part]
+
     def _run_stage(self, bits: int, end: float, reserve: float) -> bool:
         self._bits, is_done = bits, True
         if not self._is_started:
             with working_precision(bits + _GUARD_BITS):
-                for chart in self._charts:
-                    self._add(chart, chart.patch.box, chart.patch.conditions, (0,) * len(chart.patch.axes))
-            self._is_started = True
+                self._start()
         for number in range(self._count):
             # One integral that cannot be bounded must not take the others' share.
             share = (end - self.work) / (2 if bits <= _FIRST_BITS and number + 1 < self._count else 1)
@@ -166,9 +174,9 @@ class Quadrature:
 
     def _refine(self, number: int, end: float, reserve: float) -> bool:
         """Improve the worst box until the errors add up to the tolerance. Return whether they do."""
-        heap: list[tuple[float, int, int, _Leaf]] = []
+        heap: list[tuple[float, int, int, Leaf]] = []
 
-        def push(leaves: Iterable[_Leaf]) -> None:
+        def push(leaves: Iterable[Leaf]) -> None:
             for leaf in leaves:
                 if number in leaf.chart.patch.integrands:
                     position = leaf.chart.numbers.index(number)
@@ -194,28 +202,29 @@ class Quadrature:
             push(leaves)
         return True
 
-    def _add(self, chart: Chart, box: Box, conditions: Sequence[Condition], depths: tuple[int, ...]) -> list[_Leaf]:
+    def _add(self, chart: Chart, box: Box, conditions: Sequence[Condition], depths: tuple[int, ...]) -> list[Leaf]:
         undecided = []
         for condition in conditions:
             if (truth := chart.holds(condition, box)) is None:
                 undecided.append(condition)
             elif not truth:
                 return []
-        leaf = _Leaf(chart, box, tuple(undecided), depths)
+        leaf = Leaf(chart, box, tuple(undecided), depths)
         if all(span.high < math.inf for span in box):
             for position, disc in enumerate(chart.discs(box, [1] * len(box))):
                 if disc is not None:
                     leaf.offer(position, arb(0, disc.largest()))
                     leaf.is_smooth[position] = leaf.errors[position] < math.inf
+                    leaf.least = leaf.least if position else disc.least()
         self._leaves[leaf] = None
         return [leaf]
 
-    def _count_in(self, leaf: _Leaf, sign: int) -> None:
+    def _count_in(self, leaf: Leaf, sign: int) -> None:
         for number, ball in zip(leaf.chart.numbers, leaf.balls, strict=True):
             if ball.is_finite():
                 self._scales[number] = (self._scales[number] + sign * ball.abs_lower()).mid()
 
-    def _improved(self, leaf: _Leaf, position: int) -> list[_Leaf] | None:
+    def _improved(self, leaf: Leaf, position: int) -> list[Leaf] | None:
         """What replaces a leaf, which may be itself with a better bound. None if nothing can."""
         chart, box, counts = leaf.chart, leaf.box, leaf.chart.patch.counts
         axes = [axis for axis, span in enumerate(box) if splitting.halves(span, axis < counts)]
@@ -240,7 +249,7 @@ class Quadrature:
         rough = [axis for axis in rough if axis in axes] or axes
         return self._cut(leaf, splitting.roughest_axis(chart, box, position, rough, leaf.depths))
 
-    def _bound_tails(self, leaf: _Leaf, position: int) -> bool:
+    def _bound_tails(self, leaf: Leaf, position: int) -> bool:
         """Try the real bound, and say whether it helped."""
         before, number = leaf.errors[position], leaf.chart.numbers[position]
         (bound,) = leaf.chart.tails(leaf.box, [position])
@@ -250,22 +259,22 @@ class Quadrature:
             self._divergent.add(number)
         return leaf.errors[position] < before or number in self._divergent
 
-    def _replace(self, leaf: _Leaf, parts: list[_Leaf]) -> list[_Leaf]:
+    def _replace(self, leaf: Leaf, parts: list[Leaf]) -> list[Leaf]:
         self._count_in(leaf, -1)
         del self._leaves[leaf]
         return parts
 
-    def _cut(self, leaf: _Leaf, axis: int) -> list[_Leaf]:
+    def _cut(self, leaf: Leaf, axis: int) -> list[Leaf]:
         spans = splitting.halves(leaf.box[axis], axis < leaf.chart.patch.counts)
         assert spans is not None
         return self._cut_into(leaf, axis, [(span, leaf.conditions) for span in spans])
 
-    def _cut_into(self, leaf: _Leaf, axis: int, parts: Sequence[tuple[Span, Sequence[Condition]]]) -> list[_Leaf]:
+    def _cut_into(self, leaf: Leaf, axis: int, parts: Sequence[tuple[Span, Sequence[Condition]]]) -> list[Leaf]:
         depths = tuple(depth + (own == axis) for own, depth in enumerate(leaf.depths))
         boxes = [(splitting.with_span(leaf.box, axis, span), conditions) for span, conditions in parts]
         return self._replace(leaf, [new for box in boxes for new in self._add(leaf.chart, *box, depths)])
 
-    def _cut_at_boundary(self, leaf: _Leaf, axes: Sequence[int]) -> list[_Leaf]:
+    def _cut_at_boundary(self, leaf: Leaf, axes: Sequence[int]) -> list[Leaf]:
         (condition, *others), patch = leaf.conditions, leaf.chart.patch
         used = [axis for axis in axes if patch.axes[axis] in condition.formula.symbols] or axes
         axis = min(used, key=lambda own: (own >= patch.counts, leaf.depths[own]))
@@ -275,12 +284,11 @@ class Quadrature:
         parts = [(span, others if truth else leaf.conditions) for span, truth in stretches if truth is not False]
         return self._cut_into(leaf, axis, parts)
 
-    def _blow_up(self, leaf: _Leaf) -> list[_Leaf]:
+    def _blow_up(self, leaf: Leaf) -> list[Leaf]:
         self._charts += (charts := list(splitting.blown_up(leaf.chart, leaf.box, leaf.conditions)))
-        parts = [self._add(chart, chart.patch.box, chart.patch.conditions, (0,) * len(leaf.box)) for chart in charts]
-        return self._replace(leaf, [new for part in parts for new in part])
+        return self._replace(leaf, self._add_whole(charts))
 
-    def _integrate(self, leaf: _Leaf, position: int) -> list[int] | None:
+    def _integrate(self, leaf: Leaf, position: int) -> list[int] | None:
         """Apply the rule and return [], or return the axes that need too many nodes. None if rounding is too large."""
         chart, box, counts = leaf.chart, leaf.box, leaf.chart.patch.counts
         nodes = [int(span.high - span.low) + 1 for span in box[:counts]]
@@ -314,11 +322,11 @@ class Quadrature:
             self._extra_bits += ctx.prec
         return [] if self._extra_bits <= _MOST_EXTRA_BITS else None
 
-    def _has_no_scale(self, leaf: _Leaf, position: int) -> bool:
+    def _has_no_scale(self, leaf: Leaf, position: int) -> bool:
         """Whether this box may hold far more than all that is integrated so far."""
         return leaf.errors[position] > self._tolerance(leaf.chart.numbers[position]) + (self._bits + 3) * _LOG_2
 
-    def _needs(self, leaf: _Leaf, axis: int, position: int, targets: dict[int, float], most: float) -> int | None:
+    def _needs(self, leaf: Leaf, axis: int, position: int, targets: dict[int, float], most: float) -> int | None:
         """The nodes on one axis for every integrand that needs no more than `most`, if the one at `position` does."""
         best = dict.fromkeys(targets, math.inf)
         for radius in _RADII:
@@ -337,7 +345,7 @@ class Quadrature:
         )
 
     @staticmethod
-    def _axis_error(leaf: _Leaf, position: int, axis: int, nodes: int) -> arb:
+    def _axis_error(leaf: Leaf, position: int, axis: int, nodes: int) -> arb:
         radii = [radius for radius in _RADII if (axis, radius) in leaf.sizes]
         radius = min(radii, key=lambda own: _log_error(leaf.sizes[axis, own][position][1], own, nodes))
         return _error(leaf.sizes[axis, radius][position][0], radius, nodes)

@@ -149,6 +149,17 @@ class Chart:
             measure = iv.times(measure, iv.point((span.low if end > 0 else span.high) / decay + self._whole(axis)))
         return measure
 
+    def ceiling(self, box: Box) -> arb:
+        """An upper bound on the values of the first integrand, which may be infinite."""
+        given, bound = (self.patch.integrands[self.numbers[0]],), arb(math.inf)
+        if all(span.high < math.inf for span in box) and (disc := self._on_discs(given, box, [1] * len(box))[0]):
+            model = disc.flat()
+            if (bound := (model.centre + model.spread).upper()).is_finite() and model.sign:
+                return bound
+        (growth,) = self._on_tails(given, box)
+        high = iv.INFINITY if growth is None else self._tails.values(self._tails.flat(growth))[1]
+        return bound if bound < iv.to_ball(high) else iv.to_ball(high)
+
     def holds(self, condition: Condition, box: Box) -> bool | None:
         """Whether a condition is true all over a box, or false. None if that is not known."""
         formula, axes = condition.formula, self.patch.axes
@@ -171,6 +182,25 @@ class Chart:
         (growth,) = self._on_tails((formula,), box)
         sign = growth and (self._tails.sign(growth.series) or self._tails.sign(self._tails.flat(growth)))
         return sign > 0 if sign else None
+
+    def point(self, box: Box, shares: Sequence[float]) -> tuple[list[arb], arb]:
+        """The point so far along each axis, and the measure by which `discs` multiplies the integrands there."""
+        point, measure = [], arb(1)
+        for axis, (span, share) in enumerate(zip(box, shares, strict=True)):
+            in_logs, centre, half = self._scale(axis, span)
+            own = centre + half * (2 * share - 1)
+            if self._whole(axis):
+                own = arb(int(span.low) + int(share * int(span.high - span.low + 1)))
+            point.append(own.exp() if in_logs else own)
+            measure *= (2 * half + self._whole(axis)) * (point[-1] if in_logs else 1)
+        return point, measure
+
+    def values(self, points: Sequence[Sequence[arb]]) -> list[list[arb]]:
+        """At each point: the integrands' common factor, what is left of each, and the conditions."""
+        given = (*self._formulas, *(own.formula for own in self.patch.conditions))
+        columns = [np.array(column, dtype=object) for column in zip(*points, strict=True)]
+        images = self._evaluator(given, self._grids)([None] * len(columns), columns.__getitem__)
+        return np.array([np.broadcast_to(np.asarray(own, dtype=object), len(points)) for own in images]).T.tolist()
 
     def grid_cost(self, counts: Sequence[int]) -> float:
         evaluator = self._evaluator(self._formulas, self._grids)

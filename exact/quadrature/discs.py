@@ -99,6 +99,12 @@ class Disc(NamedTuple):
         size = _ONE if self.factor is None else abs(self.factor.centre) + self.factor.spread
         return (size if self.log is None else size * (self.log.centre + self.log.spread).upper().exp()).upper()
 
+    def least(self) -> arb:
+        """An exact lower bound on the absolute value."""
+        size = _ONE if self.factor is None else abs(self.factor.centre) - self.factor.spread
+        size = size if self.log is None else size * (self.log.centre - self.log.spread).lower().exp()
+        return size.lower() if size > 0 else _ZERO
+
     def central(self) -> arb:
         """About the absolute value at the centre."""
         size = _ONE if self.factor is None else abs(self.factor.centre.mid())

@@ -97,7 +97,7 @@ class Evaluator(Generic[Image]):
                 images[slot] = None
 
     def __call__(self, keys: Sequence[Hashable], seed: Callable[[int], Image]) -> list[Image | None]:
-        """Each formula's image, or None for no bound. `seed` gives an axis's image, which its key must determine."""
+        """Each formula's image, or None for no bound. `seed` gives an axis's image, which is kept by its key, if any."""
         images = self._start.copy()
         if len(self._kept) > _MOST_KEPT:
             self._kept.clear()
@@ -108,7 +108,9 @@ class Evaluator(Generic[Image]):
                 self._run(steps := self._alone[axis], images)
                 self.operands += self._alone_operands[axis]
                 slots = [*self._inputs[axis], *(slot for slot, _, _ in steps)]
-                kept = self._kept[axis, key] = [(slot, images[slot]) for slot in slots]
+                kept = [(slot, images[slot]) for slot in slots]
+                if key is not None:
+                    self._kept[axis, key] = kept
             for slot, image in kept:
                 images[slot] = image
         self._run(self._mixed, images)

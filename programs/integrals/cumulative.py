@@ -14,7 +14,7 @@ from exactprob.exact.closed import normal
 from exactprob.exact.closed.balls import ball_ends, rational_ball
 from exactprob.exact.closed.forms import Scalar
 from exactprob.exact.precision import working_precision
-from exactprob.exact.quadrature import quantiles
+from exactprob.exact.quadrature import modes, quantiles
 from exactprob.exact.quadrature.families import Family
 from exactprob.exact.quadrature.quantiles import End
 from exactprob.exact.quadrature.tables import TABLE_BITS, Table
@@ -107,6 +107,15 @@ class Curve:
             if self._share(low, before + 1, bits) >= target:
                 return position
         return quantiles.quantile(self, level, bits, self._centre)
+
+    def mode(self, bits: int) -> tuple[End, End] | Scalar:
+        """The heaviest point mass's position, or if there is none, ends between which the density is greatest."""
+        _, *weights = self._weights(bits)
+        if atoms := [atom for atom in zip(weights, self._positions, strict=True) if atom[0] > 0]:
+            return max(atoms, key=lambda atom: atom[0].mid())[1]
+        if self._density is None or self._density.dimension:
+            raise LimitError("this density has no formula, so its mode is not proved; use the mean or the median")
+        return modes.mode(self._density.regions, self._density.name, bits)
 
     @functools.cached_property
     def _table(self) -> Table:

@@ -194,5 +194,10 @@ class Curves:
         return Curve(POINT, self._integrals(self._diffuse.products(integrand)), density, self._atoms, self.evidence)
 
     def quantile(self, level: mpq) -> Value:
-        found = self.numbers.quantile(level, self._valuing.bits)
+        return self._located(self.numbers.quantile(level, self._valuing.bits))
+
+    def mode(self) -> Value:
+        return self._located(self.numbers.mode(self._valuing.bits))
+
+    def _located(self, found: tuple[mpq | float, mpq | float] | Scalar) -> Value:
         return self._valuing.between(*found) if isinstance(found, tuple) else self._valuing.closed(found)

@@ -157,5 +157,12 @@ class IntegralSolution:
     def quantile(self, level: mpq) -> Constant | Value:
         return (self._masses if self._masses.is_discrete else self.curves).quantile(level)
 
+    def joint_sample(self, count: int, seed: int) -> list[tuple[Constant | float, ...]]:
+        from exactprob.programs.integrals.joint import joint_sample
+
+        if self._valuing.lost:
+            raise LimitError("a loop has no exact solution, so continuous results cannot be sampled")
+        return joint_sample(self._measure, self._slots, count, seed)
+
     def quantiles_in_floats(self, levels: Sequence[float]) -> list[float]:
         return [float(own) for own in self.curves.numbers.inverse(levels)]
