@@ -97,7 +97,7 @@ class Evaluator(Generic[Image]):
                 images[slot] = None
 
     def __call__(self, keys: Sequence[Hashable], seed: Callable[[int], Image]) -> list[Image | None]:
-        """Each formula's image, or None for no bound. `seed` gives an axis's image, which is kept by its key, if any."""
+        """Each formula's image, or None for no bound. `seed` gives an axis's image, kept by its key if any."""
         images = self._start.copy()
         if len(self._kept) > _MOST_KEPT:
             self._kept.clear()

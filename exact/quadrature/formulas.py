@@ -183,6 +183,9 @@ def combination(terms: Iterable[tuple[Formula, Rational]], offset: Rational = 0)
         offset += own * multiple
         for part, inner in parts:
             gathered[part] = gathered.get(part, 0) + inner * multiple
+    for part in [part for part in gathered if is_call(part, "erfc")]:
+        if multiple := gathered.pop(_unique(Call, "erf", part.parts[0]), 0):
+            offset, gathered[part] = offset + multiple, gathered[part] - multiple
     kept, multiples = _in_order(gathered)
     if len(kept) == 1:
         (part,), (multiple,) = kept, multiples

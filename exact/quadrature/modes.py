@@ -42,7 +42,9 @@ def mode(regions: Sequence[Region], name: str, bits: int) -> tuple[End, End]:
     """
     values, charts, serials = Family(regions, name), dict[int, list[Chart]](), itertools.count()
     for side in (1, -1):
-        patches = (Patch((name,), 0, (_WHOLE,), tuple(map(Condition, own.conditions)), own.integrands) for own in regions)
+        patches = (
+            Patch((name,), 0, (_WHOLE,), tuple(map(Condition, own.conditions)), own.integrands) for own in regions
+        )
         charts[side] = [Chart(own.substituted({name: symbol(name, True) * side}, ONE, own.box)) for own in patches]
     with working_precision(2 * bits + 64):
         best, found = arb(0), list[tuple[arb, int, int, Span]]()

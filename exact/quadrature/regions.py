@@ -72,11 +72,11 @@ class _Cell(NamedTuple):
 
 
 def _sheared(region: Region) -> Region:
-    for _ in itertools.combinations(region.reals, 2):
-        if not (values := ridges.shear(next(iter(region.integrands.values())), region.reals)):
-            break
-        integrands = dict(zip(region.integrands, substituted(list(region.integrands.values()), values), strict=True))
-        region = region._replace(conditions=tuple(substituted(region.conditions, values)), integrands=integrands)
+    for name in (*region.reals, *[None] * math.comb(len(region.reals), 2)):
+        first = next(iter(region.integrands.values()))
+        if values := ridges.count_shear(first, name, region.counts) if name else ridges.shear(first, region.reals):
+            images = dict(zip(region.integrands, substituted(list(region.integrands.values()), values), strict=True))
+            region = region._replace(conditions=tuple(substituted(region.conditions, values)), integrands=images)
     return region
 
 

@@ -29,16 +29,13 @@ def _slopes(formula: Formula) -> Slopes:
 
 def _forms(integrand: Formula) -> Iterator[tuple[Slopes, mpq]]:
     """Linear forms, each with about the curvature that it gives to the integrand's logarithm."""
+    yield from _squares(integrand)
     for base, exponent in formulas.factors_of(integrand)[1]:
         if len(base.symbols) == 1 and not is_call(base, "exp"):
             yield dict.fromkeys(base.symbols, mpq(1)), abs(exponent) / 4
     for formula in formulas.inside_out([integrand]):
         if is_call(formula, "erf") or is_call(formula, "erfc"):
             yield _slopes(formula.parts[0]), mpq(1)
-        if is_call(formula, "exp"):
-            for part, multiple in formulas.terms_of(formula.parts[0])[1]:
-                if len(factors := formulas.factors_of(part)[1]) == 1 and factors[0][1] == 2:
-                    yield _slopes(factors[0][0]), 2 * abs(multiple)
         if isinstance(formula, Sum):
             # A logistic or an exponential link.
             for part in formula.parts:
@@ -52,6 +49,22 @@ def curvatures(integrand: Formula, names: Sequence[str]) -> dict[tuple[str, str]
         for x, y in found:
             found[x, y] += weight * slopes.get(x, 0) * slopes.get(y, 0)
     return found
+
+
+def _squares(integrand: Formula) -> Iterator[tuple[Slopes, mpq]]:
+    for formula in formulas.inside_out([integrand]):
+        for part, multiple in formulas.terms_of(formula.parts[0])[1] if is_call(formula, "exp") else ():
+            if len(factors := formulas.factors_of(part)[1]) == 1 and factors[0][1] == 2:
+                yield _slopes(factors[0][0]), 2 * abs(multiple)
+
+
+def count_shear(integrand: Formula, name: str, counts: Sequence[str]) -> dict[str, Formula]:
+    """A shift for a variable whose only Gaussian peak moves with the counts, so that it has a tail of its own."""
+    own = [slopes for slopes, _ in _squares(integrand) if name in slopes]
+    if not own or any(slopes.keys().isdisjoint(counts) for slopes in own):
+        return {}
+    shift = formulas.combination((symbol(n), own[0].get(n, 0) / own[0][name]) for n in counts)
+    return {name: symbol(name) - shift}
 
 
 def shear(integrand: Formula, names: Sequence[str]) -> dict[str, Formula]:

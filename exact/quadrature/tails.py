@@ -256,11 +256,19 @@ class Tails:
             return max(definite, key=lambda term: (sum(term[0][::2]), iv.magnitude(term[1])[0]), default=None)
         return None
 
+    def _one_signed(self, series: Series) -> Series:
+        """The same values, with a constant of the other sign moved into a term that outweighs it."""
+        others = {monomial: c for monomial, c in series.items() if monomial != self.unit}
+        if self._least_term(series) or len(others) < 2 or not (least := self._least_term(others)):
+            return series
+        share = extent(_over(self.unit, least[0]))
+        return _added(others, {least[0]: iv.times(series.get(self.unit, iv.ZERO), share)})
+
     def _power(self, series: Series, exponent: mpq) -> Series:
         if exponent == 1:
             return series
-        if exponent in (2, 3, 4) and len(series) == 2 and self._least_term(series):
-            return functools.reduce(self._multiplied, [series] * int(exponent))
+        if exponent in (2, 3, 4) and 1 < len(series) <= 4 and self._least_term(own := self._one_signed(series)):
+            return functools.reduce(self._multiplied, [own] * int(exponent))
         top, c = self.leading(series)
         if iv.sign(c) and len(series) > 1 and abs(exponent) <= 2:
             near = self._through(

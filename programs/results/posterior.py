@@ -157,14 +157,14 @@ class Posterior(Presentable):
 
     @property
     def most_probable(self) -> Answer:
-        """The value of greatest mass. For several results it is the jointly most probable, in the model's own shape."""
+        """The value of greatest mass, jointly and in the model's own shape for several results; or a density's mode."""
         return self._shaped(self.values.most_probable)
 
     def sample(self, n: int, seed: int | None = None) -> list[Answer]:
         """Independent draws from the posterior. Those of a continuous result are floats."""
         return list(map(self._shaped, self.values.sample(n, seed)))
 
-    def _shaped(self, point: Point | tuple[float]) -> Answer:
+    def _shaped(self, point: Point | tuple[float] | tuple[Value]) -> Answer:
         values, keys = _plain(point), self.values.keys
         if self.values.program.keys is not keys:
             return values if self.values.is_joint else values[0]

@@ -6,7 +6,7 @@ import bisect
 import itertools
 import random
 from collections.abc import Callable, Mapping, Sequence
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 from gmpy2 import mpq
 
@@ -24,6 +24,9 @@ from exactprob.programs.results import arithmetic
 from exactprob.programs.results.measure import Point
 from exactprob.support.arguments import natural
 from exactprob.support.errors import LimitError
+
+if TYPE_CHECKING:
+    from exactprob.programs.integrals.solution import IntegralSolution
 
 # SGCL text in the variables at the end, or a Python function of the results.
 Question: TypeAlias = str | Callable[..., object]
@@ -86,6 +89,13 @@ def most_probable(solution: Solution, digits: int) -> Point:
     if high - low >= low:
         raise LimitError("too much was cut off to say which value is the most probable")
     return points[best]
+
+
+def jointly_sampled(solution: IntegralSolution, are_whole: Sequence[bool], count: int, seed: int | None) -> list[Point]:
+    """Independent draws of several results, of which some are continuous."""
+    generator = random.Random(None if seed is None else natural(seed, "the seed"))
+    draws = solution.joint_sample(natural(count, "the size of a sample", MAX_SAMPLES), generator.getrandbits(64))
+    return [tuple(round(x) if is_whole else x for x, is_whole in zip(draw, are_whole, strict=True)) for draw in draws]
 
 
 def sampled(solution: Solution, has_masses: bool, count: int, seed: int | None) -> list[Point] | list[tuple[float]]:

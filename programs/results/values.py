@@ -312,11 +312,12 @@ class PosteriorValues:
 
     @property
     @answer
-    def most_probable(self) -> Point:
-        """The value of greatest mass, jointly for several results. Of several that tie, one."""
+    def most_probable(self) -> Point | tuple[Value]:
+        """The value of greatest mass, jointly for several results, and one of any that tie; or a density's mode."""
         self._require_numbers("the most probable value")
         if not self.has_masses:
-            raise InputError("a continuous result has no most probable value; use its mean or its median")
+            self._require_single("the mode of a continuous result")
+            return (self._integrated.curves.mode(),)
         if self.is_joint and (found := self.compiled.most_probable(self.variables)) is not None:
             return found
         return self._ask(lambda solution: questions.most_probable(solution, self.options.digits))
@@ -324,6 +325,9 @@ class PosteriorValues:
     def sample(self, count: int, seed: int | None) -> list[Point] | list[tuple[float]]:
         self._require_numbers("a sample")
         with time_limited(self.options.time_limit):
+            if self.is_joint and not self.has_masses:
+                are_whole = [self.supports[name].is_whole for name in self.variables]
+                return questions.jointly_sampled(self.compiled.integrated(self.variables), are_whole, count, seed)
             return self._ask_of_one(lambda solution: questions.sampled(solution, self.has_masses, count, seed))
 
     def _asking(self, question: Question, is_event: bool) -> PosteriorValues:

@@ -74,6 +74,12 @@ KNOWN = {
         lambda: sum(min(k, 3) * mpmath.exp(-k) for k in range(99)),
     ),
     "count as a slope": ("nx", [n + HALF, *unit(x), ONE - n * x], exp(-n), lambda: 1 - mpmath.log(1 - 1 / mpmath.e)),
+    "count as a centre": (
+        "nx",
+        [n + HALF, x],
+        exp(-((x - n) ** 2) - n),
+        lambda: sum(mpmath.erfc(-k) * mpmath.exp(-k) for k in range(99)) * mpmath.sqrt(mpmath.pi) / 2,
+    ),
     "disc": ("xy", [ONE - x**2 - y**2], ONE, lambda: mpmath.pi),
     "lens": ("xy", [x - y**2, y - x**2], ONE, lambda: m(1) / 3),
     "hyperbola": ("xy", [*unit(x, y), x * y - HALF], ONE, lambda: (1 - mpmath.log(2)) / 2),

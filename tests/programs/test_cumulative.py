@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from gmpy2 import mpq
 
+import exactprob as ep
 from exactprob.exact.closed import forms, special
 from exactprob.exact.closed.balls import ball_ends
 from exactprob.exact.closed.ratios import parameter
@@ -103,3 +104,43 @@ def test_one_of_two_remaining_variables():
     low, high = curve.quantile(HALF, 36)
     assert low < math.log(2) < high < low + 1e-10
     assert curve.inverse([0.5, 0.99]) == pytest.approx([math.log(2), math.log(100)], abs=1e-4)
+
+
+def posterior(*lines):
+    body = "".join(f"    {line}\n" for line in lines)
+    return ep.infer(f"from exactprob.models import *\n@model\ndef case():\n{body}", language="python")
+
+
+@pytest.mark.parametrize(
+    ("result", "mode"),
+    [
+        ("Beta(438, 544)", mpq(437, 980)),
+        ("Exponential(2) - 1", -1),
+        ("Gamma(0.5, 1) + 3", 3),
+        ("Uniform(0, 1) + Uniform(0, 1)", 1),
+        ("Normal(5000, 0.001) if Bernoulli(0.01) else Normal(0, 1)", 5000),
+    ],
+)
+def test_the_mode_of_a_density(result, mode):
+    found = posterior(f"return {result}").most_probable
+    assert found.lower - mpq(1e-30) <= mode <= found.upper + mpq(1e-30) and found.upper - found.lower < 1e-15
+
+
+def test_a_point_mass_is_the_mode_and_a_plateau_is_enclosed_whole():
+    assert posterior("return max(Normal(0, 1), -2)").most_probable == -2
+    found = posterior("return Uniform(1, 3)").most_probable
+    assert found.lower <= 1 and found.upper >= 3
+
+
+def test_a_joint_sample_has_the_posterior_moments():
+    found = posterior(
+        "n, p = Poisson(9), Beta(0.5, 2)",
+        "observe(Binomial(n, p) == 3)",
+        "return n, p * n, 'low' if p < 0.3 else 'high'",
+    )
+    counts, means, sides = zip(*found.sample(1000, 1), strict=True)
+    assert {type(n) for n in counts} == {int} and min(counts) == 3
+    assert all((mean < 0.3 * n) == (side == "low") for n, mean, side in zip(counts, means, sides, strict=True))
+    for key, draws in enumerate((counts, means)):
+        assert np.mean(draws) == pytest.approx(float(found.marginal(key).mean), abs=4 * np.std(draws) / 1000**0.5)
+    assert found.sample(5, 2) == found.sample(5, 2)
