@@ -52,7 +52,8 @@ def _place_of(function: FunctionType) -> Place:
 
 def _without_text(function: FunctionType) -> InputError:
     cause = f"Python has not kept the text of {function.__name__}()"
-    return InputError(f'{cause}; define it in a file or a notebook, or pass the text with language="python"')
+    advice = 'define it in a file or in a notebook cell without a magic, or pass the text with language="python"'
+    return InputError(f"{cause}; {advice}")
 
 
 def lower_model(model: ModelLike, *, settings: Given = None, data: Given = None) -> Program:

@@ -7,6 +7,7 @@ import builtins as python_builtins
 import functools
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from types import FunctionType
 from typing import NoReturn
 
 from exactprob.programs.core.expressions import Expression, Variable, apply
@@ -41,6 +42,7 @@ from exactprob.programs.models.lowering.values import (
     scalar,
 )
 from exactprob.programs.models.primitives import Primitive
+from exactprob.programs.models.sources import is_users
 from exactprob.programs.models.trees import UNSUPPORTED, Comprehension, Function, Routine
 from exactprob.support.errors import suggestion
 
@@ -155,12 +157,6 @@ class Evaluator(Machine):
             return value
         self.at(node)
         return self.from_outside(value)
-
-    def from_outside(self, value: object) -> object:
-        """A value that the outside still refers to."""
-        if isinstance(own := self.entered(value), Cells | tuple):
-            self.shared[id(own)] = own
-        return own
 
     def store(self, name: str, value: object, frame: Frame) -> None:
         owner = self.owner(name, frame)
@@ -279,11 +275,14 @@ class Evaluator(Machine):
             if any(callable(getattr(kind, name, None)) for kind in kinds):
                 return Method(self.stored(owner), name)
             return outside.evaluated(self, getattr, [owner, name])
+        getter = getattr(getattr(type(owner), name, None), "fget", None)
+        if isinstance(getter, FunctionType) and is_users(getter):
+            return self.call(getter, [owner], {})
         try:
             value = getattr(owner, name)
         except Exception as error:
             self.fail(f"{type(error).__name__}: {error}")
-        return value if callable(value) and not hasattr(value, "free_symbols") else self.from_outside(value)
+        return value if callable(value) and not hasattr(value, "free_symbols") else self.borrowed(value)
 
     def _on_Call(self, node: ast.Call, frame: Frame) -> object:
         function = self.value(node.func, frame)

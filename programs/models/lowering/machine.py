@@ -22,6 +22,7 @@ from exactprob.programs.limits import MAX_LIST_LENGTH, MAX_MODEL_STEPS
 from exactprob.programs.models.lowering.paths import Paths
 from exactprob.programs.models.lowering.values import (
     SIZE,
+    Cells,
     DictValue,
     Keys,
     ListValue,
@@ -52,6 +53,7 @@ class Machine(Paths, ABC):
         self.notes: dict[Hashable, str] = {}
         # The copy of each container from outside, by the identity of the original, which is kept alive.
         self.copies: dict[int, tuple[object, object]] = {}
+        self.lent: dict[int, object] = {}
         # The loop with a random end whose pass is being written, and the cells that such loops carry.
         self.loop: object = None
         self.carried: set[Location] = set()
@@ -135,6 +137,18 @@ class Machine(Paths, ABC):
             return self._scalar(value)
         self.copies[id(value)] = value, copy
         return copy
+
+    def from_outside(self, value: object) -> object:
+        """A value that the outside still refers to."""
+        if isinstance(own := self.entered(value), Cells | tuple):
+            self.shared[id(own)] = own
+        return own
+
+    def borrowed(self, value: object) -> object:
+        """A value that is part of an outside object, which will not see what the model does to it."""
+        if type(value) in (list, dict):
+            self.lent[id(value)] = value
+        return self.from_outside(value)
 
     def _decimal(self, value: object) -> object:
         text = str(value)

@@ -2,22 +2,18 @@
 
 from __future__ import annotations
 
-import inspect
-import io
 import math
-import numbers
-import pickle
 import sys
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from enum import Enum
 from fractions import Fraction
-from types import BuiltinFunctionType, FunctionType, ModuleType
+from types import FunctionType
 
 from gmpy2 import mpq
 
 from exactprob.exact.closed.balls import ball_of
 from exactprob.exact.closed.forms import symbols_of
 from exactprob.programs.limits import MAX_CASES
+from exactprob.programs.models.lowering import effects
 from exactprob.programs.models.lowering.machine import Keywords, Machine
 from exactprob.programs.models.lowering.values import (
     NUMBER_TYPES,
@@ -41,11 +37,14 @@ from exactprob.programs.models.lowering.values import (
     is_same,
     scalar,
 )
-from exactprob.programs.models.primitives import Model, OutsideModelError, Primitive
-from exactprob.programs.models.sources import is_users
+from exactprob.programs.models.primitives import OutsideModelError, Primitive
 from exactprob.support.errors import ExactProbError, InputError
 
-_UNCHANGING = (numbers.Number, str, bytes, type(None), range, slice, frozenset, Enum, ModuleType, type)
+# These pass the entries of an outside container to and fro, and never look into them.
+_HANDLING = frozenset((
+    "getitem", "setitem", "delitem", "contains", "len", "bool", "iter", "dict",
+    "get", "setdefault", "keys", "values", "items", "append", "appendleft", "pop", "popleft",
+))  # fmt: skip
 _TAKE_FRACTIONS = ("fractions", "gmpy2", "sympy", "statistics")
 
 
@@ -95,7 +94,8 @@ class _Crossing:
         self.originals: dict[int, tuple[object, object]] = {}
         self.containers: dict[Cells, tuple[object, object]] = {}
         self.changeable: list[object] = []
-        self.has_functions = False
+        # With `is_lending`, an outside object may keep what it is given, and may still refer to what it gives.
+        self.has_functions = self.is_lending = False
 
     def decision(self, value: object) -> object:
         while isinstance(value, Random | OneOf):
@@ -143,7 +143,7 @@ class _Crossing:
         if isinstance(value, Closure | Partial | Method | Primitive):
             self.has_functions = True
             return lambda *arguments, **keywords: self._called_back(value, arguments, keywords)
-        self.changeable += _reach(value)
+        self.changeable += effects.reach(value)
         return value
 
     def _number(self, value: object) -> object:
@@ -176,6 +176,8 @@ class _Crossing:
             return machine.entered(value)
         if type(value) is tuple:
             return tuple(map(self.back, value))
+        if self.is_lending and type(value) in (list, dict):
+            return machine.borrowed(value)
         if type(value) is list:
             made: object = machine.new_list([self.back(entry) for entry in value])
         elif type(value) is dict:
@@ -190,6 +192,12 @@ class _Crossing:
     def _items(self, iterator: Iterator[object]) -> Iterator[tuple[int, object]]:
         while (item := _run(self.machine, next, (iterator, UNBOUND), {})) is not UNBOUND:
             yield 1, self.back(item)
+
+    def lend(self) -> None:
+        """If a copy that went out comes back later, it is the model's own list or dict again."""
+        for container, (made, _) in self.containers.items():
+            self.machine.copies[id(made)] = made, container
+            self.machine.borrowed(made)
 
     def write_back(self) -> None:
         """Repeat on the model's own lists and dicts what the call did to their copies."""
@@ -208,37 +216,6 @@ def _differ(now: list[object] | dict[object, object], before: object) -> bool:
 
 def _key(value: Random | OneOf) -> object:
     return (value.expression, value.sort) if isinstance(value, Random) else value
-
-
-def _reach(value: object) -> list[object]:
-    """The objects that a call could change through a value: itself, its owner, or what a user's function names."""
-    found, pending, seen = [], [value], set[int]()
-    while pending:
-        if id(own := pending.pop()) in seen or isinstance(own, (*_UNCHANGING, Primitive, Model)):
-            continue
-        seen.add(id(own))
-        if isinstance(own, FunctionType):
-            names = inspect.getclosurevars(own) if is_users(own) else None
-            pending += [*names.globals.values(), *names.nonlocals.values(), *(own.__defaults__ or ())] if names else []
-        elif isinstance(own, BuiltinFunctionType) or hasattr(own, "__self__") or hasattr(own, "__wrapped__"):
-            pending += [getattr(own, name, None) for name in ("__self__", "__func__", "__wrapped__")]
-        elif not (callable(own) and type(own).__module__.partition(".")[0] in ("numpy", "scipy", "builtins")):
-            found.append(own)
-    return found
-
-
-class _Snapshot(pickle.Pickler):
-    def persistent_id(self, value: object) -> int | None:
-        """Classes and functions need not be importable."""
-        return id(value) if isinstance(value, type | FunctionType | ModuleType) else None
-
-
-def _state(objects: Sequence[object]) -> bytes | None:
-    try:
-        _Snapshot(buffer := io.BytesIO()).dump(objects)
-    except Exception:
-        return None
-    return buffer.getvalue()
 
 
 def _run(machine: Machine, function: Callable[..., object], arguments: Sequence[object], keywords: Keywords) -> object:
@@ -305,34 +282,30 @@ def _called(
     arguments: Sequence[object],
     keywords: Keywords,
 ) -> object:
-    reached = _reach(function)
+    reached = effects.reach(function)
     changeable = [*crossing.changeable, *reached]
+    crossing.is_lending = any(map(effects.can_hold_lists, changeable))
     copied = [own for own in reached if id(own) in machine.copies]
-    if any(_is_changed(machine, own) for own in copied):
-        raise RefusalError("Python runs this function itself, and it uses a list or dict that the model has changed")
+    if crossing.is_lending and (
+        isinstance(function, FunctionType) or getattr(function, "__name__", "") not in _HANDLING
+    ):
+        copied += machine.lent.values()
+    if any(effects.is_changed(machine, own) for own in copied):
+        raise RefusalError("Python runs this call itself, and it may use a list or dict that the model has changed")
     watched = copied if machine.is_sure else changeable
-    before = _state(watched) if watched else b""
+    before = effects.snapshot(watched) if watched else b""
     if before is None and not machine.is_sure:
         raise RefusalError("this call may change an object from outside on some runs only; make it before any branch")
     machine.outside_effects += bool(changeable)
     section, length = machine.section, len(machine.section.items)
     result = _run(machine, function, arguments, keywords)
-    if watched and _state(watched) != before:
+    if watched and effects.snapshot(watched) != before:
         cause = "this changes an object from outside the model, on some runs only or behind the model's back"
         raise OutsideChangeError(f"{cause}; use a list or a dict that the model makes")
     if machine.section is not section or len(section.items) != length:
         raise RefusalError("a function that Python calls for the model cannot draw or observe; call it in a loop")
     crossing.write_back()
+    is_keeper = type(result) not in (list, dict, tuple) and not isinstance(result, Iterator)
+    if crossing.is_lending or (is_keeper and effects.can_hold_lists(result)):
+        crossing.lend()
     return crossing.back(result)
-
-
-def _is_changed(machine: Machine, original: object) -> bool:
-    copy = machine.copies[id(original)][1]
-    if not isinstance(original, list | dict) or not isinstance(copy, Cells):
-        return False
-    entries = enumerate(original) if isinstance(original, list) else original.items()
-    pairs = ((copy.cells.get(machine.entered(key), UNBOUND), entry) for key, entry in entries)
-    return len(original) != len(copy.cells) - 1 or any(
-        not is_same(now, machine.entered(entry)) or (id(entry) in machine.copies and _is_changed(machine, entry))
-        for now, entry in pairs
-    )

@@ -19,6 +19,8 @@ Suit = enum.Enum("Suit", "RED BLACK")
 @dataclasses.dataclass
 class Coin:
     p: float
+    @property
+    def bias(self): return Bernoulli(0.75)
     def toss(self): return Bernoulli(0.25) if self.p else 0
 def die(sides=3): return UniformInt(1, sides)
 def third(p=1 / 3, *more, scale=1, **named): return p * scale + sum(more) + len(named)
@@ -34,6 +36,10 @@ def careful():
 def logged():
     try: SHARED.append(1)
     finally: pass
+CALLS = 0
+def counted():
+    global CALLS
+    CALLS += 1
 def pairs():
     yield 1, 2
 @functools.cache
@@ -80,8 +86,11 @@ AGREED = {
         "return sum(a == b for a, b in itertools.combinations(xs, 2)), max(itertools.accumulate(xs))",
     "functools": "return functools.reduce(operator.mul, map(functools.partial(die), [2, 3]))",
     "copies": "a = [[0]]\nb, c = copy.deepcopy(a), a.copy()\na[0][0] = die()\nreturn b[0][0], c[0][0]",
-    "objects": "return Coin(0.5).toss() + Pair(1, 2).high + isinstance([], list)",
+    "objects": "return Coin(0.5).toss() + Coin(0).bias + Pair(1, 2).high + isinstance([], list)",
     "enumerations": "suit = choice(list(Suit))\nreturn suit.name, suit == Suit.RED or suit is Suit.RED",
+    "lists in outside objects": "groups = collections.defaultdict(list)\nfor k in 'aba': groups[k].append(die())\n"
+        "xs = [1]\np = Pair(xs, 0)\np.low.append(2)\ngroups.setdefault('c', []).append(5)\n"
+        "return len(xs), sum(sum(own) for own in groups.values())",
     "helpers for Python": "return parsed(choice(['1', 'x'])) + sum(a + b for a, b in pairs())",
     "recursion": "return total(4) + down(die())",
     "else": "for i in range(3):\n  if Bernoulli(0.5): break\nelse: i = 9\nreturn i",
@@ -145,6 +154,8 @@ REFUSED = {
     "return choice({1: 0.1, 2: 0.9})": (1, "apart"),
     "return (RATES @ [die(), 1])[0]": (1, "comprehension"),
     "return [0] * param('p')": (1, "give it a value"),
+    "if Bernoulli(0.5): counted()\nreturn CALLS": (1, "outside"),
+    "q = collections.deque([[1]])\nq[0].append(2)\nreturn len(str(q))": (3, "has changed"),
     "return die() is 1": (1, "=="),
     "return [0] * die()": (1, "shape|length"),
     "print(die())\nreturn 1": (1, "print"),
