@@ -7,10 +7,9 @@ import time
 from exactprob.exact.decimals import DEFAULT_DIGITS, checked_digits
 from exactprob.exact.values import MODES, Mode
 from exactprob.programs.core.solutions import Floats, Options
-from exactprob.programs.core.typing import typed
 from exactprob.programs.limits import MAX_LOOP_PASSES, MAX_TABLE_ROWS
 from exactprob.programs.reading import Given, Language, ProgramLike, read_program
-from exactprob.programs.results.dispatch import Compiled
+from exactprob.programs.results.dispatch import Compiled, prepared
 from exactprob.programs.results.posterior import Posterior
 from exactprob.programs.results.values import PosteriorValues
 from exactprob.support.arguments import check_time_limit, check_word, natural
@@ -53,7 +52,7 @@ def infer(
     started = time.perf_counter()
     with time_limited(time_limit):
         program = read_program(source, language, settings, data)
-        known = typed(program)
+        known = prepared(program)
         parse_seconds, notes = time.perf_counter() - started, tuple[str, ...]()
         if program.parameters and mode != "exact":
             names = ", ".join(declared.name for declared in program.parameters)

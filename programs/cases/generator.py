@@ -392,8 +392,19 @@ class _Writer:
         )
         return f"while {guard} {{ {' '.join(lines)} }}"
 
+    def signed_loop(self, total: str) -> str:
+        """A walk towards a boundary on either side of 0, beside a total of either sign."""
+        walker, other = map(self.needs, self.random.sample(_ANY, 2))
+        start, gap, (ahead, sign) = self.number(-2, 2), self.number(0, 2), self.random.choice(((1, "<"), (-1, ">")))
+        step = self.pick(f"{ahead}", f"{ahead} * flip(3/4)", f"{ahead} - {2 * ahead} * flip(1/10)")
+        gain = self.pick("-1", "1/2", "[-1, 2][flip(1/3)]", "Bernoulli(1/2) - Bernoulli(1/4)")
+        body = f"{walker} := {walker} + {step}; {other} += {gain}; {self.gain(total)}"
+        return f"{walker} := {start}; while {walker} {sign}{self.pick(' ', '=')} {start + ahead * gap} {{ {body} }}"
+
     def counted_loop(self, kind: str) -> str:
         counter, total = map(self.needs, self.random.sample(_COUNTS[:2], 2))
+        if "expressions" in self.switches and kind != "while-general" and self.often(0.5):
+            return self.signed_loop(total)
         start = self.pick(f"{counter} := {self.number(1, 3)};", f"{counter} ~ Geometric(3/4);", " ")
         lines = [self.gain(total)]
         if kind == "while-general":

@@ -18,7 +18,7 @@ from gmpy2 import mpq
 
 from exactprob.programs.core.expressions import Expression, Operation, Sample, Variable
 from exactprob.programs.core.intervals import ceiling
-from exactprob.programs.core.narrowing import Narrowing
+from exactprob.programs.core.narrowing import Narrowing, anywhere
 from exactprob.programs.core.statements import (
     Assign,
     Block,
@@ -29,7 +29,6 @@ from exactprob.programs.core.statements import (
     Repeat,
     Require,
     While,
-    statements,
     targets,
 )
 from exactprob.programs.core.supports import Growth, Support
@@ -69,10 +68,7 @@ def _product(left: Growth | None, right: Growth | None) -> Growth | None:
 class _Pass:
     def __init__(self, block: Block) -> None:
         self.visits = 0
-        self.types = Narrowing({})
-        for own in statements(block):
-            if isinstance(own, Assign) and own.support:
-                self.types.environment[own.target] = self.types.environment[own.target].hull(own.support)
+        self.types = anywhere(block, Narrowing({}))
 
     def block(self, block: Block, found: Growths) -> None:
         self.visits += len(block) + 1

@@ -11,6 +11,7 @@ from exactprob.programs.core import intervals
 from exactprob.programs.core.environment import Changes, Environment, Merge
 from exactprob.programs.core.expressions import Expression, Operation, Sample, Variable, has_draws, is_operation
 from exactprob.programs.core.parameters import constant_support
+from exactprob.programs.core.statements import Assign, Block, distinct_statements
 from exactprob.programs.core.supports import BOOLEAN, Atoms, Kind, Support
 
 _NEGATED = {"==": "!=", "!=": "==", "<": ">=", "<=": ">"}
@@ -125,3 +126,11 @@ class Narrowing:
                 break
         others, trunk = merge.close()
         return trunk if possible else None, others
+
+
+def anywhere(block: Block, types: Narrowing) -> Narrowing:
+    """Widen the type of each variable to all the values that a typed block gives it."""
+    for statement in distinct_statements(block):
+        if isinstance(statement, Assign) and statement.support:
+            types.environment[statement.target] = types.environment[statement.target].hull(statement.support)
+    return types

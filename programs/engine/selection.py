@@ -30,7 +30,7 @@ from exactprob.programs.core.expressions import (
     variables_of,
     with_children,
 )
-from exactprob.programs.core.narrowing import Narrowing
+from exactprob.programs.core.narrowing import Narrowing, anywhere
 from exactprob.programs.core.operators import TESTS, Number
 from exactprob.programs.core.polynomials import Linear, linear, saturated_difference
 from exactprob.programs.core.solutions import NoRuleError
@@ -63,10 +63,7 @@ class Selector:
 
     def selected(self, block: core.Block) -> Block:
         """The instructions for a typed block, which comes after those that were selected before."""
-        environment = self._types.environment
-        for statement in core.distinct_statements(block):
-            if isinstance(statement, core.Assign) and statement.support:
-                environment[statement.target] = environment[statement.target].hull(statement.support)
+        anywhere(block, self._types)
         return self._block(block)
 
     def _block(self, block: core.Block) -> Block:

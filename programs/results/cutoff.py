@@ -31,6 +31,8 @@ from exactprob.programs.results.answers import Answers
 from exactprob.programs.results.measure import Measure, Point
 from exactprob.support.errors import LimitError, Place
 
+NO_BOUND_ON_MOMENTS = "the runs that were cut off may end on any value, so the moments have no upper bound"
+
 _UNBOUNDED = Enclosure(-math.inf, math.inf)
 _HOLDER_EXPONENT = 8
 _SUMMARY_ORDER = 4
@@ -62,7 +64,7 @@ class CutOffSummaries:
             else "there is no rule for some counts, so their tails were cut; values are enclosed"
         ]
         if not self._has_text and None in self._growths:
-            notes.append("the runs that were cut off may end on any value, so the moments have no upper bound")
+            notes.append(NO_BOUND_ON_MOMENTS)
         return notes
 
     @property

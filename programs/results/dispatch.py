@@ -17,6 +17,7 @@ from exactprob.exact.values import Mode, Value
 from exactprob.programs.core import variants
 from exactprob.programs.core.coins import with_coins
 from exactprob.programs.core.components import hard_components
+from exactprob.programs.core.counters import with_natural_counters
 from exactprob.programs.core.expressions import draws_in
 from exactprob.programs.core.solutions import IMPOSSIBLE, NoRuleError, Options, Solution
 from exactprob.programs.core.statements import Assign, Block, Normalize, Program, While, distinct_statements, statements
@@ -55,14 +56,25 @@ _PASSES_OF_A_CHECK = 64
 _SPARE_TAIL_BITS = 64
 
 
+def prepared(source: Program) -> Typed:
+    """A program with types, and with its loops in the form that solves most."""
+    known = typed(source)
+    if known.is_finite or not variants.contains(source.body, While):
+        return known
+    if known.has_reals:
+        known = typed(dataclasses.replace(source, body=with_coins(source.body)))
+    if (body := with_natural_counters(known.program.body)) is None:
+        return known
+    changed = typed(dataclasses.replace(known.program, body=body))
+    return known._replace(program=changed.program, supports=changed.supports | known.supports)
+
+
 class Compiled:
     """`source` is the program as it was read, and `program` the same with types."""
 
     def __init__(self, source: Program, options: Options, known: Typed | None = None) -> None:
         self.source, self.options = source, options
-        known = known or typed(source)
-        if known.has_reals and variants.contains(source.body, While):
-            known = typed(dataclasses.replace(source, body=with_coins(source.body)))
+        known = known or prepared(source)
         self.program, self.supports, self.has_reals, self._is_finite, self.can_end, self._doubtful = known
         ranges = {declared.name: declared.range for declared in source.parameters if declared.range}
         self.selectors = {keeps_values: Selector(ranges, keeps_values) for keeps_values in (False, True)}

@@ -23,7 +23,7 @@ from exactprob.programs.core.statements import Assign, Block, Observe, While, st
 from exactprob.programs.core.supports import Kind
 from exactprob.programs.limits import MAX_MOMENT_ORDER, MAX_QUANTILE, MAX_TABLE_ROWS
 from exactprob.programs.results import arithmetic, questions
-from exactprob.programs.results.cutoff import CutOffSummaries
+from exactprob.programs.results.cutoff import NO_BOUND_ON_MOMENTS, CutOffSummaries
 from exactprob.programs.results.dispatch import Compiled
 from exactprob.programs.results.measure import Point
 from exactprob.programs.results.questions import Question
@@ -118,7 +118,8 @@ class PosteriorValues:
     def _ask(self, question: Callable[[Solution], _Result]) -> _Result:
         def noting(solution: Solution) -> _Result:
             result = question(solution)
-            self._notes |= dict.fromkeys(solution.notes)
+            # A later solution is asked for masses, and the moments come from the first.
+            self._notes |= dict.fromkeys(note for note in solution.notes if note != NO_BOUND_ON_MOMENTS)
             return result
 
         return self.compiled.ask(self.variables, noting)

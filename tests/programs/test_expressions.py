@@ -36,6 +36,10 @@ COUNTS = "X ~ Poisson(3); Y ~ Poisson(2);"
         ("X ~ Poisson(3); observe Geometric(1/2) >= X; return X", mpq(3, 2)),
         ("X ~ Poisson(3); observe X + 1 = Geometric(1/3); return X", 2),
         ("X := 2; while X > 0 { X := X + 2 * Bernoulli(1/4) - 1; S += 1; } return S", 4),
+        ("X := 0; while X > -3 { X := X + 2 * flip(0.3) - 1; S += 1; } return S", mpq(15, 2)),
+        ("X := 0; while 5 > X { if flip(0.7) { X += 1; } else { X := X - 1; } S += 1; } return S", mpq(25, 2)),
+        ("X := 0; while X < 5 { X := X + 1 - 2 * flip(0.3); } return X", 5),
+        ("X := 10; while flip(1/2) { X := X + [-1, 2.5][flip(0.3)] - Poisson(2); } return X", mpq(161, 20)),
         ("X := 0; while abs(X) < 3 { X := X + 2 * flip(1/2) - 1; S += 1; } return S", 9),
     ],
 )
