@@ -266,7 +266,9 @@ class _Part:
         return Planned(self._instructions[keeps_values], names, work)
 
     def _by_rows(self, names: Names, keeps_values: bool, budget: Budget) -> Solution:
-        planned = self._planned(names, keeps_values, budget)
+        planned, is_another_way = self._planned(names, keeps_values, budget), budget.is_another_way
+        # A loop that outgrew every bound in sight has no finite chain for arrays to explore.
+        budget.is_another_way = lambda: not planned.has_unsolved_loops and is_another_way()
         solution = self._solved_by(planned, names, planned.has_loops or self._whole.selectors[keeps_values].may_cut)
         budget.operations = budget.values = math.inf
         return solution
