@@ -247,7 +247,7 @@ class Builder:
         *arms, selector = map(self._selector, decision.arms)
         if table := tabulated(decision.guards):
             entries = [selector if arm is None else arms[arm] for arm in table.arms]
-            return self.compute("select", self.operand(table.index, 1), *entries)
+            return self.compute("select", self.operand(table.place, 1), *entries)
         for guard, arm in zip(reversed(decision.guards), reversed(arms), strict=True):
             selector = self.compute("if", self.operand(guard, 1), arm, selector)
         return selector

@@ -24,6 +24,7 @@ from exactprob.programs.finite.columns import Column, grouped, keys_of
 from exactprob.programs.finite.dataflow import Flow, Loop, Operand, Wire
 from exactprob.programs.finite.forward import Runner
 from exactprob.programs.finite.loops.counters import POWERS, counters, saturated, with_powers
+from exactprob.programs.finite.loops.passing import UnboundedError
 from exactprob.programs.finite.solving import Solver
 from exactprob.programs.finite.tables import UNIT, Table
 from exactprob.programs.finite.weights import Weight, as_ball
@@ -122,6 +123,8 @@ class Compiled:
             return False
         try:
             return self._expansion(name, (), mpq(1), _USUAL_MOMENTS).grows
+        except UnboundedError:
+            raise
         except NoRuleError:
             return False
 
@@ -157,7 +160,8 @@ class Compiled:
             found = runner.codes.rows([runner.column(table, own) for own in flow.outputs], table.rows)
             rows: dict[Row, list[mpq]] = defaultdict(lambda: [mpq(0)] * length)
             for (power, *row), weight in zip(found, table.weights.numbers(), strict=True):
-                rows[tuple(_rational_or_text(row))][int(power)] = weight
+                assert isinstance(power, int)
+                rows[tuple(_rational_or_text(row))][power] = weight
             self._expansions[key] = _Expansion(dict(rows), length, runner.met_growing_cycle)
         return self._expansions[key]
 

@@ -6,7 +6,7 @@ No run reaches two leaves. So their draws can be one, made before the tree, whos
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from exactprob.programs.core import statements as core
@@ -46,11 +46,11 @@ class Hoisted(NamedTuple):
 
 def is_harmless(expression: Expression) -> bool:
     """Whether it may be evaluated in rows that do not reach it: a draw would multiply them, and a power may be huge."""
-    if not isinstance(expression, (Operation, Sample)):
-        return True
-    if isinstance(expression, Sample) or expression.draws or expression.operator == "**":
+    if not isinstance(expression, Operation):
+        return not isinstance(expression, Sample)
+    if expression.draws or expression.operator == "**":
         return False
-    return all(map(is_harmless, expression.operands))
+    return expression.depth == 1 or all(map(is_harmless, expression.operands))
 
 
 def has_harmless_arguments(sample: Sample) -> bool:
@@ -90,8 +90,18 @@ def _first_draw(value: Expression, drawn: Expression) -> tuple[Sample, Expressio
     return None
 
 
+def _first_statements(statement: core.Statement) -> Iterator[core.Statement]:
+    if not isinstance(statement, core.Branch):
+        yield statement
+        return
+    for block in filter(None, core.blocks(statement)):
+        yield from _first_statements(block[0])
+
+
 def hoisted(branch: core.Branch, split: Callable[[core.Statement], Split | None]) -> Hoisted | None:
     """None unless at least two leaves start with a statement that splits."""
+    if not any(map(split, _first_statements(branch))):
+        return None
     draws: list[tuple[Sample, Expression]] = []
 
     def walked(block: core.Block) -> tuple[Decision | int, core.Block]:
@@ -114,9 +124,9 @@ def hoisted(branch: core.Branch, split: Callable[[core.Statement], Split | None]
 
 
 class Tabulated(NamedTuple):
-    """`arms[index]` is the place of the first guard that holds, or None. The index may be past the last of them."""
+    """`arms[place]` is the number of the first guard that holds, or None. The place may be past the last of them."""
 
-    index: Expression
+    place: Expression
     arms: list[int | None]
 
 
@@ -149,7 +159,8 @@ def tabulated(guards: Sequence[Expression]) -> Tabulated | None:
 
 def _equalities(guard: Expression) -> dict[str, Constant]:
     """Empty unless the guard only says that distinct variables equal integers or texts."""
-    parts, found = guard.operands if is_operation(guard, "and") else (guard,), {}
+    parts = guard.operands if is_operation(guard, "and") else (guard,)
+    found: dict[str, Constant] = {}
     for part in parts:
         if is_operation(part, "=="):
             variable, value = part.operands

@@ -151,12 +151,12 @@ class Elimination:
         if (key := (id(factor.columns), *map(id, domains))) not in self._encoded:
             is_kept, columns = np.ones(len(factor.weights.data), bool), []
             for column, domain in zip(factor.columns, domains, strict=True):
-                is_kept &= np.isin(column.data, domain.data)
+                places = domain.data.searchsorted(column.data).clip(max=len(domain.data) - 1)
+                is_kept &= domain.data.take(places) == column.data
                 if len(domain.data) > 1:
-                    columns.append(Column.within(domain.data.searchsorted(column.data), 0, len(domain.data)))
+                    columns.append(Column.within(places, 0, len(domain.data) - 1))
             rows = is_kept.nonzero()[0]
-            columns = [Column.within(own.data.take(rows), 0, own.high - 1) for own in columns]
-            self._encoded[key] = _Sparse(columns, factor.weights.taken(rows))
+            self._encoded[key] = _Sparse([own.taken(rows) for own in columns], factor.weights.taken(rows))
         return self._encoded[key]
 
     def _estimate(self, plan: Plan) -> tuple[float, float, Scope]:

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from exactprob.programs.core.solutions import NoRuleError
-from exactprob.programs.finite.columns import Column, digits_of
+from exactprob.programs.finite.columns import Column, digits_of, grouped
 from exactprob.programs.finite.dataflow import Compute, Draw, Filter, Flow, Instruction, Loop, Operand, Wire, wires
 from exactprob.programs.finite.forward import Runner
 from exactprob.programs.finite.sequencing import sequenced
@@ -136,7 +136,7 @@ class Factorisation:
             self._cones.pop(wire, None)
 
     def _domain(self, column: Column) -> Column:
-        values = Column.of(np.unique(column.data))
+        values = Column.of(grouped([column], len(column.data)).distinct[0].data)
         return self._distinct_domains.setdefault((len(values.data), values.data.tobytes()), values)
 
     def _table(self, flow: Flow) -> Table:

@@ -59,6 +59,7 @@ class Runner:
         self.most_bits = math.inf
         self.budget = math.inf
         self.free_width = 0
+        self.reach: int | None = None
         self.ratios: dict[Rescale, Ratios] = {}
         self._draws = Draws(self.codes)
         self._constants: dict[Constant, Column] = {}

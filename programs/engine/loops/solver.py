@@ -56,10 +56,12 @@ def solve(machine: Machine, loop: Step, rows: Rows) -> Rows | None:
 
     walkers = [name for name, role in roles.items() if role.walks and role.drop <= _HIGHEST_EXPLORED_START]
     for walker in dict.fromkeys([*filter(starts_high, walkers), None, *walkers]):
+        operations = (budget := machine.run.work.budget).operations
         try:
             return _Solver(machine, loop, roles, walker).solved(rows)
         except UnsolvedError:
-            continue
+            # Finding that a variable has no bound is no reason to turn to an engine for finite ones.
+            budget.operations = max(budget.operations, operations)
     return None
 
 
@@ -110,7 +112,11 @@ class _Solver:
         ]
         states = [place for _, place, _ in entries if not isinstance(place, Exit)]
         self.ceiling = max([self.ceiling, *(_size(value) + _HEADROOM for state in states for value in state)])
-        values = absorption(self._explored(states, self._passed, {}), states)
+        edges = self._explored(states, self._passed, {})
+        if self.counted and self.walker is None:
+            # Over rational functions, each edge may grow with every state that is eliminated.
+            self.table.spend(len(edges) * sum(map(len, edges.values())))
+        values = absorption(edges, states)
         self._require_whole()
         results = added(
             ((self._beside(outer, end.key), split(weight)[1]), self.symbols.ratio(split(weight)[0]) * value)
@@ -138,7 +144,7 @@ class _Solver:
 
     def _explored(self, starts: Iterable[Any], step: Callable[[Key], Steps], edges: dict[Hashable, Steps]) -> Any:
         """Add the steps of every reachable state. The highest go first, to find an unbounded variable soon."""
-        serials, is_symbolic = itertools.count(), bool(self.counted) and self.walker is None
+        serials = itertools.count()
         pending = [(0, next(serials), state) for state in starts]
         while pending:
             state = heapq.heappop(pending)[2]
@@ -146,8 +152,7 @@ class _Solver:
                 continue
             report("exploring a loop", len(edges))
             edges[state] = step(state)
-            # Eliminating a state may touch each earlier one, and over rational functions that is the whole cost.
-            self.table.spend(len(edges[state]) * (_OPERATIONS_AN_EDGE + len(edges) * is_symbolic))
+            self.table.spend(len(edges[state]) * _OPERATIONS_AN_EDGE)
             for to in edges[state]:
                 if not isinstance(to, Exit) and (key := to.phase if isinstance(to, Move) else to) not in edges:
                     heapq.heappush(pending, (-self._height(key), next(serials), key))

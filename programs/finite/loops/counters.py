@@ -53,10 +53,12 @@ class _Power(DiscreteDistribution):
         increment, point, length = arguments
         if not isinstance(increment, int) or increment < 0:
             raise NoRuleError("a counter changes by something other than a natural number")
+        assert isinstance(length, int)
         return (0, min(increment, length - 1)) if point else (increment, increment)
 
     def mass(self, numbers: Arithmetic[Weight], value: int, *arguments: Number) -> Weight:
         increment, point, _ = arguments
+        assert isinstance(increment, int)
         return numbers.convert(math.comb(increment, value) * mpq(point) ** (increment - value))
 
 

@@ -35,7 +35,15 @@ _LONGEST_PROBE = 2000
 _PROBED_STATES = 16
 
 
+class UnboundedError(NoRuleError):
+    """A loop's variables seem to have no bound."""
+
+
 class Host(Protocol):
+    """`reach` is how far the loop that is running may go before it is given up, and None outside all loops."""
+
+    reach: int | None
+
     def column(self, table: Table, operand: Operand) -> Column: ...
 
     def function(self, flow: Flow) -> Callable[[Table], Table]: ...
@@ -47,7 +55,6 @@ class Passes:
     def __init__(self, loop: Loop, host: Host) -> None:
         self.loop, self.host = loop, host
         self.starts = [own.start for own in loop.state]
-        self._greatest_constant = _greatest_constant(loop.body)
         self.has_draws = any(isinstance(own, (Draw, Loop)) and own.outputs for own in loop.body)
         self.has_growing_cycle = self._was_probed = False
         body = list(loop.body)
@@ -90,21 +97,26 @@ class Passes:
         columns = dict(zip(self.starts, map(Column.within, matrix.T.copy(), lows, highs), strict=False))
         return self(Table({SOURCE: Column.counting(len(matrix), first), **columns}, Weights.equal(len(matrix))))
 
-    def check(self, states: int, depth: int, frontier: np.ndarray, entry_size: int) -> None:
-        """Give up past the limit, or once the depth and the values have left all that the loop mentions far behind."""
-        reach = (max(self._greatest_constant, entry_size) + 8) ** 2
-        is_endless = depth > reach and _plain_size(frontier) > reach
+    def reach(self, entering: Table) -> int:
+        """Far beyond all that the loop mentions. If its depth and values both pass this, it seems to have no bound."""
+        return (max(_greatest_constant(self.loop.body), int(_sizes(self.matrix(entering)).max(initial=0))) + 8) ** 2
+
+    def check(self, states: int, depth: int, frontier: np.ndarray) -> None:
+        reach = self.host.reach or 0
+        is_endless = depth > reach and _sizes(frontier).max() > reach
         if states > _STATES_BEFORE_A_PROBE and reach <= _LONGEST_PROBE and not self._was_probed:
-            self._was_probed, is_endless = True, is_endless or self._climbs(frontier, reach)
-        if is_endless or states > MAX_CHAIN_STATES:
-            names = blamed(self.starts)
-            raise NoRuleError(f"a loop over {names} has more than {MAX_CHAIN_STATES:,} states, or no bound")
+            self._was_probed = True
+            is_endless = is_endless or self._climbs(frontier, reach)
+        if is_endless:
+            raise UnboundedError(f"a loop over {blamed(self.starts)} seems to have no bound")
+        if states > MAX_CHAIN_STATES:
+            raise NoRuleError(f"a loop over {blamed(self.starts)} has more than {MAX_CHAIN_STATES:,} states")
 
     def _climbs(self, states: np.ndarray, reach: int) -> bool:
         """Whether following only the greatest states goes on for so many passes, and rises so high."""
         record = stalls = 0
         for depth in itertools.count():
-            sizes = np.where(states < FIRST_CODE, np.abs(states), 0).max(axis=1, initial=0)
+            sizes = _sizes(states)
             record, stalls = (int(sizes.max()), 0) if sizes.max(initial=0) > record else (record, stalls + 1)
             if not len(states) or stalls > _PROBED_STATES or min(depth, record) > reach:
                 break
@@ -113,9 +125,10 @@ class Passes:
         return min(depth, record) > reach
 
 
-def _plain_size(matrix: np.ndarray) -> int:
-    """The greatest absolute value of an entry that is no code."""
-    return Column.of(matrix[matrix < FIRST_CODE]).size
+def _sizes(states: np.ndarray) -> np.ndarray:
+    """How far out each state lies. A code counts as far as there were constants before it."""
+    entries = states.astype(np.int64)
+    return np.where(entries < FIRST_CODE, np.abs(entries), entries - FIRST_CODE).max(axis=1, initial=0)
 
 
 def _greatest_constant(body: Sequence[Instruction]) -> int:
@@ -161,8 +174,16 @@ def through_loop(passes: Passes, table: Table, carried: Sequence[Wire]) -> Table
 
 def _exits(passes: Passes, table: Table) -> Table:
     """From a table of SOURCE and the state to one of SOURCE, POWER and the results."""
+    outer = passes.host.reach
+    passes.host.reach = outer or passes.reach(table)
+    try:
+        return _passed(passes, table)
+    finally:
+        passes.host.reach = outer
+
+
+def _passed(passes: Passes, table: Table) -> Table:
     exits, seen = Buffer(merges=True), States(len(passes.starts))
-    entry_size = _plain_size(passes.matrix(table))
     depth = thin = stalls = 0
     while table.rows:
         known = len(seen)
@@ -172,7 +193,7 @@ def _exits(passes: Passes, table: Table) -> Table:
         if passes.has_draws:
             if seen.numbered(matrix := passes.matrix(table)).min() < known:
                 break
-            passes.check(len(seen), depth, matrix, entry_size)
+            passes.check(len(seen), depth, matrix)
         rows, (table, leaving) = table.rows, passes(table)
         exits.add_within_limit(leaving)
         table = table.only((SOURCE, *passes.starts))
@@ -180,14 +201,14 @@ def _exits(passes: Passes, table: Table) -> Table:
         is_thin = (len(seen) - known if passes.has_draws else rows) < THIN_FRONTIER // 8
         depth, thin, stalls = depth + 1, thin + is_thin, (stalls + 1) * is_stalled
     if table.rows:
-        exits.add_within_limit(_through_chain(passes, table, entry_size))
+        exits.add_within_limit(_through_chain(passes, table))
     return exits.table()
 
 
-def _through_chain(passes: Passes, table: Table, entry_size: int) -> Table:
+def _through_chain(passes: Passes, table: Table) -> Table:
     states = States(len(passes.starts))
     entered = states.numbered(passes.matrix(table))
-    steps, leaving = _Explorer(passes, states).explored(entry_size)
+    steps, leaving = _Explorer(passes, states).explored()
     if steps.weights.are_balls or leaving.weights.are_balls or table.weights.are_balls:
         raise NoRuleError("a loop has irrational weights")
     exits = grouped([leaving.columns[wire] for wire in passes.results], leaving.rows)
@@ -212,7 +233,7 @@ class _Explorer:
         self._done = 0
         self._wait, self._patience, self._guesses = MOST_THIN_PASSES, 1, THIN_FRONTIER
 
-    def explored(self, entry_size: int) -> tuple[Table, Table]:
+    def explored(self) -> tuple[Table, Table]:
         """The edges between the states, and the rows that leave. Cost: one pass from each state."""
         passes, states = self._passes, self._states
         steps, exits = [], []
@@ -228,7 +249,7 @@ class _Explorer:
             exits.append(leaving)
             self._done += run
             depth, edges = depth + max(1, run // len(frontier)), edges + going.rows + leaving.rows
-            passes.check(len(states), depth, frontier, entry_size)
+            passes.check(len(states), depth, frontier)
             if edges > MAX_CHAIN_TRANSITIONS:
                 raise NoRuleError(f"a loop over {blamed(passes.starts)} has over {MAX_CHAIN_TRANSITIONS:,} transitions")
         return united(steps), united(exits)

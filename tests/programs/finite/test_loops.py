@@ -130,5 +130,5 @@ def test_known_passes_make_no_chain(monkeypatch):
 
 def test_a_walk_with_no_bound_is_given_up_early():
     step = apply("+", apply("*", flip(), 2), -1)
-    with pytest.raises(NoRuleError, match="a loop over x has more than 2,000,000 states, or no bound"):
+    with pytest.raises(NoRuleError, match="a loop over x seems to have no bound"):
         compile_block([Assign("x", 1), While(apply("<", 0, X), (added(X, step),))]).table("x")
