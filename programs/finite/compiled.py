@@ -23,7 +23,7 @@ from exactprob.programs.finite.building import Builder
 from exactprob.programs.finite.columns import Column, grouped, keys_of
 from exactprob.programs.finite.dataflow import Flow, Loop, Operand, Wire
 from exactprob.programs.finite.forward import Runner
-from exactprob.programs.finite.loops.counters import POWERS, counters, saturated, with_powers
+from exactprob.programs.finite.loops.counters import POWERS, counters, pruned, saturated, totals, with_powers
 from exactprob.programs.finite.loops.passing import UnboundedError
 from exactprob.programs.finite.solving import Solver
 from exactprob.programs.finite.tables import UNIT, Table
@@ -104,8 +104,8 @@ class Compiled:
         """Cost: at most three times that of the evidence, if the treewidth is small."""
         flow = self._flow(names)
         with working_precision(self._bits):
-            tables, totals = self._solver.marginals(flow)
-            evidence = _evidence(totals)
+            tables, parts = self._solver.marginals(flow)
+            evidence = _evidence(parts)
             return [self._law(tables[own] if isinstance(own, Wire) else UNIT, [own], evidence) for own in flow.outputs]
 
     def most_probable(self, names: Sequence[str]) -> Row:
@@ -119,7 +119,7 @@ class Compiled:
 
     def grows(self, name: str) -> bool:
         """Whether a result has no bound because it adds up a loop's counter. Only `series` then answers about it."""
-        if name not in self._counters:
+        if name not in self._summed_in_loops or name not in counters(pruned(self._body, [name])):
             return False
         try:
             return self._expansion(name, (), mpq(1), _USUAL_MOMENTS).grows
@@ -143,15 +143,17 @@ class Compiled:
         return any(isinstance(instruction, Loop) for instruction in self._builder.instructions)
 
     @functools.cached_property
-    def _counters(self) -> set[str]:
-        return counters(self._body) if self._has_loops else set()
+    def _summed_in_loops(self) -> set[str]:
+        """It spares most results of a long program a search of their own."""
+        return totals(self._body) if self._has_loops else set()
 
     def _expansion(self, name: str, others: tuple[str, ...], point: mpq, length: int) -> _Expansion:
         if not isinstance(point, mpq) or not 0 <= point <= 1:
             raise NoRuleError("a counter's generating function is only expanded between 0 and 1")
         if (key := (name, others, point)) not in self._expansions or self._expansions[key].length < length:
             builder, runner = Builder(powers=length), Runner()
-            builder.block(with_powers(saturated(self._body, (name, *others)), name, point, length))
+            names = name, *others
+            builder.block(with_powers(saturated(pruned(self._body, names), names), name, point, length))
             flow = builder.flow((POWERS, *others))
             with working_precision(self._bits):
                 table = Solver(runner).joint(flow)
@@ -171,7 +173,7 @@ class Compiled:
 
     def _flow(self, names: Sequence[str]) -> Flow:
         self._refuse_growing(names)
-        if not self._has_loops or (body := saturated(self._body, names)) is self._body:
+        if not self._summed_in_loops or (body := saturated(live := pruned(self._body, names), names)) is live:
             return self._builder.flow(names)
         builder = Builder()
         builder.block(body)
@@ -208,7 +210,5 @@ def _rational_or_text(values: list[Constant]) -> list[Constant]:
 def _evidence(tables: Sequence[Table]) -> Weight:
     if not all(table.rows for table in tables):
         raise ImpossibleEvidenceError(IMPOSSIBLE)
-    totals = [table.weights.total() for table in tables]
-    return (
-        math.prod(map(as_ball, totals), start=arb(1)) if arb in map(type, totals) else math.prod(totals, start=mpq(1))
-    )
+    sums = [table.weights.total() for table in tables]
+    return math.prod(map(as_ball, sums), start=arb(1)) if arb in map(type, sums) else math.prod(sums, start=mpq(1))

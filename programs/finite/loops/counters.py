@@ -8,6 +8,7 @@ nth Taylor coefficient of E[x^R]. That is a mass at the point 0, and a factorial
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Collection
 from typing import assert_never
 
@@ -62,6 +63,28 @@ class _Power(DiscreteDistribution):
         return numbers.convert(math.comb(increment, value) * mpq(point) ** (increment - value))
 
 
+def pruned(block: core.Block, kept: Collection[str]) -> core.Block:
+    """Without the assignments that neither the kept variables nor the weight depend on."""
+    sources: dict[str, set[str]] = defaultdict(set)
+    pending = list(kept)
+    for statement in core.statements(block):
+        if isinstance(statement, core.Assign):
+            sources[statement.target] |= core.own_reads(statement)
+        else:
+            pending += core.own_reads(statement)
+    needed = set()
+    while pending:
+        needed.add(name := pending.pop())
+        pending += sources.pop(name, ())
+
+    def live(block: core.Block) -> core.Block:
+        return tuple(
+            core.with_blocks(own, live) for own in block if not isinstance(own, core.Assign) or own.target in needed
+        )
+
+    return live(block)
+
+
 def counters(block: core.Block, may_be_compared: bool = False, kept: Collection[str] = ()) -> set[str]:
     """The variables that are only added into each other, and that hold a sum which a loop adds to.
 
@@ -83,12 +106,25 @@ def counters(block: core.Block, may_be_compared: bool = False, kept: Collection[
     links = [*sums, *((name, {target}) for target, added in sums for name in added if may_be_compared)]
     while spoilt := {name for target, added in links if target in read for name in added} - read:
         read |= spoilt
+    return totals(block, read)
+
+
+def totals(block: core.Block, excluded: Collection[str] = ()) -> set[str]:
+    """The variables that a loop updates from themselves, and the sums that hold those."""
     loops = (own for own in core.statements(block) if isinstance(own, core.While))
     passing = (own for loop in loops for own in core.statements(loop.body) if isinstance(own, core.Assign))
-    found = {own.target for own in passing if own.target in variables_of(own.value)} - read
-    while holders := {target for target, added in sums if added & found} - found:
-        found |= holders
-    return found - read
+    found = {own.target for own in passing if own.target in variables_of(own.value)}.difference(excluded)
+    holders = defaultdict(list)
+    for own in core.statements(block):
+        if isinstance(own, core.Assign) and own.target not in excluded:
+            for term in _split(own.value)[0]:
+                if isinstance(term, Variable):
+                    holders[term.name].append(own.target)
+    pending = list(found)
+    while pending:
+        pending += (new := holders.pop(pending.pop(), []))
+        found.update(new)
+    return found
 
 
 def saturated(block: core.Block, kept: Collection[str]) -> core.Block:

@@ -31,6 +31,7 @@ _MOST_STALLS = 2000
 _MOST_GUESSES = 2**17
 _FIRST_FRONTIER_ROWS = 2**12
 _STATES_BEFORE_A_PROBE = 5000
+_EDGES_BEFORE_GIVING_UP = 20_000
 _LONGEST_PROBE = 2000
 _PROBED_STATES = 16
 
@@ -101,9 +102,11 @@ class Passes:
         """Far beyond all that the loop mentions. If its depth and values both pass this, it seems to have no bound."""
         return (max(_greatest_constant(self.loop.body), int(_sizes(self.matrix(entering)).max(initial=0))) + 8) ** 2
 
-    def check(self, states: int, depth: int, frontier: np.ndarray) -> None:
+    def check(self, states: int, depth: int, frontier: np.ndarray, edges: int = 0) -> None:
+        """Values that rise fast at random need not wait for the depth, once the edges are many."""
         reach = self.host.reach or 0
-        is_endless = depth > reach and _sizes(frontier).max() > reach
+        is_far_on = depth > reach or (self.has_draws and edges > _EDGES_BEFORE_GIVING_UP)
+        is_endless = is_far_on and _sizes(frontier).max() > reach
         if states > _STATES_BEFORE_A_PROBE and reach <= _LONGEST_PROBE and not self._was_probed:
             self._was_probed = True
             is_endless = is_endless or self._climbs(frontier, reach)
@@ -249,7 +252,7 @@ class _Explorer:
             exits.append(leaving)
             self._done += run
             depth, edges = depth + max(1, run // len(frontier)), edges + going.rows + leaving.rows
-            passes.check(len(states), depth, frontier)
+            passes.check(len(states), depth, frontier, edges)
             if edges > MAX_CHAIN_TRANSITIONS:
                 raise NoRuleError(f"a loop over {blamed(passes.starts)} has over {MAX_CHAIN_TRANSITIONS:,} transitions")
         return united(steps), united(exits)

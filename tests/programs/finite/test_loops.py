@@ -6,7 +6,7 @@ from gmpy2 import mpq
 from exactprob.programs.core.expressions import Sample, Variable, apply
 from exactprob.programs.core.solutions import NoRuleError
 from exactprob.programs.core.statements import Assign, Branch, Normalize, Observe, While
-from exactprob.programs.distributions.discrete import Bernoulli, UniformInt
+from exactprob.programs.distributions.discrete import Bernoulli, Binomial, UniformInt
 from exactprob.programs.finite.loops import passing
 from tests.programs.finite import enumeration
 from tests.programs.finite.comparison import compile_block, forced
@@ -132,3 +132,39 @@ def test_a_walk_with_no_bound_is_given_up_early():
     step = apply("+", apply("*", flip(), 2), -1)
     with pytest.raises(NoRuleError, match="a loop over x seems to have no bound"):
         compile_block([Assign("x", 1), While(apply("<", 0, X), (added(X, step),))]).table("x")
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        (Assign("x", Sample(Binomial(), (apply("+", X, X, 1), mpq(1, 3)))),),
+        (Assign("x", apply("/", apply("+", X, 1), 3)),),
+        (added(X, flip()), added(Y, flip()), added(N, flip())),
+        (Assign("y", apply("+", X, 1)), While(apply("<", 0, Y), (added(Y, -1), added(X)))),
+    ],
+)
+def test_other_loops_with_no_bound_are_given_up_early(body):
+    result = Assign("r", apply("*", X, Y, N)), Assign("s", apply("%", X, 2))
+    with pytest.raises(passing.UnboundedError):
+        compile_block([While(flip(), body), *result]).table("rs")
+
+
+def test_a_counter_that_is_only_compared_is_capped():
+    program = compile_block([*herman(5), Assign("r", apply("<", 3, N))])
+    assert program.table("r").masses()[0,] == sum(series(program, "n", mpq(0), 4))
+
+
+def test_a_counter_that_can_fall_is_not_capped():
+    moves = Branch(((flip(), (added(N, 2),)),), (added(N, -1),))
+    block = [While(apply("and", apply("<", X, 5), flip()), (added(X), moves)), Assign("r", apply("<", N, 1))]
+    assert compile_block(block).table("r").masses() == enumeration.joint(block, "r")
+
+
+def test_a_loop_without_draws_has_no_limit_on_its_states(monkeypatch):
+    monkeypatch.setattr(passing, "MAX_CHAIN_STATES", 10)
+    step = Assign("n", apply("%", X, Y)), Assign("x", Y), Assign("y", N)
+    block = [*(Assign(name, Sample(UniformInt(), (1, 30))) for name in "xy"), While(Y, step)]
+    coprime = sum(math.gcd(x, y) == 1 for x in range(1, 31) for y in range(1, 31))
+    assert compile_block(block).table("x").masses()[1,] == mpq(coprime, 900)
+    with pytest.raises(NoRuleError, match="more than 10 states"):
+        compile_block([While(apply("<", X, 40), (added(X, flip()),))]).table("x")
