@@ -15,7 +15,7 @@ from exactprob.support.errors import LimitError
 Argument: TypeAlias = mpq | sympy.Basic | str | tuple["Argument", ...]
 Builder: TypeAlias = Callable[..., sympy.Basic]
 
-_CONSTANTS = {name: getattr(sympy, name) for name in ("E", "I", "pi", "EulerGamma", "oo")}
+_CONSTANTS = {name: getattr(sympy, name) for name in ("E", "I", "pi", "EulerGamma", "oo", "nan")}
 _CONSTANTS |= {"True": sympy.true, "False": sympy.false}
 _LARGEST_INNER_EXPONENT = 1000
 _HIGHEST_ROOT_DEGREE = 1000

@@ -61,7 +61,12 @@ def infer(
                     f"float mode needs a number for {names}; give one with --set", Place(program.source.file)
                 )
             mode, notes = "exact", (f"the answers depend on {names}, so they are exact formulas",)
-        values = PosteriorValues(
-            Compiled(program, Options(mode, digits, limit, unroll, time_limit, Floats(raw)), known)
-        )
+        compiled = Compiled(program, Options(mode, digits, limit, unroll, time_limit, Floats(raw)), known)
+        values = _with_parameters(compiled) if program.parameters else PosteriorValues(compiled)
     return Posterior(values, parse_seconds, notes)
+
+
+def _with_parameters(compiled: Compiled) -> PosteriorValues:
+    from exactprob.programs.results.ranges.piecewise import PiecewiseValues
+
+    return PiecewiseValues(compiled)

@@ -135,7 +135,9 @@ def _nontermination(values: PosteriorValues) -> Document:
 def _key(value: Constant | tuple[Constant, ...]) -> str:
     """Text in a tuple is quoted if it holds a comma."""
     if isinstance(value, tuple):
-        return ",".join(json.dumps(own) if isinstance(own, str) and "," in own else _key(own) for own in value)
+        return ",".join(
+            json.dumps(own) if isinstance(own, str) and "," in own and value[1:] else _key(own) for own in value
+        )
     return (
         str(value)
         if isinstance(value, str) or (isinstance(value, int) and abs(value) < 2**64)
@@ -150,7 +152,7 @@ def _masses(values: PosteriorValues) -> Document:
 def _ranges(posterior: Posterior, with_masses: bool) -> Document:
     if (ranges := posterior.ranges) is None:
         return {}
-    masses = {_key(value): _range(each) for value, each in ranges.masses.items()} if with_masses else {}
+    masses = {_key(point): _range(each) for point, each in ranges.listed.items()} if with_masses else {}
     return {"ranges": {"mean": ranges.mean and _range(ranges.mean), "masses": masses}}
 
 

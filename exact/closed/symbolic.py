@@ -69,3 +69,17 @@ def to_sympy(value: Coefficient | Node | float) -> sympy.Expr:
         assert math.isinf(value)
         return sympy.oo if value > 0 else -sympy.oo
     return ExpressionFold()(value)
+
+
+def piecewise(
+    cases: Sequence[tuple[Sequence[Sequence[tuple[str, Coefficient | Node]]], sympy.Expr]], otherwise: sympy.Expr
+) -> sympy.Expr:
+    """Each expression holds where all the equations of one of its lists do. SymPy would try to simplify those."""
+
+    def equation(name: str, value: Coefficient | Node) -> sympy.Basic:
+        return sympy.Eq(sympy.Symbol(name), to_sympy(value), evaluate=False)
+
+    pairs = [
+        (own, sympy.Or(*(sympy.And(*(equation(*e) for e in all_of)) for all_of in any_of))) for any_of, own in cases
+    ]
+    return sympy.Piecewise(*pairs, (otherwise, sympy.true), evaluate=False)

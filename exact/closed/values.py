@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -15,6 +16,7 @@ from exactprob.exact.closed.forms import Form, Scalar, symbols_of
 from exactprob.exact.closed.normal import FULL_EFFORT, UndecidedError, simplified
 from exactprob.exact.closed.printing import form_size, form_text
 from exactprob.exact.closed.ratios import Ratio
+from exactprob.exact.closed.text import symbol_text
 from exactprob.exact.decimals import DEFAULT_DIGITS, decimal_text
 from exactprob.exact.values import ExactValue, RationalValue, Value
 from exactprob.support.errors import LimitError
@@ -135,6 +137,49 @@ class InfiniteValue(ExactValue):
 
     def _text(self) -> str:
         return "oo" if self.side > 0 else "-oo"
+
+
+# Parameters and their values, all of which hold.
+Equations = tuple[tuple[str, Scalar], ...]
+
+
+@dataclass(frozen=True)
+class PiecewiseValue(ExactValue):
+    """The first of the `pieces` whose equations hold, and `otherwise` elsewhere. None is an undefined value."""
+
+    pieces: tuple[tuple[Equations, Value | None], ...]
+    otherwise: Value | None
+
+    def _cases(self) -> list[tuple[list[Equations], Value | None]]:
+        groups = itertools.groupby(self.pieces, key=lambda piece: piece[1])
+        return [([equations for equations, _ in group], value) for value, group in groups]
+
+    @property
+    def number(self) -> Expr:
+        import sympy
+
+        from exactprob.exact.closed.symbolic import piecewise, to_sympy
+
+        def written(value: Value | None) -> Expr:
+            number = sympy.nan if value is None else value.number
+            return to_sympy(number) if isinstance(number, mpq) else number
+
+        return piecewise([(any_of, written(value)) for any_of, value in self._cases()], written(self.otherwise))
+
+    def decimal(self, digits: int = DEFAULT_DIGITS) -> None:
+        return None
+
+    def size(self) -> int:
+        values = (*(value for _, value in self._cases()), self.otherwise)
+        return sum(12 + (own.size() if own else 3) for own in values) + sum(12 * len(own) for own, _ in self.pieces)
+
+    def _text(self) -> str:
+        def condition(equations: Equations) -> str:
+            return " & ".join(f"Eq({symbol_text(name)}, {form_text(value)})" for name, value in equations)
+
+        cases = [(value, " | ".join(map(condition, any_of))) for any_of, value in self._cases()]
+        pairs = (f"({own.text(None) if own else 'nan'}, {test})" for own, test in (*cases, (self.otherwise, "True")))
+        return f"Piecewise({', '.join(pairs)})"
 
 
 def exact_value(scalar: Scalar) -> Value:

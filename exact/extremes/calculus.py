@@ -24,8 +24,8 @@ from exactprob.exact.extremes.optimum import Box
 from exactprob.exact.extremes.signs import sign_over, vanishing_factors
 from exactprob.support.progress import report
 
-# One parameter and its value there, which may depend on the others.
-Face = tuple[str, Scalar]
+# One parameter and its value on a face, which may depend on the others.
+Equation = tuple[str, Scalar]
 
 _Pair = tuple[Scalar, Scalar]
 
@@ -95,7 +95,7 @@ def derivative(value: Scalar, name: str, logarithms: dict[str, Scalar]) -> Scala
     return _Derivative(name, logarithms)(value)[1]
 
 
-def vanishes_on(value: Scalar, face: Face) -> bool:
+def vanishes_on(value: Scalar, face: Equation) -> bool:
     """Whether a value is proved to be 0 all over a face."""
     try:
         return is_zero(substitute(value, dict([face])))
@@ -106,7 +106,7 @@ def vanishes_on(value: Scalar, face: Face) -> bool:
 class _Unfolding(Substitution):
     """Applies eᶻ = 1 + z·₁F₁(1; 2; z) and ₁F₁(1; b; z) = 1 + z·₁F₁(1; b + 1; z)/b to each z that is 0 on a face."""
 
-    def __init__(self, face: Face) -> None:
+    def __init__(self, face: Equation) -> None:
         super().__init__({})
         self.face = face
 
@@ -146,7 +146,7 @@ class Factored(NamedTuple):
     core: Scalar
 
 
-def factored(value: Scalar, faces: Sequence[Face] = ()) -> Factored:
+def factored(value: Scalar, faces: Sequence[Equation] = ()) -> Factored:
     """A zero along any of `faces` moves into the ratio, so that it can cancel, and its sign is known near the face.
 
     >>> r = parameter("r")
@@ -200,7 +200,7 @@ def sums_in(core: Scalar) -> list[tuple[Scalar, Coefficient]]:
     return [(1 / from_terms({monomial - sums: coefficient}), 1), *((atom.operands[0], -count) for atom, count in sums)]
 
 
-def solved(polynomial: Coefficient) -> Face | None:
+def solved(polynomial: Coefficient) -> Equation | None:
     """Where a polynomial is 0, if it has degree 1 in some parameter."""
     for name in forms.symbols_of(polynomial):
         if len(coefficients := fraction_in(polynomial, name)[0]) == 2:
@@ -224,7 +224,7 @@ class _SquaresRooted(Substitution):
     def __init__(self, box: Box) -> None:
         super().__init__({})
         self.box = box
-        self.kinks: list[Face] = []
+        self.kinks: list[Equation] = []
 
     def coefficient(self, value: Coefficient) -> Scalar:
         return value
@@ -242,7 +242,7 @@ class _SquaresRooted(Substitution):
         return forms.power(root, 2 * exponent) * forms.power(base / root**2, exponent)
 
 
-def without_rooted_squares(value: Scalar, box: Box) -> tuple[Scalar, list[Face]]:
+def without_rooted_squares(value: Scalar, box: Box) -> tuple[Scalar, list[Equation]]:
     """With √(f²) as f or −f where the box decides which, and the places at which to cut the box where it does not."""
     fold = _SquaresRooted(box)
     return fold(value), fold.kinks

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 
 from flint import arb, fmpq
 from gmpy2 import mpq
@@ -48,21 +49,30 @@ def centre_of(box: Box) -> Box:
     return {name: ((low + high) / 2,) * 2 for name, (low, high) in box.items()}
 
 
+@dataclass
+class Effort:
+    """A count of operations on intervals. Unlike a clock, it stops a search at the same place in every run."""
+
+    spent: int = 0
+
+
 class IntervalFold(Fold[Interval]):
     """`logarithms` gives the arguments of the symbols that stand for logarithms."""
 
-    def __init__(self, box: Box, logarithms: Mapping[str, Scalar], bits: int) -> None:
+    def __init__(self, box: Box, logarithms: Mapping[str, Scalar], bits: int, effort: Effort | None = None) -> None:
         super().__init__()
+        self.effort = effort or Effort()
         self.box, self.logarithms, self.bits = box, logarithms, bits
         self._polynomials: dict[Ratio, Interval] = {}
         self._exponentials: dict[Interval, Interval] = {}
 
     @functools.cached_property
     def centre(self) -> IntervalFold:
-        return IntervalFold(centre_of(self.box), self.logarithms, self.bits)
+        return IntervalFold(centre_of(self.box), self.logarithms, self.bits, self.effort)
 
     def _at_ends(self, function: Callable[..., arb], *intervals: Interval) -> Interval:
         """The range of a function that is monotone in each argument while the others are held."""
+        self.effort.spent += 4 << len(intervals)
         with working_precision(self.bits):
             balls = [function(*map(rational_ball, corner)) for corner in itertools.product(*map(set, intervals))]
         if not all(ball.is_finite() for ball in balls):
@@ -79,6 +89,7 @@ class IntervalFold(Fold[Interval]):
             ranges, own = [self._symbol(name) for name in polynomial.symbols], polynomial.numerator
             middles = [to_fmpq((low + high) / 2) for low, high in ranges]
             value, spread = own(*middles), fmpq(0)
+            self.effort.spent += 8 + len(own)
             if any(low != high for low, high in ranges):
                 steps = (
                     t * to_fmpq((high - low) / 2) for t, (low, high) in zip(own.context().gens(), ranges, strict=True)
@@ -98,6 +109,7 @@ class IntervalFold(Fold[Interval]):
         return sum(low for low, _ in terms), sum(high for _, high in terms)
 
     def product(self, factors: Sequence[Interval]) -> Interval:
+        self.effort.spent += len(factors)
         return self._shortened(functools.reduce(times, factors))
 
     def _shortened(self, interval: Interval) -> Interval:

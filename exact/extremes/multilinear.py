@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import random
 from collections.abc import Generator
-from typing import Any
+from typing import TypeVar
 
 from flint import fmpq, fmpq_mpoly
 
@@ -18,7 +18,8 @@ from exactprob.support.progress import report
 _Corner = dict[int, fmpq]
 _Least = tuple[fmpq, _Corner]
 # A search yields each polynomial whose minimum it needs, and is sent that minimum.
-_Search = Generator[fmpq_mpoly, _Least, Any]
+_Result = TypeVar("_Result")
+_Search = Generator[fmpq_mpoly, _Least, _Result]
 
 _PROBES = 4
 # With so many variables, trying every corner in floats is quicker than reasoning about them.
@@ -32,7 +33,7 @@ def is_multilinear(function: Ratio) -> bool:
 def corner_optimum(function: Ratio, box: Box, sense: Sense) -> Optimum:
     """Dinkelbach's iteration: N/D passes λ somewhere if and only if N − λD passes 0 at a corner.
 
-    N and D are averages of their values at the corners. D keeps its sign, since the quotient does. A corner where both
+    N and D are averages of their values at the corners. D keeps its sign, since no pole is inside. A corner where both
     are 0 therefore takes no part, and the limits towards it lie between the values at the others.
     """
     # In the order of the box, which is the program's, parameters that interact are near each other.
@@ -49,7 +50,7 @@ def corner_optimum(function: Ratio, box: Box, sense: Sense) -> Optimum:
             break
         best, point = corner, corners.filled(corner)
     place = {names[index]: to_mpq(end) for index, end in best.items()}
-    return Optimum.at(to_mpq(level) if below else math.inf, place)
+    return Optimum.at(to_mpq(level) if below else -sense * math.inf, place)
 
 
 class _Corners:
@@ -83,7 +84,7 @@ class _Corners:
                 found = finished.value
         return found  # type: ignore[return-value]
 
-    def _least(self, polynomial: fmpq_mpoly) -> _Search:
+    def _least(self, polynomial: fmpq_mpoly) -> _Search[_Least]:
         corner: _Corner = {}
         while used := _used(polynomial):
             if len(used) in _SCREENED and (found := self._screened(polynomial, used)):
@@ -104,7 +105,7 @@ class _Corners:
         corners = likely_corners(polynomial, used, self.ranges) or []
         return min(((polynomial(*self.filled(own)), own) for own in corners), key=lambda pair: pair[0], default=None)
 
-    def _branched(self, polynomial: fmpq_mpoly, used: list[int]) -> _Search:
+    def _branched(self, polynomial: fmpq_mpoly, used: list[int]) -> _Search[_Least]:
         index = max(used, key=lambda index: len(polynomial.derivative(index)))
         sides = []
         for end in self.ranges[index]:
@@ -112,7 +113,7 @@ class _Corners:
             sides.append((value, corner | {index: end}))
         return min(sides, key=lambda side: side[0])
 
-    def _sign(self, polynomial: fmpq_mpoly) -> _Search:
+    def _sign(self, polynomial: fmpq_mpoly) -> _Search[int | None]:
         """1 if it is never negative, −1 if it is never positive, and else None."""
         if polynomial.is_constant():
             return -1 if polynomial(*self._probes[0]) < 0 else 1
@@ -127,7 +128,7 @@ class _Corners:
             sign *= own
         return sign
 
-    def _factor_sign(self, factor: fmpq_mpoly) -> _Search:
+    def _factor_sign(self, factor: fmpq_mpoly) -> _Search[int | None]:
         inside = factor(*self.filled({}))
         known = self._signs.setdefault((len(factor), inside), [])
         for other, sign in known:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-import math
 from collections.abc import Iterable, Mapping
 from typing import Literal, TypeAlias
 
@@ -19,6 +18,9 @@ from exactprob.exact.values import Enclosure
 Box = Mapping[str, tuple[mpq, mpq]]
 # A rational or an Algebraic for each parameter that matters.
 Point = Mapping[str, mpq | Algebraic]
+Region = Mapping[str, mpq | Algebraic | tuple[mpq, mpq]]
+# Rationals or ±math.inf between which a function lies.
+Bounds: TypeAlias = tuple[mpq | float, mpq | float]
 Extremum: TypeAlias = mpq | Form | Algebraic | Enclosure | float
 # The factor that turns the search into one for a minimum.
 Sense = Literal[1, -1]
@@ -30,20 +32,26 @@ _MOST_BITS_BEFORE_A_TIE = 512
 
 @dataclasses.dataclass(frozen=True)
 class Optimum:
-    """`value`, which may be math.inf, is the function's limit at `point`.
+    """`value`, which may be ±math.inf, is the function's limit at `point`.
 
-    `regions` are the points that tie. For an enclosed value they are where the optimum may lie, and a coordinate may be
-    a pair of ends. If `is_complete`, any other optimal point lies on a line through one of them, along an axis.
+    `regions` are the points that tie. For an enclosed value they are where the optimum may lie, and they are small if
+    the search `is_converged`. If `is_complete`, any other optimal point lies on a line through one, along an axis.
     """
 
     value: Extremum
     point: Point
-    regions: tuple[Point, ...]
+    regions: tuple[Region, ...]
     is_complete: bool = True
+    is_converged: bool = True
 
     @classmethod
     def at(cls, value: Extremum, point: Point) -> Optimum:
         return cls(value, point, (point,))
+
+    @property
+    def points(self) -> list[Point]:
+        """The regions of an exact value."""
+        return [{name: own for name, own in region.items() if not isinstance(own, tuple)} for region in self.regions]
 
     def within(self, fixed: Point) -> Optimum:
         """This optimum of a face, as one of the whole box."""
@@ -65,7 +73,7 @@ def compare(first: Extremum, second: Extremum) -> int | None:
         (a, b), (c, d) = ends_of(first, bits), ends_of(second, bits)
         if b < c or d < a or a == b == c == d:
             return (a > d) - (b < c)
-    if isinstance(first, Enclosure) or isinstance(second, Enclosure) or math.inf in (first, second):
+    if isinstance(first, Enclosure) or isinstance(second, Enclosure) or float in (type(first), type(second)):
         return None
     first, second = _canonical(first), _canonical(second)
     if isinstance(first, Algebraic) or isinstance(second, Algebraic):
@@ -103,4 +111,5 @@ def _better(first: Optimum, second: Optimum, sense: Sense, digits: int) -> Optim
         return Optimum(first.value, first.point, regions, is_complete)
     (a, b), (c, d) = (ends_of(own.value, 2 * bits_for(digits)) for own in (first, second))
     pick, leader = (min, first if b <= d else second) if sense == LEAST else (max, first if a >= c else second)
-    return Optimum(Enclosure(pick(a, c), pick(b, d)), leader.point, regions, is_complete)
+    is_converged = first.is_converged and second.is_converged
+    return Optimum(Enclosure(pick(a, c), pick(b, d)), leader.point, regions, is_complete, is_converged)

@@ -18,6 +18,7 @@ LOOP_FREE_SWITCHES = GENFER_SWITCHES | {"extensions", "mixed-kinds"}
 SWITCHES = LOOP_FREE_SWITCHES | {
     "parameters",
     "ranges",
+    "edges",
     "joint",
     "data-series",
     "long-tables",
@@ -33,6 +34,9 @@ _BITS, _SMALL, _COUNTS, _UNITS, _REALS = tuple("ABCDEFGH"), ("S", "T"), ("M", "N
 _ANY = ("V", "W")
 _CHANCES = ("1/2", "1/2", "1/4", "3/4", "1/10", "9/10", "2/5", "3/5", "1/3")
 _EXTREME_CHANCES = ("0", "1", "1/1000000", "999/1000")
+# Over [0, 1] these reach 0 or 1 at an end, at a corner, inside, or along a diagonal.
+_EDGE_CHANCES = ("p", "1 - p", "p**2", "4*p*(1 - p)", "(2*p - 1)**2", "1 - (3*p - 1)**2/4")
+_JOINT_EDGE_CHANCES = ("q", "p*q", "1 - (p - q)**2", "(p + q - 1)**2", "(p + q)/2")
 _LIKELY = ("1/2", "3/5", "3/4", "9/10")
 _RATES = ("1", "1/2", "2", "3/2", "1/4")
 _CATEGORIES = ("1/2, 1/4, 1/4", "1/10, 0, 9/10", "0, 1/5, 3/10, 1/2", "1/3, 1/3, 1/3")
@@ -45,7 +49,8 @@ def random_program(seed: int | str, size: int = 6, switches: Iterable[str] = LOO
     "extremes" are probabilities of 0, 1 or nearly so, "extensions" are forms that Genfer does not take,
     "long-tables" are finite draws of many values, and "data-series" is one step repeated with other observed
     values, as in models of real data. With "correlated", unbounded counts are drawn from and tested against each other
-    throughout, and with "expressions" any arithmetic on discrete values occurs.
+    throughout, and with "expressions" any arithmetic on discrete values occurs. With "edges", chances in
+    ranged parameters reach 0 and 1, are held in a variable, and decide whether loops end and slices vanish.
     """
     switches = frozenset(switches)
     for unknown in sorted(switches - SWITCHES):
@@ -69,6 +74,8 @@ class _Writer:
         if "correlated" in switches:
             self.variables = [*_COUNTS[: self.number(2, 3)], *_BITS[: self.often(0.3)]]
         self.parameters = generator.choice(("p", "p", "pr")) if switches & {"parameters", "ranges"} else ""
+        if "edges" in switches:
+            self.parameters = generator.choice(("p", "p", "p", "pq", "pq", "pr"))
         self.depth = 0
         self.in_while = False
 
@@ -87,7 +94,30 @@ class _Writer:
     def number(self, low: int, high: int) -> int:
         return self.random.randint(low, high)
 
+    def edge(self) -> str:
+        return self.pick(*_EDGE_CHANCES, *_JOINT_EDGE_CHANCES * ("q" in self.parameters))
+
+    def at_an_edge(self) -> str:
+        """A statement that changes, or depends on, whether the chance in K is 0 or 1."""
+        holds = self.pick("1 ~ Bernoulli(K)", "0 ~ Bernoulli(K)", "flip(1 - K)", f"flip({self.edge()})")
+        name = self.of(_BITS, _SMALL) or self.needs(_SMALL[0])
+        test = self.seeing_only((_BITS, _SMALL), self.event)
+        return self.pick(
+            f"if {test} {{ K := {self.edge()}; }}",
+            f"observe {holds}{self.pick(' ', f' or {test}')};",
+            f"if {test} {{ while {holds} {{ {self.pick(' ', f'{name} ~ Bernoulli(1/3);')} }} }}",
+            f"if {test} {{ while {holds} {{ {self.needs(_COUNTS[0])} += 1; }} }}",
+            f"normalize {name} {{ if {name} = 1 {{ observe {holds}; }} }}",
+            f"if {test} {{ normalize {{ {name} ~ Bernoulli(K); observe {name} = 1 or flip({self.edge()}); }} }}",
+            "continuous" in self.switches
+            and (
+                lambda: f"{self.needs(_UNITS[0])} ~ UniformCont({self.edge()}, 1); observe 0 ~ Bernoulli(U) or {test};"
+            ),
+        )
+
     def chance(self) -> str:
+        if "edges" in self.switches and self.often(0.3):
+            return self.pick("K", self.edge)
         if self.parameters and self.often(0.3):
             return self.pick("p", "p", "1 - p", "p/2", "p**2")
         return self.pick(*(_EXTREME_CHANCES if "extremes" in self.switches and self.often(0.08) else _CHANCES))
@@ -100,7 +130,10 @@ class _Writer:
 
     def program(self, size: int) -> str:
         ranges = {"p": " in [1/5, 9/10]", "r": " in [1/2, 2]"} if "ranges" in self.switches else {}
+        if "edges" in self.switches:
+            ranges = {"p": self.pick(" in [0, 1]", " in [0, 1]", " in [1/4, 1]"), "q": " in [0, 1]", "r": " in [0, 2]"}
         lines = [f"param {name}{ranges.get(name, '')};" for name in self.parameters]
+        lines += [f"K := {self.edge()};"] if "edges" in self.switches else []
         self.random.shuffle(self.variables)
         everything, self.variables = self.variables, []
         for name in everything:
@@ -113,6 +146,8 @@ class _Writer:
             body[len(body) // 2 :] = self.series()
         if kinds := [kind for kind in LOOP_KINDS if kind in self.switches]:
             body.insert(self.number(0, len(body)), self.while_loop(self.pick(*kinds)))
+        for _ in range(self.number(1, 2) if "edges" in self.switches else 0):
+            body.insert(self.number(0, len(body)), self.at_an_edge())
         # The variables that the body mentions most have the most telling posteriors.
         ranked = sorted(
             self.variables, key=lambda name: -self.random.random() * len(re.findall(rf"\b{name}\b", str(body)))

@@ -25,7 +25,7 @@ from exactprob.programs.core.expressions import (
     variables_of,
 )
 from exactprob.programs.core.operators import Constant
-from exactprob.programs.core.parameters import can_fail
+from exactprob.programs.core.parameters import stays_positive
 from exactprob.programs.core.polynomials import constant_value
 from exactprob.programs.core.statements import (
     Assign,
@@ -118,8 +118,8 @@ class _Typing:
     def _holds(self, condition: Expression, requirement: Require) -> bool:
         """Whether algebra or the parameters settle what intervals could not. A parameter without a range is trusted."""
         if is_operation(condition, "and", "or") and not variables_of(condition):
-            verdicts = (self._holds(part, requirement) for part in condition.operands)
-            return all(verdicts) if condition.operator == "and" else any(verdicts)
+            parts = (self._holds(part, requirement) for part in condition.operands)
+            return all(parts) if condition.operator == "and" else any(parts)
         if is_operation(condition, "or"):
             # What comes first says that the place is not reached.
             return self._holds(condition.operands[-1], requirement)
@@ -136,12 +136,14 @@ class _Typing:
             raise InputError(f"{cause}; give {min(names)!r} a value", requirement.span.place)
         if not names or names - self.ranges.keys():
             return bool(names)
-        if isinstance(margin, Ratio):
+        if isinstance(margin, (Ratio, Form)):
             tried = (margin, -margin) if condition.operator == "!=" else (margin,)
-            if not all(can_fail(own, self.ranges, strict=condition.operator != "<=") for own in tried):
+            verdicts = [stays_positive(own, self.ranges, or_zero=condition.operator == "<=") for own in tried]
+            if any(verdicts):
                 return True
-            cause = f"for some values of {' and '.join(margin.symbols)}, {self._subject(requirement)} is not"
-            raise InputError(f"{requirement.rule}, but {cause}; narrow the range", requirement.span.place)
+            if None not in verdicts:
+                cause = f"for some values of {' and '.join(sorted(names))}, {self._subject(requirement)} is not"
+                raise InputError(f"{requirement.rule}, but {cause}; narrow the range", requirement.span.place)
         cause = f"that could not be shown for all values of {' and '.join(sorted(names))}"
         raise InputError(f"{requirement.rule}, and {cause}; narrow the range", requirement.span.place)
 

@@ -9,6 +9,7 @@ from gmpy2 import mpq
 from exactprob.exact.closed.forms import Scalar, exp, power
 from exactprob.exact.domains.domain import Domain
 from exactprob.exact.domains.domain import Number as Weight
+from exactprob.programs.core.encounters import note_draw
 from exactprob.programs.core.expressions import Distribution, Expression, Sample, Variable, is_constant, is_operation
 from exactprob.programs.core.operators import Constant, Number, computed
 from exactprob.programs.core.solutions import NoRuleError
@@ -54,6 +55,9 @@ class Law:
     arguments: tuple[Number, ...]
     source: str | None = None
     position: int = 0
+
+    def __post_init__(self) -> None:
+        note_draw(self.distribution, self.arguments)
 
     @property
     def is_trials(self) -> bool:

@@ -4,9 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from itertools import product
 from typing import assert_never
 
+from exactprob.exact.closed.forms import Form
+from exactprob.exact.closed.ratios import Ratio
 from exactprob.exact.domains.domain import Number
+from exactprob.programs.core.encounters import note_divisor, note_test
 from exactprob.programs.engine import events, instructions, laws, updates
 from exactprob.programs.engine.instructions import Observations
 from exactprob.programs.engine.plan import Plan, Step
@@ -109,6 +113,9 @@ class Machine:
         slices: dict[Key, Rows] = {}
         for key, weight in rows.items():
             slices.setdefault(tuple(key[self.table.slots[name]] for name in statement.given), {})[key] = weight
+        for values in map(dict.fromkeys, zip(*slices, strict=True)):
+            for one, other in product([own for own in values if isinstance(own, Ratio | Form)], values):
+                note_test(None if isinstance(other, str) else one - other)
         work, result = self.table.work, Rows()
         earlier, later, gains = work.residue, list(work.residue), list[Number]()
         for part in slices.values():
@@ -125,6 +132,7 @@ class Machine:
                 work.gains = None
             else:
                 gains.append(before / after if work.residue else scale)
+            note_divisor(after)
             merged(((key, weight * scale) for key, weight in after_rows.items()), result)
             later += [(key, weight * scale) for key, weight in work.residue]
         work.residue = later

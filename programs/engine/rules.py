@@ -7,6 +7,7 @@ from collections.abc import Collection
 from gmpy2 import mpq
 
 from exactprob.exact.closed.forms import Scalar, power
+from exactprob.programs.core.encounters import note_amount
 from exactprob.programs.core.operators import Number
 from exactprob.programs.core.solutions import NoRuleError
 from exactprob.programs.distributions.discrete import Binomial
@@ -66,6 +67,7 @@ def plus_prior(weight: Weight, name: str, prior: Node) -> Weight:
 
 
 def plus_constant(weight: Weight, name: str, value: Scalar) -> Weight:
+    note_amount(value)
     extent = extent_of(weight, name)
     continuous = not isinstance(value, int) or value < 0 or (extent is not None and extent.continuous)
     return plus_prior(weight, name, laws.constant(name, value, continuous)) if value != 0 else weight
@@ -73,6 +75,7 @@ def plus_constant(weight: Weight, name: str, value: Scalar) -> Weight:
 
 def plus_multiple(weight: Term, target: str, source: str, factor: Number, keeps: bool) -> Weight:
     """target += factor·source. When they are one variable, it is multiplied by the factor."""
+    note_amount(factor)
     extent, own = extent_of(weight, source), extent_of(weight, target)
     assert extent is not None
     if extent.continuous:

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from exactprob.exact.closed import forms
 from exactprob.exact.closed.forms import Scalar
 from exactprob.exact.closed.ratios import parameter
+from exactprob.programs.core.encounters import note_draw
 from exactprob.programs.core.expressions import Distribution, Expression, difference, is_constant, is_operation
 from exactprob.programs.core.operators import Constant, Number, is_true
 from exactprob.programs.core.statements import NOWHERE, Span
@@ -60,6 +61,7 @@ class Draws:
 
     def _in_domain(self, law: Distribution, arguments: Sequence[Number], weight: Weight) -> Weight | None:
         """Random arguments are trusted, and parameters are assumed to be in the domain."""
+        note_draw(law, arguments)
         key = law, tuple(None if is_random(own) else own for own in arguments)
         if key not in self._domains:
             conditions = [own.condition for own in law.requirements(*arguments)]

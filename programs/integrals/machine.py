@@ -9,6 +9,7 @@ from typing import NamedTuple, assert_never
 
 from exactprob.exact.closed.forms import symbols_of
 from exactprob.exact.closed.ratios import Ratio
+from exactprob.programs.core.encounters import note_any_edge
 from exactprob.programs.core.expressions import Expression, Sample, Variable, apply, is_operation
 from exactprob.programs.core.operators import Constant, plain
 from exactprob.programs.core.statements import (
@@ -73,6 +74,7 @@ class Machine:
         self._measured = frozenset(own.name for own in measured if isinstance(own, Variable))
 
     def run(self) -> Run:
+        note_any_edge()
         plan = planned(self.program.body, frozenset(self.program.returned))
         rows = self._block(plan, [Row({}, Weight.start(self.draws.assumed))])
         if self.lost and (not rows or self._may_gain_weight()):

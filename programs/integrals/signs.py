@@ -17,6 +17,7 @@ from exactprob.exact.closed.normal import CASUAL_EFFORT, fraction, is_zero, sign
 from exactprob.exact.closed.ratios import Ratio, parameter
 from exactprob.exact.extremes.intervals import factors_of
 from exactprob.exact.extremes.signs import sign_over
+from exactprob.programs.core.encounters import note_test
 from exactprob.programs.core.operators import computed
 from exactprob.programs.integrals.algebra import (
     HALF,
@@ -75,6 +76,7 @@ def cases(value: Scalar, region: Region) -> list[Case]:
     symbols = frozenset(symbols_of(value))
     if not symbols:
         return [(sign(value), region)]
+    note_test(value)
     if not is_affine(value):
         if (rewritings := _rewritten(value, symbols, region)) is not None:
             return _united([case for own in rewritings for case in _product_cases(own)], region)

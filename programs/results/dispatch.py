@@ -6,6 +6,7 @@ import dataclasses
 import math
 import sys
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
@@ -18,6 +19,7 @@ from exactprob.programs.core import variants
 from exactprob.programs.core.coins import with_coins
 from exactprob.programs.core.components import hard_components
 from exactprob.programs.core.counters import with_natural_counters
+from exactprob.programs.core.encounters import Encounters
 from exactprob.programs.core.expressions import draws_in
 from exactprob.programs.core.solutions import IMPOSSIBLE, NoRuleError, Options, Solution
 from exactprob.programs.core.statements import Assign, Block, Normalize, Program, While, distinct_statements, statements
@@ -81,6 +83,7 @@ class Compiled:
         self.selectors = {keeps_values: Selector(ranges, keeps_values) for keeps_values in (False, True)}
         self._parts: dict[frozenset[int], _Part] = {}
         self._checked_depth = 0
+        self.met = Encounters() if source.parameters else None
         self._components = [] if self._is_finite else hard_components(self.program.body)
         self._homes: dict[Names, _Part] = {}
 
@@ -98,7 +101,7 @@ class Compiled:
         )
         source = dataclasses.replace(self.source, body=self.source.body + block, returned=returned, keys=None)
         extension = Compiled(source, options, known)
-        extension.selectors = self.selectors
+        extension.selectors, extension.met = self.selectors, self.met
         return extension
 
     def home_of(self, names: Names) -> _Part:
@@ -125,15 +128,21 @@ class Compiled:
                 _PASSES_OF_A_CHECK if self._doubtful and variants.contains(self._doubtful, While) else FIRST_DEPTH
             )
             self._homes[names] = self.home_of(names)
-        return self._homes[names].ask(names, question)
+        with self._recording():
+            return self._homes[names].ask(names, question)
+
+    def _recording(self) -> AbstractContextManager[None]:
+        return nullcontext() if self.met is None else self.met.recording()
 
     def integrated(self, names: Names) -> IntegralSolution:
         """The solution of the integrals engine, whichever would come first."""
-        return self.home_of(names).by_integrals(names)
+        with self._recording():
+            return self.home_of(names).by_integrals(names)
 
     def ask_the_rest(self, names: Names, question: Callable[[Solution], Answer]) -> list[Answer]:
         """The answers of the parts that `ask` leaves out."""
-        return [self._sides[index].ask((), question) for index in sorted(self._apart_from(names))]
+        with self._recording():
+            return [self._sides[index].ask((), question) for index in sorted(self._apart_from(names))]
 
     def evidence(self, names: Names) -> Value | None:
         def evidence(solution: Solution) -> Value | None:

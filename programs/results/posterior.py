@@ -194,11 +194,10 @@ class Posterior(Presentable):
     @property
     def ranges(self) -> Ranges | None:
         """Lower and upper answers, if there are parameters and each has a range."""
-        parameters = self.values.program.parameters
-        if self._ranges is None and parameters and all(declared.range for declared in parameters):
-            from exactprob.programs.results.ranges.results import Ranges
+        if self._ranges is None and self.values.program.parameters:
+            from exactprob.programs.results.ranges.results import ranges_of
 
-            self._ranges = Ranges(self.values)
+            self._ranges = ranges_of(self.values)
         return self._ranges
 
     @property

@@ -230,9 +230,12 @@ class PosteriorValues:
     @answer
     def masses(self) -> dict[Constant | Point, Value]:
         """By value, or by tuple of values for a joint result."""
-        points = self.listed
-        masses = self._ask(lambda solution: solution.masses(points)) if points else []
-        return dict(zip(points if self.is_joint else (value for (value,) in points), masses, strict=True))
+        masses = self.masses_at(self.listed).items()
+        return dict(masses) if self.is_joint else {value: mass for (value,), mass in masses}
+
+    @answer
+    def masses_at(self, points: tuple[Point, ...]) -> dict[Point, Value]:
+        return dict(zip(points, self._ask(lambda solution: solution.masses(points)) if points else [], strict=True))
 
     @property
     def tail(self) -> Value | None:
@@ -250,12 +253,15 @@ class PosteriorValues:
 
     @answer
     def mass(self, *values: object) -> Value:
+        point = self.point_of(values)
+        return self.masses_at((point,))[point]
+
+    def point_of(self, values: Sequence[object]) -> Point:
         if len(values) != len(self.variables):
             raise TypeError(f"mass takes one value for each of {', '.join(self.variables)}")
         if not self.has_masses:
             raise InputError(f"a mass is for a discrete result, and {', '.join(self.variables)} is continuous")
-        point = tuple(self.marginal(name)._value(value) for name, value in zip(self.variables, values, strict=True))
-        return self._ask(lambda solution: solution.masses([point]))[0]
+        return tuple(self.marginal(name)._value(value) for name, value in zip(self.variables, values, strict=True))
 
     def _value(self, value: object) -> Constant:
         """Text stands for a number, unless the variable holds text."""
@@ -331,7 +337,7 @@ class PosteriorValues:
                 return questions.jointly_sampled(self.compiled.integrated(self.variables), are_whole, count, seed)
             return self._ask_of_one(lambda solution: questions.sampled(solution, self.has_masses, count, seed))
 
-    def _asking(self, question: Question, is_event: bool) -> PosteriorValues:
+    def asking(self, question: Question, is_event: bool) -> PosteriorValues:
         block = questions.block_for(question, is_event, self.variables, self.supports, self.program, self._texts)
         return self._derived(self.compiled.extended(block, (questions.ANSWER,), self.options))
 
@@ -350,19 +356,19 @@ class PosteriorValues:
         )
 
     def _derived(self, compiled: Compiled) -> PosteriorValues:
-        derived = PosteriorValues(compiled)
+        derived = type(self)(compiled)
         self._notes |= dict.fromkeys(derived.notes)
         return derived
 
     @answer
     def probability(self, event: Question) -> Value:
         """The posterior probability of an event about any variables at the end, such as "X > 3 and Y = 0"."""
-        return self._asking(event, is_event=True).mass(1)
+        return self.asking(event, is_event=True).mass(1)
 
     @answer
     def expectation(self, function: Question) -> Value | None:
         """The posterior mean of an expression in any variables at the end, or of a function of the results."""
-        return self._asking(function, is_event=False).mean
+        return self.asking(function, is_event=False).mean
 
     @property
     def keys(self) -> tuple[Hashable, ...]:
@@ -380,7 +386,7 @@ class PosteriorValues:
         if not isinstance(name, str) or name not in self.supports:
             known = [own for own in self.supports if not own.startswith("#")]
             raise InputError(f"the program has no variable {name!r}{suggestion(str(name), known)}")
-        return self if self.variables == (name,) else PosteriorValues(self.compiled, (name,))
+        return self if self.variables == (name,) else type(self)(self.compiled, (name,))
 
     @answer
     def covariance(self, first: Hashable | None = None, second: Hashable | None = None) -> Value | None:
@@ -404,7 +410,11 @@ class PosteriorValues:
     @answer
     def gf(self) -> Value:
         """E[x^X] for a count, and otherwise E[exp(xX)]. It is exact in every mode."""
-        points = [parameter(symbol) for symbol in self.symbols]
+        return self.function_in(tuple(self.symbols))
+
+    @answer
+    def function_in(self, symbols: tuple[str, ...]) -> Value:
+        points = list(map(parameter, symbols))
         return exact_value(
             self._ask(lambda own: _tabulated(own, "generating function").function(points, self.continuous))
         )
@@ -472,14 +482,23 @@ class PosteriorValues:
     @answer
     def nontermination(self) -> Value | None:
         """The prior probability of a run that never ends. None for a program without `while`."""
-        body: Block = self.program.body
-        if not variants.contains(body, While):
+        if not variants.contains(self.program.body, While):
             return None
-        compiled, names = self.compiled, self._first
-        if variants.contains(body, Observe) or self.densities:
-            ending = dataclasses.replace(self.program, body=variants.without_rejection(body), returned=(), keys=None)
-            compiled, names = Compiled(ending, self.options), ()
+        compiled, names = self._without_rejection()
         return compiled.lost(names)
+
+    @property
+    def lost(self) -> Value:
+        """1 − evidence."""
+        return self.compiled.lost(self._first)
+
+    def _without_rejection(self) -> tuple[Compiled, tuple[str, ...]]:
+        """A program whose evidence is the probability that this one ends, and the variables to solve it for."""
+        body: Block = self.program.body
+        if not variants.contains(body, Observe) and not self.densities:
+            return self.compiled, self._first
+        ending = dataclasses.replace(self.program, body=variants.without_rejection(body), returned=(), keys=None)
+        return Compiled(ending, self.options), ()
 
     @property
     @answer

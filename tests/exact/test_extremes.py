@@ -72,12 +72,12 @@ def test_intervals_hold_the_values_and_the_slopes(function):
             assert compare(low, value) <= 0 <= compare(high, value)
 
 
-@pytest.mark.parametrize("seconds", [0, 0.3])
+@pytest.mark.parametrize("effort", [0, 30_000])
 @pytest.mark.parametrize("function", FUNCTIONS)
-def test_less_time_never_gives_a_wrong_bound(function, seconds):
+def test_less_effort_never_gives_a_wrong_bound(function, effort):
     chooser = random.Random(1)
     for sense in (LEAST, GREATEST):
-        best = Optimiser(17, seconds=seconds).optimum(function, BOX, sense)
+        best = Optimiser(17, effort=effort).optimum(function, BOX, sense)
         values = [substitute(function, random_point(chooser, BOX)) for _ in range(20)]
         assert -sense not in [compare(value, best.value) for value in values]
         if all(isinstance(coordinate, mpq) for coordinate in best.point.values()):

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
+from exactprob.programs.core.encounters import note_divisor
 from exactprob.support.progress import report
 
 # edges[state][next] is a weight. Whatever has no edges of its own is an end.
@@ -82,7 +83,8 @@ def _cheapest_first(states: list[Hashable], out: Edges, into: Edges) -> Iterable
 def _eliminate(state: Hashable, out: dict[Hashable, dict[Hashable, Any]], into: Any) -> dict[Hashable, Any]:
     steps, sources = out.pop(state), into.pop(state, {})
     if state in steps:
-        repeated = 1 / (1 - steps.pop(state))
+        note_divisor(leaving := 1 - steps.pop(state))
+        repeated = 1 / leaving
         steps = {to: weight * repeated for to, weight in steps.items()}
         del sources[state]
     for to in steps:

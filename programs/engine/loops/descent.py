@@ -15,6 +15,7 @@ from exactprob.exact.closed.folding import substitute
 from exactprob.exact.closed.forms import symbols_of
 from exactprob.exact.closed.normal import sign
 from exactprob.exact.closed.ratios import Ratio, fraction_in, parameter
+from exactprob.programs.core.encounters import note_any_edge
 from exactprob.programs.engine.loops.chains import absorption, added
 from exactprob.programs.engine.loops.pairing import DESCENT
 from exactprob.programs.engine.loops.roles import UnsolvedError
@@ -86,6 +87,7 @@ def _walking(moves: Moves, start: Key, name: str, is_kept: bool, symbols: Symbol
         raise UnsolvedError
     up = counter(name)
     w, x, u = map(parameter, (DESCENT, up, _PASSAGE))
+    note_any_edge()
     edges = {phase: {_until_a_fall(to): weight for to, weight in own.items()} for phase, own in moves.items()}
     ends = absorption(edges, [start, *going_on])
     first, later = dict(ends[start]), {end: weight for phase in going_on for end, weight in ends[phase].items()}

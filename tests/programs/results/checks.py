@@ -10,7 +10,12 @@ from gmpy2 import mpq
 import exactprob as ep
 from exactprob.exact.extremes.optimum import compare
 from exactprob.exact.values import Enclosure
-from exactprob.programs.results.ranges.bounding import scalar_of
+from exactprob.programs.results.arithmetic import scalar_in
+
+
+def scalar_of(value):
+    scalar = scalar_in(value)
+    return scalar if scalar is not None else value if isinstance(value, Enclosure) else float(value)
 
 
 def run_at(source, point):

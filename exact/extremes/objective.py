@@ -17,9 +17,17 @@ from exactprob.exact.closed.normal import UndecidedError, fraction, is_zero, sim
 from exactprob.exact.closed.printing import form_size
 from exactprob.exact.closed.ratios import Coefficient, Ratio
 from exactprob.exact.extremes import calculus
-from exactprob.exact.extremes.calculus import Face, Factored, NoDerivativeError, factored
-from exactprob.exact.extremes.intervals import Interval, IntervalFold, UnboundedError, factors_of, magnitude, times
-from exactprob.exact.extremes.optimum import Box, Point
+from exactprob.exact.extremes.calculus import Equation, Factored, NoDerivativeError, factored
+from exactprob.exact.extremes.intervals import (
+    Effort,
+    Interval,
+    IntervalFold,
+    UnboundedError,
+    factors_of,
+    magnitude,
+    times,
+)
+from exactprob.exact.extremes.optimum import Bounds, Box, Point
 from exactprob.exact.extremes.signs import sign_over, vanishing_factors
 from exactprob.support.progress import report
 
@@ -30,11 +38,14 @@ _MOST_BOXES_FOR_A_SIGN = 40
 _BITS_FOR_A_SIGN = 192
 
 
-class Landscape:
-    """The function is ratio·unit·above/below, in which zeros along faces have cancelled. It is never negative."""
+class Objective:
+    """The function is ratio·unit·above/below, in which zeros along faces have cancelled. It lies within `bounds`.
 
-    def __init__(self, function: Scalar, box: Box) -> None:
-        self.function = function
+    `effort` counts the work on intervals so far.
+    """
+
+    def __init__(self, function: Scalar, box: Box, bounds: Bounds, effort: Effort) -> None:
+        self.function, self.bounds, self.effort = function, bounds, effort
         self.box: Box = {name: ends for name, ends in box.items() if name in symbols_of(function)}
         self.logarithms: dict[str, Scalar] = {}
         self._top, self._bottom = _as_fraction(function)
@@ -46,7 +57,7 @@ class Landscape:
         self.above, self.below, self._divisor = top.core, bottom.core, bottom
 
     @cached_property
-    def faces(self) -> list[Face]:
+    def faces(self) -> list[Equation]:
         """The sides of the box, and where a plain factor of the denominator is 0."""
         divisor = calculus.numerator_and_denominator(factored(self._top).ratio / factored(self._bottom).ratio)[1]
         inner = filter(None, map(calculus.solved, vanishing_factors(divisor, self.box)))
@@ -68,8 +79,8 @@ class Landscape:
                 self._slopes[name] = None
         return self._slopes[name]
 
-    def limit(self, point: Point) -> Scalar | None:
-        """The function on a face or at a point: a scalar, math.inf, or None where it is 0/0."""
+    def limit(self, point: Point) -> Scalar | float | None:
+        """The function on a face or at a point. None where it is 0/0, or a pole that may have either sign."""
         try:
             if not is_zero(bottom := substitute(self._bottom, point)):
                 return simplified(substitute(self._top, point) / bottom)
@@ -79,13 +90,14 @@ class Landscape:
         try:
             above, below = substitute(top * self.unit * self.above, point), substitute(bottom * self.below, point)
             if is_zero(below):
-                return None if is_zero(above) else math.inf
+                poles = [end for end in self.bounds if isinstance(end, float)]
+                return None if is_zero(above) or len(poles) != 1 else poles[0]
         except (ZeroDivisionError, UndecidedError):
             return None
         return simplified(above / below)
 
     def over(self, box: Box, bits: int = _BITS_FOR_A_SIGN) -> IntervalFold:
-        return IntervalFold(box, self.logarithms, bits)
+        return IntervalFold(box, self.logarithms, bits, self.effort)
 
     def _enclosed(self, core: Scalar, fold: IntervalFold, depth: int) -> Interval:
         """The plain interval, cut down by the mean value theorem applied `depth` times."""
@@ -111,15 +123,20 @@ class Landscape:
         depth = max(1, 4 - len(self.box))
         return fold.product([fold.power(self._enclosed(own, fold, depth), count) for own, count in self._factors[core]])
 
-    def size(self, fold: IntervalFold) -> tuple[mpq, mpq]:
-        """Bounds on the function. The upper one is math.inf if a denominator may be 0."""
+    def range(self, fold: IntervalFold) -> Bounds:
+        """Bounds on the function. One is infinite if a denominator may be 0."""
+        sides = [side for side in (1, -1) if min(side * end for end in self.bounds) >= 0]
+        unknown = (-math.inf if sides != [1] else mpq(0)), (math.inf if sides != [-1] else mpq(0))
         try:
-            top, bottom = (magnitude(fold(part)) for part in self._ratio_parts)
-            above = times(times(top, fold(self.unit)), magnitude(self._core(self.above, fold)))
-            below = times(bottom, magnitude(self._core(self.below, fold)))
+            top, bottom = map(fold, self._ratio_parts)
+            above = times(times(top, fold(self.unit)), self._core(self.above, fold))
+            below = times(bottom, self._core(self.below, fold))
         except UnboundedError:
-            return mpq(0), math.inf
-        return above[0] / below[1] if below[1] else mpq(0), above[1] / below[0] if below[0] else math.inf
+            return unknown
+        if not below[0] <= 0 <= below[1]:
+            return times(above, (1 / below[1], 1 / below[0]))
+        least = magnitude(above)[0] / largest if (largest := magnitude(below)[1]) else mpq(0)
+        return (least, math.inf) if sides == [1] else (-math.inf, -least) if sides == [-1] else unknown
 
     @cached_property
     def _ratio_parts(self) -> tuple[Coefficient, Coefficient]:
