@@ -15,6 +15,7 @@ from exactprob.exact.closed.ratios import Ratio
 from exactprob.exact.rationals import brief
 from exactprob.programs.core.expressions import (
     Expression,
+    Operation,
     Sample,
     apply,
     children,
@@ -25,7 +26,7 @@ from exactprob.programs.core.expressions import (
     variables_of,
 )
 from exactprob.programs.core.operators import Constant
-from exactprob.programs.core.parameters import stays_positive
+from exactprob.programs.core.parameters import Listing, check_divisors, check_margin, unproved
 from exactprob.programs.core.polynomials import constant_value
 from exactprob.programs.core.statements import (
     Assign,
@@ -38,8 +39,9 @@ from exactprob.programs.core.statements import (
     statements,
     with_blocks,
 )
-from exactprob.programs.core.supports import ZERO, Support
+from exactprob.programs.core.supports import ZERO, Kind, Support
 from exactprob.programs.core.type_inference import TypeInference
+from exactprob.programs.distributions.discrete import Bernoulli
 from exactprob.support.errors import InputError
 
 
@@ -100,6 +102,8 @@ class _Typing:
 
     def _statement(self, statement: Statement) -> Statement | None:
         key, span = id(statement), statement.span
+        if self.ranges and not isinstance(statement, Require):
+            check_divisors(statement, self.ranges)
         if isinstance(statement, Assign):
             self.targets[statement.target] = None
             return Assign(statement.target, statement.value, support=self.found.assigned.get(key, ZERO), span=span)
@@ -113,7 +117,7 @@ class _Typing:
             self.notes.setdefault(statement.rule, f"line {span.place.line}: {statement.rule}")
             return None
         self.is_doubtful = True
-        return statement
+        return self._listing(statement)
 
     def _holds(self, condition: Expression, requirement: Require) -> bool:
         """Whether algebra or the parameters settle what intervals could not. A parameter without a range is trusted."""
@@ -134,18 +138,30 @@ class _Typing:
         if condition.operator == "==" and names and not variables_of(condition):
             cause = f"{requirement.rule} for all values of the parameters, but this is {self._subject(requirement)}"
             raise InputError(f"{cause}; give {min(names)!r} a value", requirement.span.place)
-        if not names or names - self.ranges.keys():
-            return bool(names)
-        if isinstance(margin, (Ratio, Form)):
-            tried = (margin, -margin) if condition.operator == "!=" else (margin,)
-            verdicts = [stays_positive(own, self.ranges, or_zero=condition.operator == "<=") for own in tried]
-            if any(verdicts):
-                return True
-            if None not in verdicts:
-                cause = f"for some values of {' and '.join(sorted(names))}, {self._subject(requirement)} is not"
-                raise InputError(f"{requirement.rule}, but {cause}; narrow the range", requirement.span.place)
-        cause = f"that could not be shown for all values of {' and '.join(sorted(names))}"
-        raise InputError(f"{requirement.rule}, and {cause}; narrow the range", requirement.span.place)
+        if names and isinstance(margin, (Ratio, Form)):
+            check_margin(margin, condition.operator, self.ranges, requirement, self._subject(requirement))
+        elif names and self._can_list(condition, requirement):
+            return False
+        elif names and names <= self.ranges.keys():
+            raise unproved(requirement, names)
+        return bool(names)
+
+    def _can_list(self, test: Expression, requirement: Require) -> bool:
+        """Whether a test holds parameters through variables, whose values are few enough to check one by one."""
+        names = variables_of(test)
+        if not names or self.found.has_reals or requirement.is_advice or not is_operation(test, "!=", "<", "<="):
+            return False
+        supports = (self.found.assigned.get(id(own), ZERO) for own in self._assignments if own.target in names)
+        return bool(self._parameters_in(test)) and all(own.kind == Kind.FINITE for own in supports)
+
+    def _listing(self, requirement: Require) -> Require:
+        condition = requirement.condition
+        *unreached, test = condition.operands if is_operation(condition, "or") else (condition,)
+        if not self.program.parameters or not isinstance(test, Operation) or not self._can_list(test, requirement):
+            return requirement
+        tossed = apply("or", *unreached, Sample(Bernoulli(), (mpq(1, 2),)))
+        margin = difference(*reversed(test.operands))
+        return Listing(tossed, requirement.rule, margin, relation=test.operator, span=requirement.span)
 
     @staticmethod
     def _subject(requirement: Require) -> str:

@@ -21,6 +21,7 @@ from exactprob.programs.core.components import hard_components
 from exactprob.programs.core.counters import with_natural_counters
 from exactprob.programs.core.encounters import Encounters
 from exactprob.programs.core.expressions import draws_in
+from exactprob.programs.core.parameters import Listing, check_margin
 from exactprob.programs.core.solutions import IMPOSSIBLE, NoRuleError, Options, Solution
 from exactprob.programs.core.statements import Assign, Block, Normalize, Program, While, distinct_statements, statements
 from exactprob.programs.core.supports import ZERO, Kind
@@ -128,20 +129,20 @@ class Compiled:
                 _PASSES_OF_A_CHECK if self._doubtful and variants.contains(self._doubtful, While) else FIRST_DEPTH
             )
             self._homes[names] = self.home_of(names)
-        with self._recording():
+        with self.recording():
             return self._homes[names].ask(names, question)
 
-    def _recording(self) -> AbstractContextManager[None]:
+    def recording(self) -> AbstractContextManager[None]:
         return nullcontext() if self.met is None else self.met.recording()
 
     def integrated(self, names: Names) -> IntegralSolution:
         """The solution of the integrals engine, whichever would come first."""
-        with self._recording():
+        with self.recording():
             return self.home_of(names).by_integrals(names)
 
     def ask_the_rest(self, names: Names, question: Callable[[Solution], Answer]) -> list[Answer]:
         """The answers of the parts that `ask` leaves out."""
-        with self._recording():
+        with self.recording():
             return [self._sides[index].ask((), question) for index in sorted(self._apart_from(names))]
 
     def evidence(self, names: Names) -> Value | None:
@@ -178,14 +179,19 @@ class Compiled:
         )
         is_listed = broken.supports.get(variants.WITNESS, ZERO).kind != Kind.REAL
         names = (variants.FLAG, variants.WITNESS)[: 1 + is_listed]
+        is_listing = any(isinstance(own, Listing) for own in requirements)
         try:
             # Nearly always no run breaks one, and that is quicker to find without the witness.
             part = _Part(broken, broken.program.body, depth)
-            found = part.ask(names[:1], _likeliest) and part.ask(names, _likeliest)
+            found = part.ask(names[:1], _likeliest) and part.ask(names, _all if is_listing else _likeliest)
         except ImpossibleEvidenceError:
             return
         for number, *witness in found:
             requirement = requirements[int(mpq(number)) - 1]
+            if isinstance(requirement, Listing):
+                ranges = {own.name: own.range for own in self.program.parameters if own.range}
+                check_margin(witness[0], requirement.relation, ranges, requirement, "this value")
+                continue
             subject = requirement.subject
             what = getattr(subject, "name", "#")
             what = "it" if what.startswith("#") else what
@@ -193,6 +199,10 @@ class Compiled:
             is_always = subject is None and requirement.condition == 0
             found_here = "; some runs come here" if is_always else f", but {shown} here"
             raise InputError(requirement.rule + found_here, requirement.span.place)
+
+
+def _all(solution: Solution) -> list[Point]:
+    return solution.points(sys.maxsize)
 
 
 def _likeliest(solution: Solution) -> list[Point]:

@@ -47,10 +47,15 @@ def free_symbols(wishes: Iterable[Sequence[str]], program: Program) -> list[str]
     return chosen
 
 
-def traced(program: Program) -> list[TraceStep]:
-    """The unnormalised function after each top-level statement, and last the normalised one."""
+def traced(program: Program, like: Sequence[TraceStep] = ()) -> list[TraceStep]:
+    """The unnormalised function after each top-level statement, and last the normalised one.
+
+    They are written as in `like`, the trace of the same program with more parameters.
+    """
     names = [name for name in dict.fromkeys([*targets(program.body), *program.returned]) if not name.startswith("#")]
     symbols = free_symbols(((name.lower(), name) if name.isidentifier() else ("x",) for name in names), program)
+    symbols = [like[0].symbols[name] for name in names] if like else symbols
+    held = {(own.line, own.statement): own.continuous for own in like}
     work = Work(EXACT, _DEPTH, may_forget_values=True)
     body = with_countdowns(Selector({}, keeps_values=False).selected(program.body))
     machine = Machine(Run(work, solve_loop), dict.fromkeys([*names, *walks.targets(body)]))
@@ -61,7 +66,7 @@ def traced(program: Program) -> list[TraceStep]:
         measure = Measure(EXACT, Outcome(shown), names)
         if measure.has_text:
             raise InputError("text has no generating function, so this program has no trace")
-        kinds = [measure.is_continuous(slot) for slot in range(len(names))]
+        kinds = [measure.is_continuous(slot) or name in held.get((line, text), ()) for slot, name in enumerate(names)]
         function = measure.function([parameter(symbol) for symbol in symbols], kinds)
         value = exact_value(function / measure.total if normalised else function)
         continuous = tuple(name for name, kind in zip(names, kinds, strict=True) if kind)

@@ -1,1 +1,1 @@
-"""Lower and upper answers of a program whose parameters have ranges."""
+"""The answers of a program over the whole domain of its parameters: formulas with their exceptions, and ranges."""

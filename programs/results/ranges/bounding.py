@@ -22,24 +22,13 @@ from exactprob.exact.extremes.optimum import Optimum, Point, Region, Sense, best
 from exactprob.exact.extremes.reduction import Optimiser
 from exactprob.exact.extremes.zeros import UnsolvedError, inside, may_vanish, zeros_of
 from exactprob.exact.values import Enclosure
-from exactprob.programs.core.solutions import IMPOSSIBLE
 from exactprob.programs.results.arithmetic import scalar_in
 from exactprob.programs.results.ranges.exceptions import Question
-from exactprob.programs.results.ranges.faces import Face, Faces
-from exactprob.support.errors import ImpossibleEvidenceError, LimitError
+from exactprob.programs.results.ranges.faces import Face
+from exactprob.support.errors import LimitError
 
 _MOST_FACES_TRIED = 200
 _BITS = 128
-
-
-def parts_of(faces: Faces, question: Question) -> list[Bounding]:
-    """One for the whole domain, and one for each face with positive evidence on which the answer may jump."""
-    found = [face for face in [faces.where({})] if face and face.values]
-    if not found:
-        raise ImpossibleEvidenceError(IMPOSSIBLE, faces.place)
-    for face in found:
-        found += [own for own in dict.fromkeys(face.smaller(question.jumps(face))) if own not in found and own.values]
-    return [Bounding(face, question) for face in found]
 
 
 def extreme(parts: list[Bounding], optimiser: Optimiser, sense: Sense) -> tuple[Optimum, bool | None]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import heapq
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import NamedTuple, Protocol, TypeVar
+from typing import NamedTuple, Protocol
 
 from exactprob.exact.closed.folding import substitute
 from exactprob.exact.closed.forms import Form, Scalar
@@ -15,12 +15,12 @@ from exactprob.exact.closed.values import PiecewiseValue
 from exactprob.exact.extremes.calculus import vanishes_on
 from exactprob.exact.extremes.zeros import Equation, divisors_of
 from exactprob.exact.values import Value
+from exactprob.programs.core.solutions import IMPOSSIBLE
 from exactprob.programs.results.arithmetic import scalar_in
 from exactprob.programs.results.ranges.faces import Face, Faces, Fixed
 from exactprob.programs.results.values import PosteriorValues
+from exactprob.support.errors import ImpossibleEvidenceError
 from exactprob.support.progress import report
-
-Answer = TypeVar("Answer")
 
 
 class Question(NamedTuple):
@@ -39,6 +39,16 @@ class Question(NamedTuple):
         assert face.values is not None
         self.ask(face.values, face.fixed)
         return [*face.jumps, *face.all_zeros(self.ties(face.values, face.fixed))]
+
+
+def jumping_faces(faces: Faces, question: Question) -> list[Face]:
+    """The whole domain, and each face with positive evidence on which the answer may jump."""
+    found = [face for face in [faces.where({})] if face and face.values]
+    if not found:
+        raise ImpossibleEvidenceError(IMPOSSIBLE, faces.place)
+    for face in found:
+        found += [own for own in dict.fromkeys(face.smaller(question.jumps(face))) if own not in found and own.values]
+    return found
 
 
 class Notation(Protocol):

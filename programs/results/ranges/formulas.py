@@ -7,13 +7,23 @@ from collections.abc import Callable, Sequence
 import sympy
 from gmpy2 import mpq
 
-from exactprob.exact.closed.forms import Scalar
+from exactprob.exact.closed.folding import substitute
+from exactprob.exact.closed.forms import Scalar, total
 from exactprob.exact.closed.ratios import parameter
 from exactprob.exact.closed.symbolic import piecewise, to_sympy
+from exactprob.exact.closed.values import exact_value
 from exactprob.exact.values import Value
+from exactprob.programs.results.arithmetic import scalar_in
+from exactprob.programs.results.formulas.densities import Density
 from exactprob.programs.results.formulas.expressions import Formula
-from exactprob.programs.results.ranges.exceptions import Question, conditions_of, exceptions
-from exactprob.programs.results.ranges.faces import Face, Faces
+from exactprob.programs.results.ranges.exceptions import (
+    Question,
+    conditions_of,
+    exceptions,
+    jumping_faces,
+    with_exceptions,
+)
+from exactprob.programs.results.ranges.faces import Face, Faces, Fixed
 from exactprob.programs.results.values import PosteriorValues
 
 # An exponent such as k − 2 is negative only for the first few counts.
@@ -34,6 +44,10 @@ def _rational_function(expression: sympy.Expr) -> Scalar | None:
     return total if expression.is_Mul or expression.is_Add else None
 
 
+def _is_undefined(expression: sympy.Expr) -> bool:
+    return bool(expression.has(sympy.nan, sympy.zoo))
+
+
 class _Expressions:
     def __init__(self, faces: Faces, symbol: str) -> None:
         self.faces, self.symbol = faces, sympy.Symbol(symbol)
@@ -51,10 +65,10 @@ class _Expressions:
 
     def gives(self, value: Value | None, face: Face, actual: Value | None) -> bool:
         here = self.written(value).subs({sympy.Symbol(name): to_sympy(own) for name, own in face.fixed.items()})
-        first = [here.subs(self.symbol, count) for count in range(_COUNTS_TRIED)]
-        if any(own.has(sympy.nan, sympy.zoo) for own in (here, *first)):
-            return False
         start, truth = self.faces.where({}), self.written(actual)
+        for count in (self.symbol, *range(_COUNTS_TRIED)):
+            if _is_undefined(here.subs(self.symbol, count)) and not _is_undefined(truth.subs(self.symbol, count)):
+                return False
         return not (start and start.jumps) or sympy.expand(here - truth) == 0
 
 
@@ -64,3 +78,25 @@ def formula_everywhere(faces: Faces, ask: Callable[[PosteriorValues], Formula]) 
     pieces = exceptions(faces, Question(lambda values, _: ask(values)), notation)
     cases = [([conditions_of(own.face)], notation.written(own.value)) for own in pieces]
     return Formula(piecewise(cases, general.expression), general.symbol) if cases else general
+
+
+def mend_density(density: Density, faces: Faces) -> None:
+    """Give a density its exceptions, and the point masses that appear only at special values of the parameters."""
+    positions = dict.fromkeys(scalar_in(position) for position, _ in density.atoms)
+
+    def ask(values: PosteriorValues) -> Density:
+        return values.density
+
+    def chance_of(position: Scalar) -> Question:
+        def chance(values: PosteriorValues, fixed: Fixed) -> Value:
+            here = substitute(position, fixed)
+            return exact_value(total(scalar_in(mass) for at, mass in values.density.atoms if scalar_in(at) == here))
+
+        return Question(chance)
+
+    density.expression = formula_everywhere(faces, ask).expression
+    for face in jumping_faces(faces, Question(lambda values, _: ask(values))):
+        known = [substitute(own, face.fixed) for own in positions]
+        atoms = ask(face.values).atoms if face.values else []
+        positions |= dict.fromkeys(own for at, _ in atoms if (own := scalar_in(at)) not in known)
+    density.atoms = [(exact_value(own), with_exceptions(faces, chance_of(own))) for own in positions]

@@ -20,10 +20,12 @@ from exactprob.programs.limits import MAX_TABLE_ROWS
 from exactprob.programs.results.measure import Point
 from exactprob.programs.results.ranges.exceptions import Question, with_exceptions
 from exactprob.programs.results.ranges.faces import Faces, Fixed
+from exactprob.programs.results.trace import TraceStep, traced
 from exactprob.programs.results.values import PosteriorValues, answer
-from exactprob.support.errors import ImpossibleEvidenceError
+from exactprob.support.errors import ImpossibleEvidenceError, LimitError
 
 if TYPE_CHECKING:
+    from exactprob.programs.results.formulas.densities import Density
     from exactprob.programs.results.formulas.expressions import Formula
     from exactprob.programs.results.formulas.laws import Law
 
@@ -167,6 +169,14 @@ class PiecewiseValues(PosteriorValues):
 
     @property
     @answer
+    def density(self) -> Density:
+        from exactprob.programs.results.ranges.formulas import mend_density
+
+        mend_density(density := super().density, self.faces)
+        return density
+
+    @property
+    @answer
     def nontermination(self) -> Value | None:
         if not variants.contains(self.program.body, While):
             return None
@@ -176,3 +186,21 @@ class PiecewiseValues(PosteriorValues):
         except ImpossibleEvidenceError:
             return RationalValue(mpq(1))
         return with_exceptions(faces, Question(lambda values, _: values.lost, RationalValue(mpq(1))))
+
+    @property
+    @answer
+    def trace(self) -> list[TraceStep]:
+        known: dict[PosteriorValues, list[TraceStep]] = {}
+
+        def steps(values: PosteriorValues) -> list[TraceStep]:
+            if values not in known:
+                with values.compiled.recording():
+                    known[values] = traced(values.program, known.get(self.faces.whole, ()))
+            if len(known[values]) != len(known[self.faces.whole]):
+                raise LimitError("a statement does nothing at some values of the parameters; fix them with --set")
+            return known[values]
+
+        def function(place: int) -> Value:
+            return self._exactly(Question(lambda values, _: steps(values)[place].gf))
+
+        return [step._replace(gf=function(place)) for place, step in enumerate(steps(self.faces.whole))]

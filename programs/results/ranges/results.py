@@ -20,8 +20,8 @@ from exactprob.exact.rationals import to_rational
 from exactprob.exact.values import Enclosure, Value
 from exactprob.programs.results import questions
 from exactprob.programs.results.measure import Point
-from exactprob.programs.results.ranges.bounding import extreme, parts_of
-from exactprob.programs.results.ranges.exceptions import Question
+from exactprob.programs.results.ranges.bounding import Bounding, extreme
+from exactprob.programs.results.ranges.exceptions import Question, jumping_faces
 from exactprob.programs.results.ranges.piecewise import EVIDENCE, PiecewiseValues, mass_question, rest_question
 from exactprob.programs.results.values import PosteriorValues
 from exactprob.support.progress import time_limited
@@ -170,7 +170,8 @@ class Ranges:
         if key not in self._known:
             started, before = time.perf_counter(), values.seconds
             with time_limited(values.options.time_limit):
-                parts, optimiser = parts_of(values.faces, question), Optimiser(values.options.digits, bounds)
+                parts = [Bounding(face, question) for face in jumping_faces(values.faces, question)]
+                optimiser = Optimiser(values.options.digits, bounds)
                 ends = (extreme(parts, optimiser, sense) for sense in (LEAST, GREATEST))
                 self._known[key] = Range(*(self._described(*own) for own in ends))
             values.seconds = before + time.perf_counter() - started
