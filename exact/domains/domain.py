@@ -85,7 +85,7 @@ class Domain(ABC, Generic[Own]):
     def bits_of(self, base: Number, exponent: int) -> int:
         """About how long a power of a number is."""
 
-    def kept_apart(self, factor: Number) -> Number:
+    def shared_factor(self, factor: Number) -> Number:
         """A factor that many numbers are about to share, in a form that cancels from their quotients for free."""
         return factor
 

@@ -103,7 +103,7 @@ class ExactDomain(Domain[FormPolynomial]):
     def rising(self, start: Scalar, count: int) -> Scalar:
         return _rising(self.convert(start), count)
 
-    def kept_apart(self, factor: Scalar) -> Scalar:
+    def shared_factor(self, factor: Scalar) -> Scalar:
         return forms.named(factor)
 
     def high_moment(self, argument: Scalar, order: int, shape: int | None) -> Scalar:

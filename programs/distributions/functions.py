@@ -97,7 +97,7 @@ class Affine(Function):
         value = domain.power(base, self.exponent)
         if continuous:
             step, least = -domain.convert(self.slope) / base, min(orders)
-            first = domain.kept_apart(value * domain.rising(-self.exponent, least) * domain.power(step, least))
+            first = domain.shared_factor(value * domain.rising(-self.exponent, least) * domain.power(step, least))
             return [first * (domain.rising(least - self.exponent, s - least) * step ** (s - least)) for s in orders]
         scale, ratio = domain.convert(power(self.offset, self.exponent)), -self.slope * point / self.offset
         if self.exponent != -1:
@@ -184,7 +184,7 @@ class BetaLaw(Function):
 
         # What all the moments share is worked out once.
         least_s, least_u = map(min, zip(*powers, strict=True))
-        first = domain.kept_apart(untilted(self.alpha, self.beta, least_s, least_u))
+        first = domain.shared_factor(untilted(self.alpha, self.beta, least_s, least_u))
         return [
             first
             * untilted(self.alpha + least_s, self.beta + least_u, s - least_s, u - least_u)

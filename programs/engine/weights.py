@@ -209,7 +209,7 @@ def expansions(domain: Domain, asked: Sequence[tuple[Weight, Request]]) -> list[
             needs.append((product_of(weight.parts), whole))
     answers = iter(evaluate(domain, needs))
     return [
-        next(answers).scaled(domain.kept_apart(domain.convert(weight.coefficient)))
+        next(answers).scaled(domain.shared_factor(domain.convert(weight.coefficient)))
         if isinstance(weight, Term)
         else Series.constant(domain, domain.convert(weight), Layout(request.lengths))
         for weight, request in asked
