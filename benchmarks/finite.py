@@ -3,7 +3,7 @@
 python -m benchmarks.finite [integers] [protocols] [shapes] [networks]
 
 EXACTPROB_CORPUS names the folder of programs. STORM_PYTHON names a Python that has stormpy, and PSI that tool's
-binary; a peer that is not named is left out. A peer is stopped after PEER_SECONDS (60), and its ratio is then a bound.
+binary; a peer that is not named is left out. A peer is stopped after PEER_SECONDS (60).
 """
 
 import os
@@ -32,10 +32,9 @@ with tempfile.NamedTemporaryFile("w", suffix=".prism") as file:
     file.write(re.sub(r"(?s)\\ninit\\s.*?endinit", "", open(path).read()))
     file.flush()
     program = stormpy.parse_prism_program(file.name)
-program = stormpy.preprocess_symbolic_input(program, [], constants)[0].as_prism_program()
-questions = stormpy.parse_properties_for_prism_program(question, program)
-model = stormpy.build_sparse_exact_model(program, questions)
-print(stormpy.model_checking(model, questions[0], only_initial_states=True).at(model.initial_states[0]))
+program, questions = stormpy.instantiate_constants(program, constants, stormpy.parse_properties(question, program))
+model = stormpy.build_model[stormpy.Rational](program, questions)
+print(stormpy.model_checking(model, questions[0], only_initial_states=True)[model.initial_states[0]])
 """
 _MEAN = "import exactprob as ep, benchmarks.finite_models as models; print(ep.infer(models.{}).mean)"
 _SMOOTHING = """

@@ -26,7 +26,6 @@ from exactprob.programs.finite.dataflow import (
     Tally,
     Wire,
     components,
-    sliced,
     wires,
 )
 from exactprob.programs.finite.decisions import (
@@ -41,6 +40,7 @@ from exactprob.programs.finite.decisions import (
     tabulated,
 )
 from exactprob.programs.finite.loops.counters import POWERS
+from exactprob.programs.finite.slicing import sliced
 from exactprob.programs.limits import MAX_INSTRUCTIONS
 from exactprob.support.progress import report
 

@@ -172,33 +172,6 @@ class Rescale(_Instruction):
 Instruction = Compute | Filter | Draw | Loop | Rescale
 
 
-def sliced(instructions: Sequence[Instruction], wanted: Iterable[Operand]) -> tuple[list[Instruction], set[Wire]]:
-    """The instructions that the wanted values or the total weight depend on, and all wires that they need."""
-    needed, kept = set(wires(wanted)), []
-    for instruction in reversed(instructions):
-        if isinstance(instruction, Loop):
-            instruction = _sliced_loop(instruction, needed)
-        elif instruction.outputs and instruction.outputs[0] not in needed:
-            continue
-        kept.append(instruction)
-        needed.update(instruction.inputs)
-    return kept[::-1], needed
-
-
-def _sliced_loop(loop: Loop, wanted: set[Wire]) -> Loop:
-    """A loop stays even if no result is wanted, since the runs that never leave it are lost."""
-    results = [own for own in loop.results if own.result in wanted]
-    state: list[Carried] = []
-    tally = loop.tally if loop.tally and loop.tally.total in wanted else None
-    step = tally.step if tally else 0
-    while True:
-        body, needed = sliced(loop.body, [loop.repeats, step, *(own.end for own in (*state, *results))])
-        read = [own for own in loop.state if own.start in needed]
-        if len(read) == len(state):
-            return Loop(loop.selector, body, loop.repeats, state, results, tally)
-        state = read
-
-
 class Partition:
     """Disjoint sets of wires. The first ones are in one set, and every other starts alone."""
 

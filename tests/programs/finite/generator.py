@@ -94,7 +94,8 @@ class Generator:
             )
             return Assign(name, self.small(4, value) if in_loop else value)
         if kind == 5:
-            return self.pick([self.measurement(), Observe(apply("or", self.test(), self.test()))])
+            both = Repeat(1, (Assign(name, apply("and", self.test(0), self.test(0))), Observe(Variable(name))))
+            return self.pick([self.measurement(), both, Observe(apply("or", self.test(), self.test()))])
         if kind == 6:
             return Assign("text", apply("select", self.value(0), "yes", "", "no"))
         if kind == 7:
@@ -104,7 +105,7 @@ class Generator:
             return self.table(leaf, 1)
         if kind == 8:
             index = self.variable()
-            changed = self.small(3, apply("+", apply("select", index, *map(Variable, NAMES[:3])), 1))
+            changed = apply("%", apply("+", apply("select", index, *map(Variable, NAMES[:3])), 1), 3)
             element = apply("if", apply("==", index, self.random.randint(0, 3)), changed, Variable(name))
             return Assign(name, self.pick([self.draw(), element]))
         if kind < 11:
@@ -135,4 +136,10 @@ class Generator:
         moved = apply("+", counter, self.pick(steps))
         body = (self.statement(0, True), Assign(name, moved if kind == 2 else self.small(size + 1, moved)))
         guard = apply("and", apply("<=", 0, counter), apply("<", counter, size))
+        if kind == 3 and self.random.random() < 0.3:
+            guard = apply("or", guard, self.variable())
+        elif self.random.random() < 0.4:
+            other = self.pick([own for own in NAMES if own != name])
+            gain = Assign(other, apply("+", Variable(other), self.pick([1, flip, counter])))
+            body = (*body[1:], Branch(((apply("not", guard), (gain,)),)))
         return Repeat(1, (Assign(name, self.pick([1, self.small(3)])), While(guard, body)))

@@ -113,6 +113,10 @@ def test_counters_in_random_loops_agree_with_enumeration(forcings):
             program = compile_block(block(added(N, step)))
             assert series(program, "n", mpq(0), 3) == [capped.get((k,), 0) for k in range(3)]
             assert series(program, "n", HALF, 2)[0] == halved.get((), 0)
+            if capped:
+                rising = apply("+", N, apply("==", step, 1), apply("*", apply("==", step, 2), 2))
+                law = compile_block([*block(Assign("n", rising)), Assign("r", apply("<=", N, 2))]).table("r")
+                assert law.masses().get((0,), 0) * law.evidence == capped.get((3,), 0)
         checked += bool(capped)
     assert checked >= 8
 
