@@ -34,6 +34,9 @@ def is_users(function: FunctionType) -> bool:
     )
 
 
+_module = functools.lru_cache(maxsize=8)(Module)
+
+
 def _first_line(node: Function) -> int:
     return min(own.lineno for own in (node, *getattr(node, "decorator_list", ())))
 
@@ -72,7 +75,7 @@ class Sources:
 
     def _read(self, file: str, text: str) -> None:
         if file not in self._modules:
-            self._modules[file] = Module(Source(text, _shown(file))) if text else None
+            self._modules[file] = _module(Source(text, _shown(file))) if text else None
 
     def source_of(self, function: FunctionType) -> Source:
         module = self._modules.get(function.__code__.co_filename)

@@ -161,6 +161,7 @@ _FUNCTIONS: dict[object, Meaning] = {
     filter: _inlined(prelude.filtered),
     functools.reduce: _inlined(prelude.reduced),
     itertools.accumulate: _inlined(prelude.accumulated),
+    itertools.count: iterables.counting,
     itertools.chain: iterables.chained,
     itertools.product: iterables.arranged(itertools.product, None),
     copy.copy: lambda machine, own, /: _copied(machine, own),

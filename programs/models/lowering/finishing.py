@@ -187,7 +187,7 @@ class Finisher:
             arms.pop()
         if len(arms) == 1 and not arms[0][1] and not is_constant(arms[0][0]):
             arms, otherwise = [(negated(arms[0][0]), otherwise)], ()
-        return (Branch(tuple(arms), otherwise, span=fork.span),) if arms else ()
+        return (Branch(tuple(arms), otherwise, span=fork.span),) if arms else otherwise
 
     def _nest(self, nest: Nest) -> Statement:
         body = self._block(nest.section)

@@ -12,7 +12,7 @@ from gmpy2 import mpq
 from exactprob.programs.core.expressions import Expression, apply, is_constant, is_operation
 from exactprob.programs.core.operators import IN_ORDER, Operator
 from exactprob.programs.models import prelude
-from exactprob.programs.models.lowering import arithmetic, containers, loops, operations, outside
+from exactprob.programs.models.lowering import arithmetic, containers, for_loops, operations, outside
 from exactprob.programs.models.lowering.machine import Machine
 from exactprob.programs.models.lowering.values import (
     EXCLUDED,
@@ -44,7 +44,7 @@ _NO_ITEM = 0, UNBOUND
 
 def _total(machine: Machine, symbol: Operator, source: object, start: object) -> object:
     """One sum or product of all the numbers in a row."""
-    if isinstance(source, Stream) and source.counted and loops.is_long(machine, source.counted[0]):
+    if isinstance(source, Stream) and source.counted and for_loops.is_long(machine, source.counted[0]):
         return _total_in_a_loop(machine, symbol, *(outside.taken(machine, source).counted or source.counted), start)
     parts: list[Expression] = []
     total, neutral = start, int(symbol == "*")
@@ -75,8 +75,8 @@ def _total_in_a_loop(
         machine.write(state, 0, machine.stored(total, (state, 0)))
         machine.write(state, 1, None)
 
-    loops.run_for(
-        machine, counts, loops.Each(functools.partial(machine.write, state, 1), body, lambda: None, False, True)
+    for_loops.run_for(
+        machine, counts, for_loops.Each(functools.partial(machine.write, state, 1), body, lambda: None, False, True)
     )
     return state.cells[0]
 
@@ -269,7 +269,7 @@ def next_of(machine: Machine, source: object, default: object = prelude.ABSENT, 
     was_sure, count = machine.is_sure, len(machine.section.items)
     value = machine.call(prelude.first, [source, default], {})
     if was_sure and all(not hasattr(own, "sections") for own in machine.section.items[count:]):
-        source.is_taken = False
+        source.is_taken, source.endless = False, None
         machine.outside_effects += 1
     return value
 
@@ -291,6 +291,12 @@ def arranged(function: Callable[..., Iterator[tuple[object, ...]]], lists: int |
         return stream_of(machine, ((1, row) for row in rows), *(item for pool in pools for _, item in pool))
 
     return meaning
+
+
+def counting(machine: Machine, start: object = 0, step: object = 1) -> object:
+    if not (isinstance(start, int) and isinstance(step, int)):
+        return BY_PYTHON
+    return Stream(((1, own) for own in itertools.count(start, step)), (), machine.loop, endless=(start, step))
 
 
 def chained(machine: Machine, *sources: object) -> object:

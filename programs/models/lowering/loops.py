@@ -1,4 +1,4 @@
-"""Loops: unrolled where constants decide how long they run, and otherwise written once, as a `While` or a `Repeat`.
+"""`while` loops: unrolled where constants decide how long they run, and otherwise written once, as a `While`.
 
 For that, what a pass changes must be held in variables. The pass is written from a state that covers the entry; if the
 state at its end is not covered too, the attempt is taken back and made again from a state that covers both.
@@ -7,14 +7,12 @@ state at its end is not covered too, the attempt is taken back and made again fr
 from __future__ import annotations
 
 import contextlib
-import functools
 import itertools
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from dataclasses import dataclass
 
-from exactprob.programs.core.expressions import Expression, Variable, apply, truth, variables_of
-from exactprob.programs.core.statements import Assign, Observe, ObserveValue, Require
-from exactprob.programs.models.lowering import containers
+from exactprob.programs.core.expressions import Expression, Variable, apply, variables_of
+from exactprob.programs.core.statements import Assign
 from exactprob.programs.models.lowering.drafts import Drafted, Fork, Nest, Section
 from exactprob.programs.models.lowering.machine import Machine
 from exactprob.programs.models.lowering.merging import UNCARRIED, Assignments, Merger, Path
@@ -30,19 +28,15 @@ from exactprob.programs.models.lowering.values import (
     OneOf,
     PathEnded,
     Random,
-    RandomRange,
     RefusalError,
     expression_of,
     is_same,
-    scalar,
 )
 
-# Past this many passes a loop is written once, if it can be.
-_LONGEST_UNROLLED = 64
-# The same, for a loop that can end at random, where that costs a counter.
-_LONGEST_COUNTED = 256
+# Past this many passes, a loop that can end at random is written once, with a counter.
+LONGEST_COUNTED = 256
 # Past this many passes even a count of them is kept in a variable.
-_LONGEST_WITH_CONSTANTS = 20_000
+LONGEST_WITH_CONSTANTS = 20_000
 # How often the state that a loop carries may get larger before it is taken to have no bound.
 _MOST_GROWTH = 12
 
@@ -59,7 +53,7 @@ class Loop:
     has_exits: bool
 
 
-class _Pass:
+class Pass:
     """One attempt to write a loop's body."""
 
     def __init__(self, machine: Machine, merger: Merger, templates: Templates, entry: Path) -> None:
@@ -171,14 +165,14 @@ def _size(template: object) -> int:
     return 1 + len(template.texts) if isinstance(template, Random) else 1 + isinstance(template, str)
 
 
-def _carried(machine: Machine, body: Action, keeps_constants: bool = False) -> _Pass:
+def carried(machine: Machine, body: Action, keeps_constants: bool = False) -> Pass:
     """A pass that can be repeated. The machine is left at the head of the loop, with the entry written."""
     entry, templates = Path(machine.section, {}), Templates()
     merger, outer = Merger(machine.variable, machine.roots, entry), machine.carried
     sizes = {0}
     while len(sizes) <= _MOST_GROWTH:
         machine.step()
-        attempt = _Pass(machine, merger, templates, entry)
+        attempt = Pass(machine, merger, templates, entry)
         machine.carried = outer | templates.keys()
         try:
             attempt.write(body)
@@ -195,7 +189,7 @@ def _carried(machine: Machine, body: Action, keeps_constants: bool = False) -> _
     raise RefusalError("a list or dict grows in a loop whose end is random; keep a count instead, or bound the loop")
 
 
-def _write_while(machine: Machine, loop: Loop, region: Region) -> None:
+def write_while(machine: Machine, loop: Loop, region: Region) -> None:
     span, parked = machine.span, len(machine.parked)
     guard: Expression | None = None
     before_guard: list[Drafted] = []
@@ -214,16 +208,21 @@ def _write_while(machine: Machine, loop: Loop, region: Region) -> None:
             section.assume(machine.variables.implied(test, True))
         loop.body(region)
 
-    written = _carried(machine, one_pass)
+    written = carried(machine, one_pass)
     if guard is not None:
         written.section.items += before_guard
         machine.section.items += [*before_guard, Nest(written.section, span, guard=guard)]
         loop.otherwise()
         return
-    running = machine.variable(None)
-    for path in machine.parked[parked:]:
-        path.section.items.append(Assign(running, 0, span=span))
-    machine.section.items += [Assign(running, 1, span=span), Nest(written.section, span, truth(Variable(running)))]
+    # What an exit has yet to assign goes after the loop, so that the body holds only what the model wrote.
+    way_out, exits = Variable(machine.variable(None)), machine.parked[parked:]
+    for number, path in enumerate(exits, 1):
+        path.section.items.append(Assign(way_out.name, number, span=span))
+        path.section = Section(machine.section)
+    machine.section.items += [Assign(way_out.name, 0, span=span), Nest(written.section, span, apply("==", way_out, 0))]
+    if exits:
+        tests = [apply("==", way_out, number) for number in range(1, len(exits))]
+        machine.section.items.append(Fork(tuple(tests), tuple(path.section for path in exits), span))
     raise PathEnded
 
 
@@ -249,9 +248,9 @@ def _unrolled(machine: Machine, loop: Loop, region: Region, is_forced: bool) -> 
         loop.body(region)
         machine.rejoin(anchor)
         doubtful += len(machine.parked) > parked
-        if doubtful > (_LONGEST_COUNTED if is_counted or is_forced else 0):
+        if doubtful > (LONGEST_COUNTED if is_counted or is_forced else 0):
             break
-        if passes > _LONGEST_WITH_CONSTANTS and not (is_counted or is_forced):
+        if passes > LONGEST_WITH_CONSTANTS and not (is_counted or is_forced):
             break
     return False
 
@@ -268,21 +267,19 @@ def _by_force(machine: Machine, loop: Loop, region: Region) -> bool:
 def run_while(machine: Machine, loop: Loop) -> None:
     def attempts(region: Region) -> None:
         span, effects, point = machine.span, machine.outside_effects, machine.checkpoint()
-        if _kept(machine, point, lambda: _unrolled(machine, loop, region, False)):
+        if kept(machine, point, lambda: _unrolled(machine, loop, region, False)):
             return
         if machine.outside_effects == effects:
             machine.take_back(point)
         else:
             machine.keep()
         machine.span = span
-        _first_that_works(
-            machine, lambda: _write_while(machine, loop, region), lambda: _by_force(machine, loop, region)
-        )
+        first_that_works(machine, lambda: write_while(machine, loop, region), lambda: _by_force(machine, loop, region))
 
     machine.within(attempts)
 
 
-def _kept(machine: Machine, point: Checkpoint, attempt: Callable[[], object]) -> bool:
+def kept(machine: Machine, point: Checkpoint, attempt: Callable[[], object]) -> bool:
     """Run an attempt, and close its layer unless it gives False."""
     try:
         if attempt() is False:
@@ -295,11 +292,11 @@ def _kept(machine: Machine, point: Checkpoint, attempt: Callable[[], object]) ->
     return True
 
 
-def _first_that_works(machine: Machine, preferred: Action, fallback: Action) -> None:
+def first_that_works(machine: Machine, preferred: Action, fallback: Action) -> None:
     """If both are refused, or the second gives False, the refusal is the first one's."""
     span, held, point = machine.span, len(machine.held), machine.checkpoint()
     try:
-        _kept(machine, point, preferred)
+        kept(machine, point, preferred)
         return
     except RefusalError as error:
         refusal = error.locate(machine.span.place)
@@ -308,139 +305,3 @@ def _first_that_works(machine: Machine, preferred: Action, fallback: Action) -> 
     del machine.held[held:]
     if fallback() is False:
         raise refusal
-
-
-@dataclass(frozen=True)
-class Each:
-    """A `for`: `bind` gives the target an item."""
-
-    bind: Callable[[object], object]
-    body: Callable[[Region | None], object]
-    otherwise: Action
-    has_exits: bool
-    reads_target: bool
-
-
-def is_long(machine: Machine, counts: RandomRange) -> bool:
-    return (count := containers.longest(machine, counts)) is None or count > _LONGEST_COUNTED
-
-
-def run_for(machine: Machine, source: object, loop: Each) -> None:
-    def unrolled() -> object:
-        if loop.has_exits:
-            return machine.within(lambda region: _go_through(machine, source, loop, region))
-        _go_through(machine, source, loop, None)
-        return None
-
-    if isinstance(source, RandomRange) and is_long(machine, source):
-        is_bounded = containers.longest(machine, source) is not None
-        _first_that_works(machine, lambda: _count_down(machine, source, loop), lambda: is_bounded and unrolled())
-    elif isinstance(source, range) and source[_LONGEST_UNROLLED:] and not (loop.reads_target or loop.has_exits):
-        _repeat(machine, source, loop)
-    elif isinstance(source, range) and source[_LONGEST_WITH_CONSTANTS:] and loop.has_exits:
-        counted = RandomRange(source.start, source.stop, source.step)
-        _first_that_works(machine, lambda: _count_down(machine, counted, loop), unrolled)
-    else:
-        unrolled()
-
-
-def _count_down(machine: Machine, source: RandomRange, loop: Each) -> None:
-    """A range of unknown length, as the loop `while left > 0: …; left -= 1`."""
-    counters = Cells({})
-    if not loop.reads_target:
-        loop.bind(UNCARRIED)
-    machine.created(counters, True)
-    machine.write(counters, "left", machine.stored(scalar(containers.range_length(source))))
-    machine.write(counters, "next", scalar(source.start))
-
-    def advance(name: str, step: int) -> None:
-        value = scalar(apply("+", expression_of(counters.cells[name]), step))
-        machine.write(counters, name, machine.stored(value, (counters, name)))
-
-    def body(region: Region) -> None:
-        if loop.reads_target:
-            loop.bind(counters.cells["next"])
-            advance("next", source.step)
-        loop.body(region)
-        advance("left", -1)
-
-    def test() -> tuple[Expression, bool]:
-        return apply("<", 0, expression_of(counters.cells["left"])), False
-
-    machine.within(lambda region: _write_while(machine, Loop(test, body, loop.otherwise, loop.has_exits), region))
-
-
-def _repeat(machine: Machine, source: range, loop: Each) -> None:
-    span, effects, count = machine.span, machine.outside_effects, (source[-1] - source[0]) // source.step
-    loop.bind(source[0])
-    loop.body(None)
-
-    def repeated() -> object:
-        written = _carried(machine, lambda: loop.body(None), count < _LONGEST_WITH_CONSTANTS)
-        if written.section.items:
-            machine.section.items.append(Nest(written.section, span, count=count))
-        loop.bind(source[-1])
-        return None
-
-    def unrolled() -> None:
-        _go_through(machine, source[1:], Each(loop.bind, loop.body, lambda: None, False, False), None)
-
-    if machine.outside_effects == effects:
-        _first_that_works(machine, repeated, unrolled)
-    else:
-        unrolled()
-    loop.otherwise()
-
-
-def _observes_only(items: list[Drafted]) -> bool:
-    return all(
-        all(_observes_only(section.items) for section in own.sections)
-        if isinstance(own, Fork)
-        else isinstance(own, Observe | ObserveValue | Require)
-        for own in items
-    )
-
-
-def _memo_key(item: object) -> Hashable:
-    if type(item) is tuple:
-        return None if None in (keys := tuple(map(_memo_key, item))) else keys
-    return (type(item), item) if isinstance(item, int | str) or type(item).__name__ == "mpq" else None
-
-
-def _go_through(machine: Machine, source: object, loop: Each, region: Region | None) -> None:
-    """While passes change nothing, the statements for an item are used again for each equal one."""
-
-    def one_pass(item: object) -> None:
-        loop.bind(item)
-        loop.body(region)
-
-    anchor = machine.anchor()
-    written: dict[Hashable, list[Drafted]] | None = (
-        None if region or isinstance(source, range) or getattr(source, "runs_code", False) else {}
-    )
-    for guard, item in containers.items(machine, source):
-        machine.step()
-        if not is_same(guard, 1):
-            machine.either(guard, functools.partial(one_pass, item), lambda: None)
-            written = None
-        elif written is None or (key := _memo_key(item)) is None:
-            one_pass(item)
-            written = None
-        else:
-            loop.bind(item)
-            if key in written:
-                machine.section.items += written[key]
-                continue
-            effects, point = machine.outside_effects, machine.checkpoint()
-            records = machine.layers[-1]
-            _kept(machine, point, lambda: loop.body(None))
-            written[key] = point.section.items[point.items :]
-            made = {container for (container, cell), old in records.items() if cell is SIZE and old is UNBOUND}
-            is_still = machine.outside_effects == effects and all(container in made for container, _ in records)
-            if not (is_still and _observes_only(written[key])):
-                written = None
-            else:
-                written[key] = [own for own in written[key] if not isinstance(own, Require)]
-        if region:
-            machine.rejoin(anchor)
-    loop.otherwise()

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from exactprob.programs.core.expressions import Expression, Variable, apply, truth
-from exactprob.programs.models.lowering import containers, loops, operations, outside
+from exactprob.programs.models.lowering import containers, for_loops, loops, operations, outside
 from exactprob.programs.models.lowering.arithmetic import settled
 from exactprob.programs.models.lowering.expressions import SYMBOLS, Evaluator
 from exactprob.programs.models.lowering.paths import Region
@@ -184,7 +184,7 @@ class Executor(Evaluator):
     def _on_For(self, node: ast.For, scope: Scope) -> None:
         shape, frame = self._shape(node), scope.frame
         reads_target = not isinstance(node.target, ast.Name) or node.target.id in frame.routine.reads
-        loop = loops.Each(
+        loop = for_loops.Each(
             lambda item: self.assign_to(node.target, item, frame),
             functools.partial(self._one_pass, node, scope),
             lambda: self.run(node.orelse, scope),
@@ -193,7 +193,7 @@ class Executor(Evaluator):
         )
         self.held.append(source := self.value(node.iter, frame))
         self.at(node)
-        self.split(source, lambda own: loops.run_for(self, own, loop))
+        self.split(source, lambda own: for_loops.run_for(self, own, loop))
 
     def _leave(self, region: Region | None, value: object = None) -> None:
         if region is None:

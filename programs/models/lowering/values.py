@@ -180,6 +180,8 @@ class Stream:
     loop: object
     runs_code: bool = True
     is_taken: bool = False
+    # Of `itertools.count`: its start and its step.
+    endless: tuple[int, int] | None = None
     # Of a generator over one random range: the range, and the items that one of its values gives.
     counted: tuple[RandomRange, Callable[[object], Iterator[Item]]] | None = None
 

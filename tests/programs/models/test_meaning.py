@@ -197,6 +197,8 @@ def test_a_refusal_in_a_helper_has_the_helpers_line():
         ("return sum(Bernoulli(0.5) for _ in range(Poisson(3)))", mpq(3, 2)),
         ("return sum([Poisson(2) / 3 for _ in range(Poisson(3))])", 2),
         ("x = UniformInt(1, 3)\nif x == 3:\n  while True: pass\nreturn x", mpq(3, 2)),
+        ("import itertools\nfor n in itertools.count(1, 2):\n  if Bernoulli(0.25): return n", 7),
+        ("n = 0\nwhile True:\n  n += 1\n  if Bernoulli(0.5): return n\n  if Bernoulli(0.5): return 0", mpq(8, 9)),
         ("t = 0\nfor _ in range(Geometric(0.5)): t += Poisson(2)\nreturn t", 2),
     ],
 )
