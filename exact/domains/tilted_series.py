@@ -9,13 +9,14 @@ from __future__ import annotations
 import itertools
 import math
 import operator
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from gmpy2 import mpq
 
 from exactprob.exact.closed.forms import Scalar
-from exactprob.exact.domains.series import Layout, Series
+from exactprob.exact.domains.domain import Number
+from exactprob.exact.domains.series import Index, Layout, Series
 from exactprob.exact.sizes import check_series_bits
 
 
@@ -65,6 +66,17 @@ class Tilted(NamedTuple):
         """With factor·t for the variable t. The factor is exact."""
         slopes = {own: slope * factor if own == axis else slope for own, slope in self.slopes.items()}
         return Tilted(self.series.stretched(axis, self.series.domain.convert(factor)), slopes)
+
+    def column(self, power: int) -> Iterator[tuple[Index, Number]]:
+        """Each row's coefficient of one power of the main variable, which alone may have a slope."""
+        series, domain = self.series, self.series.domain
+        if not (slope := self.slopes.get(series.layout.main, 0)):
+            return ((index, row[power]) for index, row in series.rows.items())
+        count, factor = min(series.used_length(series.layout.main), power + 1), domain.convert(slope)
+        least = power + 1 - count
+        first = domain.power(factor, least) / domain.rising(1, least)
+        window = domain.stretch(domain.hypergeometric([1], [least + 1], count), factor)
+        return ((index, domain.multiply(row, window, count)[count - 1] * first) for index, row in series.rows.items())
 
     def derivative(self, axis: str, order: int, length: int) -> Tilted:
         """∂ᵏ/k!, cut to `length` in that variable. On the series that is (∂ + slope)ᵏ/k!."""

@@ -25,6 +25,7 @@ SWITCHES = LOOP_FREE_SWITCHES | {
     "many-variables",
     "correlated",
     "expressions",
+    "step-laws",
     *LOOP_KINDS,
 }
 
@@ -50,7 +51,8 @@ def random_program(seed: int | str, size: int = 6, switches: Iterable[str] = LOO
     "long-tables" are finite draws of many values, and "data-series" is one step repeated with other observed
     values, as in models of real data. With "correlated", unbounded counts are drawn from and tested against each other
     throughout, and with "expressions" any arithmetic on discrete values occurs. With "edges", chances in
-    ranged parameters reach 0 and 1, are held in a variable, and decide whether loops end and slices vanish.
+    ranged parameters reach 0 and 1, are held in a variable, and decide whether loops end and slices vanish. With
+    "step-laws", the walks of "while-walk" rise by any law.
     """
     switches = frozenset(switches)
     for unknown in sorted(switches - SWITCHES):
@@ -447,6 +449,8 @@ class _Writer:
             lines += [self.pick(f"{counter} ~ Binomial({counter}, 1/2);", f"{counter} -= 2;"), self.statement()]
             return f"{start} while {guard} {{ {' '.join(lines)} }}"
         down = f"{counter} -= 1;"
+        if kind == "while-walk" and "step-laws" in self.switches:
+            return self.walk(counter, total, start)
         if kind == "while-walk":
             lines.append(f"if flip({self.pick('4/5', '9/10')}) {{ {down} }} else {{ {counter} += 1; }}")
         else:
@@ -455,6 +459,29 @@ class _Writer:
             lines.append(f"observe flip({self.likely()});")
         self.random.shuffle(lines)
         return f"{start} while {self.pick(f'{counter} > 0', f'{counter} != 0')} {{ {' '.join(lines)} }}"
+
+    def walk(self, counter: str, total: str, start: str) -> str:
+        law = self.pick(
+            "Poisson(1/4)", "Poisson(1/10)", "Binomial(3, 1/10)", "Geometric(9/10)", "NegBinomial(2, 9/10)",
+            "Categorical(9/10, 0, 1/20, 1/20)",
+        )  # fmt: skip
+        born = _COUNTS[2]
+        rise = self.pick(
+            f"{counter} +~ {law};",
+            f"{counter} +~ {law};",
+            f"if flip(1/3) {{ {counter} +~ {law}; }}",
+            f"{born} ~ {law}; {counter} += {born}; {total} += {born};",
+        )
+        lines = [rise, self.gain(total), self.pick(f"{counter} -= 1;", f"if flip(9/10) {{ {counter} -= 1; }}")]
+        if self.often(0.3):
+            lines.append(f"observe {self.pick('flip(9/10)', f'{counter} != 1 or flip(1/2)', '0 ~ Poisson(1/4)')};")
+        self.random.shuffle(lines)
+        guard = f"{counter} > {self.pick('0', '0', '1')}{self.pick(' ', ' ', ' and flip(3/4)')}"
+        if self.often(0.2):
+            stop = self.needs(_BITS[0])
+            guard, lines = f"{guard} and {stop} = 0", [*lines, f"{stop} ~ Bernoulli(1/4);"]
+        start = self.pick(start.strip(), f"{counter} := 1;", f"{counter} ~ Poisson(1/2);")
+        return f"{start} while {guard} {{ {' '.join(lines)} }} {counter} += {total};"
 
 
 def _both(first: str | None, second: str) -> list[tuple[str, str]]:

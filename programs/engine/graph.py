@@ -17,7 +17,9 @@ from typing import NamedTuple
 from gmpy2 import mpq
 
 from exactprob.exact.closed.forms import Scalar, named
+from exactprob.exact.closed.ratios import parameter
 from exactprob.exact.domains.domain import Domain
+from exactprob.exact.domains.exact_domain import ExactDomain
 from exactprob.exact.domains.series import Layout, Series
 from exactprob.exact.domains.tilted_series import Tilted
 from exactprob.support.errors import LimitError
@@ -54,7 +56,28 @@ REAL = Extent(True)
 
 
 class BranchPointError(LimitError):
-    """A derivative was asked for where a square root vanishes. Some moment may be infinite."""
+    """A derivative was asked for where the first passage of a walk has none. Some moment may be infinite."""
+
+
+class ImplicitFunctionError(LimitError):
+    """The first passage of a walk has no formula at a point that was asked for."""
+
+
+class FormulaDomain(ExactDomain):
+    """Exact numbers to be shown. It refuses series about a point without a formula, where balls are quicker."""
+
+
+STEEP = "#steep"
+
+
+class SteepDomain(ExactDomain):
+    """Exact numbers, with the symbol STEEP for each infinite slope. A mean that depends on it is infinite."""
+
+
+def steep_slope(domain: Domain) -> Scalar:
+    if not isinstance(domain, SteepDomain):
+        raise BranchPointError("this needs a derivative of a loop's solution where it has none")
+    return parameter(STEEP)
 
 
 class Request(NamedTuple):
@@ -99,6 +122,10 @@ class Node(ABC):
     def needs(self, request: Request) -> Needs:
         """What `expand` needs from the children. A request may name variables that a child lacks."""
         return ()
+
+    def check(self, domain: Domain, request: Request) -> None:
+        """Refuse a request before any work is done on it."""
+        Layout(request.lengths).check(domain)
 
     @abstractmethod
     def expand(self, domain: Domain, request: Request, layout: Layout, inputs: Iterable[Tilted]) -> Tilted:
@@ -168,8 +195,9 @@ def evaluate(domain: Domain, needs: Needs) -> list[Series]:
     while youngest:
         report("planning the evaluation", len(order))
         for task in tasks.pop(-heapq.heappop(youngest)).values():
-            Layout(task.lengths).check(domain)
-            task.inputs = [ask(*need) for need in task.node.needs(Request(task.points, task.lengths, task.degree))]
+            request = Request(task.points, task.lengths, task.degree)
+            task.node.check(domain, request)
+            task.inputs = [ask(*need) for need in task.node.needs(request)]
             order.append(task)
     total = len(order)
     while order:

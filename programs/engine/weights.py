@@ -90,6 +90,13 @@ def product_of(parts: Sequence[Node]) -> Node:
     return parts[0] if len(parts) == 1 else Product(parts)
 
 
+def as_node(weight: Weight) -> Node:
+    coefficient, parts = split(weight)
+    if not parts:
+        return Sum([], coefficient)
+    return product_of(parts) if coefficient == 1 else Sum([(coefficient, product_of(parts))])
+
+
 def _added(sides: list[tuple[Number, list[Node]]]) -> Node:
     constant = next((coefficient for coefficient, parts in sides if not parts), None)
     return Sum([(coefficient, product_of(parts)) for coefficient, parts in sides if parts], constant)

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple, Protocol
 
 from flint import arb
 from gmpy2 import mpq
 
 from exactprob.exact.closed.balls import ball_decimal, ball_ends, ball_of, bits_for, precisions
+from exactprob.exact.closed.fixed_points import has_formula
 from exactprob.exact.closed.forms import Form, Scalar
 from exactprob.exact.closed.normal import UndecidedError, is_zero
 from exactprob.exact.closed.values import ClosedValue, exact_value
@@ -20,6 +22,7 @@ from exactprob.exact.values import Enclosure, FloatValue, Value
 from exactprob.programs.core.solutions import Options
 from exactprob.programs.core.statements import Program
 from exactprob.programs.core.supports import Support
+from exactprob.programs.engine.graph import FormulaDomain, ImplicitFunctionError
 from exactprob.programs.engine.running import Outcome
 from exactprob.programs.results.measure import Measure
 
@@ -60,6 +63,7 @@ class Answers:
     def __init__(self, subject: Subject, depth: int, outcome: Outcome | None = None) -> None:
         self.subject, self.depth = subject, depth
         self.mode, self.digits, self.floats = subject.options.mode, subject.options.digits, subject.options.floats
+        self.lacks_formulas = False
         self._is_shared = outcome is not None
         self._outcome = outcome
         self._measures: dict[Any, Measure] = {}
@@ -69,14 +73,14 @@ class Answers:
         if key not in self._measures:
             domain = make()
             with domain.working():
-                outcome = self._outcome or self.subject.runs.run(domain, self.depth)
+                outcome = self._outcome or self.subject.runs.run(EXACT if domain.is_exact else domain, self.depth)
             self._outcome = outcome if self._is_shared or self.subject.runs.stays_exact else None
             self._measures[key] = Measure(domain, outcome, self.subject.names)
         return self._measures[key]
 
     @property
     def exact(self) -> Measure:
-        return self._measure("exact", lambda: EXACT)
+        return self._measure("exact", FormulaDomain)
 
     def in_balls(self, bits: int) -> Measure:
         return self._measure(bits, lambda: BallDomain(bits))
@@ -85,21 +89,29 @@ class Answers:
         """What a computation gives in the chosen mode, and the domain. Balls that do not suffice are refined."""
         if self.floats.is_raw:
             return _computed(self._measure("float", FloatDomain), compute)
-        if self.mode != "exact":
-            for attempt, bits in enumerate(precisions(self._bits), 1):
-                try:
-                    result, domain = _computed(self.in_balls(bits), compute)
-                except UndecidedError:
-                    # A weight that is 0, or a point mass, stays undecided at every precision.
-                    if attempt >= _TRIES_BEFORE_EXACT:
-                        break
-                    continue
-                if suffices is None or suffices(result, 0):
-                    self._bits = bits
-                    return result, domain
-                if attempt >= _TRIES_BEFORE_EXACT and suffices(result, bits // 2):
+        if self.mode == "exact":
+            with suppress(ImplicitFunctionError):
+                return _computed(self.exact, compute)
+        narrowest = None
+        for attempt, bits in enumerate(precisions(self._bits), 1):
+            try:
+                narrowest = _computed(self.in_balls(bits), compute)
+            except UndecidedError:
+                # A weight that is 0, or a point mass, stays undecided at every precision.
+                if attempt >= _TRIES_BEFORE_EXACT:
                     break
-        return _computed(self.exact, compute)
+                continue
+            if suffices is None or suffices(narrowest[0], 0):
+                self._bits = bits
+                return narrowest
+            if attempt >= _TRIES_BEFORE_EXACT and suffices(narrowest[0], bits // 2):
+                break
+        try:
+            return _computed(self.exact, compute)
+        except ImplicitFunctionError:
+            if narrowest is None:
+                raise UndecidedError("a value could be neither separated from 0 nor shown to be 0") from None
+            return narrowest
 
     def values(self, compute: Computation) -> list[Value | None]:
         numbers, domain = self.numbers(compute, self._are_proved)
@@ -123,9 +135,11 @@ class Answers:
 
     def _value(self, number: Number, domain: Domain) -> Value:
         if self.mode == "float":
-            return FloatValue(nearest_float(_accurate(number) if domain.is_exact else number))
-        if self.mode == "exact":
+            is_noise = not domain.is_exact and not self.floats.is_raw and 0 in number
+            return FloatValue(0.0 if is_noise else nearest_float(_accurate(number) if domain.is_exact else number))
+        if self.mode == "exact" and domain.is_exact and (not self.subject.runs.has_loops or has_formula(number)):
             return exact_value(number)
+        self.lacks_formulas |= self.mode == "exact"
         return enclosure_of(number, self.digits) if domain.is_exact else Enclosure(*ball_ends(number))
 
 

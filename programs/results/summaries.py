@@ -14,16 +14,15 @@ from gmpy2 import mpq
 from exactprob.exact.closed.balls import ball_of, rational_ball
 from exactprob.exact.closed.folding import substitute
 from exactprob.exact.closed.forms import Scalar, symbols_of
-from exactprob.exact.closed.normal import UndecidedError, root_spellings, sign
+from exactprob.exact.closed.normal import UndecidedError, is_zero, root_spellings, sign
 from exactprob.exact.closed.printing import form_size
-from exactprob.exact.closed.ratios import parameter
 from exactprob.exact.closed.values import InfiniteValue
 from exactprob.exact.domains.domain import Domain, Number
 from exactprob.exact.precision import working_precision
 from exactprob.exact.values import Value
 from exactprob.programs.core.operators import Constant
 from exactprob.programs.core.solutions import IMPOSSIBLE, NoRuleError
-from exactprob.programs.engine.graph import BranchPointError
+from exactprob.programs.engine.graph import STEEP, BranchPointError, SteepDomain
 from exactprob.programs.limits import MAX_QUANTILE
 from exactprob.programs.results import statistics
 from exactprob.programs.results.answers import Answers, Computation
@@ -37,7 +36,6 @@ _RANKING_BITS = 160
 class Summaries:
     is_cut_off = False
     densities = 0
-    notes: Sequence[str] = ()
 
     def __init__(self, answers: Answers) -> None:
         self.answers = answers
@@ -46,6 +44,12 @@ class Summaries:
             if answers.floats.is_raw and not answers.exact.domain.is_zero(answers.exact.evidence):
                 raise LimitError("the evidence cancels to 0 in floats, though it is positive")
             raise ImpossibleEvidenceError(IMPOSSIBLE, Place(answers.subject.program.source.file))
+
+    @property
+    def notes(self) -> list[str]:
+        return [
+            "the chance that a walk ends has no closed form; what depends on it is enclosed"
+        ] * self.answers.lacks_formulas
 
     def _is_impossible(self, measure: Measure) -> bool:
         # The moments are nearly always wanted, and give the evidence on the way.
@@ -96,14 +100,12 @@ class Summaries:
     @cached_property
     def _diverges(self) -> bool:
         """Whether the mean is infinite, given that the generating function met a branch point on the way."""
-        from exactprob.programs.results.singularities import has_infinite_slope
-
         if self.answers.subject.supports[0].low == -math.inf:
             raise NoRuleError("an infinite moment of a variable of either sign has no rule")
-        symbol = "#x"
-        continuous = self.answers.exact.is_continuous(0)
-        if not has_infinite_slope(self.answers.exact.function([parameter(symbol)], [continuous]), symbol, continuous):
-            raise LimitError("the moments are finite, but only after square roots cancel, which cannot be done here")
+        exact = self.answers.exact
+        mean = Measure(SteepDomain(), exact.outcome, exact.names).moments(2)[1]
+        if is_zero(substitute(mean, {STEEP: mpq(1)}) - substitute(mean, {STEEP: mpq(0)})):
+            raise LimitError("the moments are finite, but only after infinite terms cancel, which cannot be done here")
         return True
 
     def covariance(self) -> Value | None:

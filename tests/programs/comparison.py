@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from unittest import mock
 
 import gmpy2
@@ -14,6 +14,7 @@ from exactprob.exact.closed.values import exact_value
 from exactprob.exact.rationals import parse_rational
 from exactprob.programs.cases.features import features
 from exactprob.programs.cases.generator import LOOP_FREE_SWITCHES, LOOP_KINDS
+from exactprob.programs.engine.graph import ImplicitFunctionError
 from exactprob.programs.language.parser import parse_program
 from exactprob.programs.reference.interpreter import enumerate_program
 
@@ -36,6 +37,7 @@ FAMILIES = {
     "joint": LOOP_FREE_SWITCHES | {"joint"},
     "parameters": LOOP_FREE_SWITCHES | {"parameters"},
     **{kind: {kind, "unbounded", "extensions", "extremes"} for kind in LOOP_KINDS},
+    "while-step-laws": {"while-walk", "step-laws", "unbounded", "extensions"},
     "while-anything": LOOP_FREE_SWITCHES | {*LOOP_KINDS},
     "while-parameters": {*LOOP_KINDS[:4], "extensions", "parameters"},
 }
@@ -99,6 +101,13 @@ def assert_near(what, value, truth, tolerance):
     assert low - slack <= truth <= high + slack, f"{what} is {value.decimal() or value}, not {float(truth)}"
 
 
+def assert_same(what, value, other, tolerance):
+    low, high = ends(other)
+    width = 0 if low == high else 2 * (high - low) / (low if what.endswith("evidence") else 1)
+    assert width < 1e-12 * (1 + abs(low)), f"{what} is compared with the wide {other}"
+    assert_near(what, value, low, tolerance + width)
+
+
 def infer(program, **options):
     """The posterior, or None if the evidence is impossible."""
     try:
@@ -122,7 +131,7 @@ def compare(program, steps=100_000, time_limit=None):
         assert bool(other) == bool(exact), f"{mode} mode differs on whether the evidence is possible"
         if exact and not exact.values.is_cut_off:
             for name, value in answers(other).items():
-                assert_near(f"the {mode} {name}", value, ends(found[name])[0], tolerance)
+                assert_same(f"the {mode} {name}", value, found[name], tolerance)
     if exact and not exact.values.is_cut_off:
         compare_with_low_thresholds(program, options, found)
         if settings:
@@ -140,7 +149,7 @@ def compare_with_low_thresholds(program, options, found):
         posterior = infer(program, mode="certified", **options)
         assert posterior, "the evidence is impossible with low thresholds only"
         for name, value in answers(posterior).items():
-            assert_near(f"with low thresholds, the {name}", value, ends(found[name])[0], 1e-38)
+            assert_same(f"with low thresholds, the {name}", value, found[name], 1e-38)
 
 
 def compare_with_truncation(program, options, found):
@@ -193,8 +202,9 @@ def compare_with_reference(program, posterior, found, steps):
         raise Inconclusive
     expected = reference_answers(truth, posterior)
     if not posterior.values.is_cut_off and not posterior.values.is_joint:
-        engine_value, expected["generating function"] = generating_functions(posterior, truth)
-        found = found | {"generating function": engine_value}
+        with suppress(ImplicitFunctionError):
+            engine_value, expected["generating function"] = generating_functions(posterior, truth)
+            found = found | {"generating function": engine_value}
     reach = max(abs(own) for point in truth.weights for own in (point if isinstance(point, tuple) else [point]))
     for name, value in found.items():
         # The reference leaves its tail out of the moments, and its quadrature has an error of its own.

@@ -14,7 +14,7 @@ from gmpy2 import mpq
 from exactprob.exact.closed.folding import substitute
 from exactprob.exact.closed.forms import symbols_of
 from exactprob.exact.closed.normal import sign
-from exactprob.exact.closed.ratios import Ratio, fraction_in, parameter
+from exactprob.exact.closed.ratios import Coefficient, Ratio, fraction_in, parameter
 from exactprob.programs.core.encounters import note_any_edge
 from exactprob.programs.engine.loops.chains import absorption, added
 from exactprob.programs.engine.loops.pairing import DESCENT
@@ -53,9 +53,7 @@ _PASSAGE = "#passage"
 def descents(moves: Moves, start: Key, name: str, is_kept: bool, symbols: Symbols) -> dict[Hashable, Any]:
     """The function of each Landing and Exit. `is_kept` if the counter matters after the loop."""
     weights = [weight for steps in moves.values() for weight in steps.values()]
-    if any(symbols.hides(weight, name) for weight in weights):
-        raise UnsolvedError
-    if any(counter(name) in symbols_of(weight) for weight in weights):
+    if any(counter(name) in symbols_of(weight) or symbols.hides(weight, name) for weight in weights):
         return _walking(moves, start, name, is_kept, symbols)
     return _falling(moves, start, parameter(counter(name)) if is_kept else mpq(1))
 
@@ -85,29 +83,45 @@ def _walking(moves: Moves, start: Key, name: str, is_kept: bool, symbols: Symbol
     going_on = [fall.phase for fall in falls if any(isinstance(to, Move) for to in moves[fall.phase])]
     if len(going_on) > 1 or any(fall.drop > 1 for fall in falls):
         raise UnsolvedError
-    up = counter(name)
-    w, x, u = map(parameter, (DESCENT, up, _PASSAGE))
+    w, x = map(parameter, (DESCENT, counter(name)))
     note_any_edge()
     edges = {phase: {_until_a_fall(to): weight for to, weight in own.items()} for phase, own in moves.items()}
     ends = absorption(edges, [start, *going_on])
     first, later = dict(ends[start]), {end: weight for phase in going_on for end, weight in ends[phase].items()}
     landings = [Landing(phase, 1) for phase in going_on]
     first_fall, later_fall = (sum(own.pop(landing, mpq(0)) for landing in landings) for own in (first, later))
-    passage = _least_fixed_point(later_fall, up, symbols) if landings else mpq(0)
-    first_passage = u if start in going_on else substitute(first_fall, {up: u})
-    results: list[tuple[Hashable, Any]] = [(landing, first_passage / (1 - u * w)) for landing in landings]
-    slope = (later_fall - substitute(later_fall, {up: u})) / (x - u)
-    spread = (first_fall / (1 - x * w) - substitute(first_fall, {up: u}) / (1 - u * w)) / (x - u)
+    closed = _closed_passage(later_fall, name, symbols) if landings else mpq(0)
+    if isinstance(closed, Ratio) and any(
+        symbols.hides(own, name) for own in (first_fall, *first.values(), *later.values())
+    ):
+        # Only a number can be put into a function that a symbol stands for.
+        closed = None
+    if closed is None and symbols.has_parameters(later_fall):
+        raise UnsolvedError
+    passage = symbols.passage(later_fall, name) if closed is None else _PASSAGE
+    u = parameter(counter(passage))
+    first_passage = u if start in going_on else symbols.at(first_fall, name, passage)
+    results: list[tuple[Hashable, Coefficient]] = [(landing, first_passage / (1 - u * w)) for landing in landings]
+    first_slope, later_slope = (
+        symbols.slope(symbols.as_one(fall, name), name, passage) if later else mpq(0)
+        for fall in (first_fall, later_fall)
+    )
     for end in first | later:
-        function = first.get(end, 0) / (1 - x * w) + (later[end] * spread / (1 - slope) if end in later else 0)
+        share = later.get(end, mpq(0)) / (1 - later_slope)
+        at_once = symbols.as_one(first.get(end, mpq(0)) + share * first_slope, name)
+        function = (at_once + symbols.as_one(share, name) * first_passage * w / (1 - u * w)) / (1 - x * w)
         if isinstance(end, Landing):
             # A last fall lands only from the boundary. From higher up, the loop ends one step lower.
-            landed = substitute(function, {up: mpq(0)})
-            results += [(end, landed), *((to, (function - landed) / x * own) for to, own in moves[end.phase].items())]
+            higher = symbols.slope(function, name, mpq(0))
+            results.append((end, symbols.at(function, name, mpq(0))))
+            results += ((to, higher * own) for to, own in moves[end.phase].items())
         else:
             results.append((end, function))
-    values = {} if is_kept else {up: mpq(1)}
-    return added((end, substitute(substitute(weight, values), {_PASSAGE: passage})) for end, weight in results)
+    if not is_kept:
+        results = [(end, symbols.at(function, name, mpq(1))) for end, function in results]
+    if closed is not None:
+        results = [(end, symbols.at(function, passage, closed)) for end, function in results]
+    return added(results)
 
 
 def _until_a_fall(to: Hashable) -> Hashable:
@@ -116,12 +130,14 @@ def _until_a_fall(to: Hashable) -> Hashable:
     return Landing(to.phase, to.drop) if to.drop else to.phase
 
 
-def _least_fixed_point(function: Any, symbol: str, symbols: Symbols) -> Any:
+def _closed_passage(function: Coefficient, name: str, symbols: Symbols) -> Coefficient | None:
     """The least solution u ≥ 0 of u = function(u), if that is a root of a quadratic."""
-    if not substitute(function, {symbol: mpq(0)}):
+    if not symbols.at(function, name, mpq(0)):
         # Every fall follows a step up, so the walk never gets below its start.
         return mpq(0)
-    u = parameter(symbol)
+    if symbols.hides(function, name):
+        return None
+    u = parameter(symbol := counter(name))
     gap = function - u
     if not substitute(gap, {symbol: mpq(1)}):
         # Nothing is counted and nothing lost, so 1 is a solution; it is the least unless the walk drifts up.
@@ -132,9 +148,9 @@ def _least_fixed_point(function: Any, symbol: str, symbols: Symbols) -> Any:
             gap /= 1 - u
     top, bottom = fraction_in(gap, symbol)
     if len(top) > 3:
-        raise UnsolvedError
+        return None
     # The signs must be those of function(u) − u near 0. bottom[0] keeps its sign, known if only counters occur.
-    at_zero = substitute(bottom[0], {name: mpq(0) for name in symbols_of(bottom[0]) if is_counter(name)})
+    at_zero = substitute(bottom[0], {own: mpq(0) for own in symbols_of(bottom[0]) if is_counter(own)})
     constant, linear, square = (
         c / (bottom[0] if isinstance(at_zero, Ratio) else at_zero) for c in [*top, mpq(0), mpq(0)][:3]
     )

@@ -15,7 +15,7 @@ from exactprob.exact.closed.ratios import Ratio, fraction_in, polynomials_of
 from exactprob.exact.domains.domain import Domain
 from exactprob.exact.domains.exact_domain import EXACT
 from exactprob.exact.domains.series import Layout, Series
-from exactprob.programs.engine.graph import ZERO, BranchPointError, Extent, Needs, Node, PlainNode, Request
+from exactprob.programs.engine.graph import ZERO, Extent, Needs, Node, PlainNode, Request, steep_slope
 from exactprob.programs.engine.weights import Term, Weight, expansions, extents_of, split
 from exactprob.support.errors import LimitError
 from exactprob.support.progress import report
@@ -78,9 +78,7 @@ class SquareRoot(PlainNode):
             monic = Series.constant(domain, domain.one, layout)
             monic += series.without_constant().scaled(domain.one / domain.convert(value))
             return (monic * monic.inverse_root(2)).scaled(domain.convert(square_root(value)))
-        if layout.lengths:
-            raise BranchPointError("this needs a derivative of a loop's solution where it has none")
-        return Series(domain, layout)
+        return series.without_constant().scaled(steep_slope(domain)) if layout.lengths else Series(domain, layout)
 
 
 class Paired(PlainNode):

@@ -28,6 +28,7 @@ class Role:
 
     opaque: bool = False
     written: bool = False
+    rises: bool = False
     guard_threshold: int = 0
     body_threshold: int = 0
     drop: float = 0
@@ -63,6 +64,7 @@ def roles_of(loop: Step) -> dict[str, Role]:
                     roles[name].opaque = True
             case instructions.Draw(target, law, adds):
                 roles[target].opaque |= not adds
+                roles[target].rises = True
                 if law.source is not None:
                     roles[law.source].opaque = True
             case instructions.Compute(target, _, reach):
@@ -72,6 +74,7 @@ def roles_of(loop: Step) -> dict[str, Role]:
             case instructions.Combine(target, terms, offset):
                 roles[target].largest = max(roles[target].largest, offset if isinstance(offset, int) else 0)
                 roles[target].opaque |= (target, 1) not in terms
+                roles[target].rises = True
                 for source, _ in terms:
                     roles[source].opaque |= source != target
     for name, drop in _drops(loop.plans[0]).items():

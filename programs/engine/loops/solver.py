@@ -55,7 +55,9 @@ def solve(machine: Machine, loop: Step, rows: Rows) -> Rows | None:
         return max(heights) > roles[name].boundary + _HIGHEST_EXPLORED_START
 
     walkers = [name for name, role in roles.items() if role.walks and role.drop <= _HIGHEST_EXPLORED_START]
-    for walker in dict.fromkeys([*filter(starts_high, walkers), None, *walkers]):
+    # A short countdown is quickest state by state. A walk that rises would have to be explored far before that failed.
+    likely = [name for name in walkers if roles[name].rises or starts_high(name)]
+    for walker in dict.fromkeys([*likely, None, *walkers]):
         operations = (budget := machine.run.work.budget).operations
         try:
             return _Solver(machine, loop, roles, walker).solved(rows)
@@ -137,7 +139,7 @@ class _Solver:
         names = [name for name in (*self.counters, self.walker) if name is not None]
         for amounts, coefficient in _listed(ratio, names):
             before, gained = harmonised([assembled(mpq(1), parts), self.symbols.weight(coefficient)])
-            row = key, before * gained
+            row = key, self.symbols.with_passages(before * gained)
             for name in names:
                 row = self.table.plus(*row, name, amounts.get(name, 0))
             yield row

@@ -17,7 +17,7 @@ from exactprob.exact.closed.hypergeometric import kummer
 from exactprob.exact.closed.normal import UndecidedError, is_zero, simplified
 from exactprob.exact.closed.printing import form_size, form_text
 from exactprob.exact.closed.values import exact_value
-from exactprob.programs.engine.graph import BranchPointError
+from exactprob.programs.engine.graph import BranchPointError, ImplicitFunctionError
 from exactprob.programs.results.cutoff import CutOffSummaries
 from exactprob.programs.results.formulas.source import Source, X
 from exactprob.programs.results.formulas.terms import SYMBOL, Kummer, NoFormulaError, is_multiple, is_whole, terms_of
@@ -69,7 +69,7 @@ def law_of(summaries: Summaries | CutOffSummaries, is_continuous: bool) -> Law |
             return Law("Dirac", (mean,))
         search = _continuous if is_continuous else _discrete
         return next(search(source, mean, variance, simplified(source.moment(3) / variance)), None)
-    except (NoFormulaError, UndecidedError, BranchPointError):
+    except (NoFormulaError, UndecidedError, BranchPointError, ImplicitFunctionError):
         return None
 
 
