@@ -208,13 +208,13 @@ def summands(value: Scalar) -> tuple[Scalar, dict[Scalar, Symbols]]:
 
 
 def compact(value: Scalar) -> Scalar:
-    """A polynomial with each long irrational coefficient as one atom, so that a filter's steps do not pile up terms."""
+    """The same value with each long irrational coefficient as one atom, so that products do not pile up terms."""
     if not isinstance(value, Form) or len(value.terms) <= _LONGEST_LOOSE:
         return value
     kept, by_monomial = [], defaultdict[Scalar, list[Scalar]](list)
     for monomial, coefficient in value.terms.items():
         unit = from_terms({monomial: ONE})
-        if symbols_of(unit) or not is_polynomial(coefficient):
+        if symbols_of(unit):
             kept.append(unit * coefficient)
         elif isinstance(coefficient, Ratio):
             for degrees, own in coefficient.numerator.terms():

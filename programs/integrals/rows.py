@@ -31,6 +31,7 @@ from exactprob.programs.integrals.weights import Weight, summed
 from exactprob.support.progress import report
 
 _MOST_EAGER_NEIGHBOURS = 40
+_FEW_ROWS = 12
 
 
 class Row(NamedTuple):
@@ -157,6 +158,10 @@ class Tidying:
         differing = [name for name in first if any(row.values[name] != first[name] for row in rows)]
         if not differing:
             return self._summed(rows)
+        if len(rows) <= _FEW_ROWS and any(row.postponed for row in rows):
+            # Renaming would tie what could not be integrated to the new symbols too.
+            alike = _grouped(rows, lambda row: frozenset(row.values.items()))
+            return [own for group in alike for own in self._summed(group)]
         symbols, renamed = {name: fresh() for name in sorted(differing)}, []
         agreed = symbols_in(own for name, own in first.items() if name not in symbols)
         for row in rows:

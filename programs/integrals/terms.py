@@ -188,7 +188,7 @@ def product(terms: Sequence[Term]) -> Term:
         if _is_short(base, powers[base]):
             fronts.append(base ** powers.pop(base))
     exponents = [term.exponent for term in terms if term.exponent]
-    exponent = exponents[0] if len(exponents) == 1 else algebra.added(exponents)
+    exponent = exponents[0] if len(exponents) == 1 else algebra.compact(algebra.added(exponents))
     return Term(_balanced_product(fronts), powers, _summed([term.gammas for term in terms]), exponent)
 
 
