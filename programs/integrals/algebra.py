@@ -6,7 +6,7 @@ import functools
 import itertools
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TypeVar
+from typing import TypeGuard, TypeVar
 
 from gmpy2 import mpq
 
@@ -24,6 +24,8 @@ Symbols = frozenset[str]
 Coefficients = list[Scalar]
 
 NO_SYMBOLS: Symbols = frozenset()
+# The point at which a density or a cdf is taken.
+POINT = "#point"
 ZERO, ONE, HALF = mpq(0), mpq(1), mpq(1, 2)
 
 _Key = TypeVar("_Key")
@@ -64,7 +66,7 @@ def holds(value: Scalar, symbol: str) -> bool:
     return symbol in symbols_of(value)
 
 
-def is_rational(value: object) -> bool:
+def is_rational(value: object) -> TypeGuard[mpq]:
     return not isinstance(value, (Ratio, Form))
 
 
@@ -97,7 +99,9 @@ def added(values: Sequence[Scalar]) -> Scalar:
     for key, run in itertools.groupby(values, lambda own: isinstance(own, Ratio) and (own.symbols, own.denominator)):
         first, *others = run
         if key and others:
-            sums.append(quotient(key[0], sum((own.numerator for own in others), first.numerator), key[1]))
+            sums.append(
+                quotient(key[0], sum(own.numerator for own in (first, *others) if isinstance(own, Ratio)), key[1])
+            )
         else:
             sums += [first, *others]
     return total(sums) if any(isinstance(own, Form) for own in sums) else sum(sums[1:], sums[0]) if sums else ZERO

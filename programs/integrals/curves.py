@@ -22,6 +22,7 @@ from exactprob.programs.integrals import factors, terms
 from exactprob.programs.integrals.algebra import (
     NO_SYMBOLS,
     ONE,
+    POINT,
     derivative,
     is_count,
     is_real,
@@ -32,7 +33,7 @@ from exactprob.programs.integrals.algebra import (
 from exactprob.programs.integrals.draws import whole_values
 from exactprob.programs.integrals.elimination import symbols_of_all
 from exactprob.programs.integrals.factors import Cell, Factor
-from exactprob.programs.integrals.measure import POINT, Measure, Part
+from exactprob.programs.integrals.measure import Measure, Part
 from exactprob.programs.integrals.pinning import pinned
 from exactprob.programs.integrals.regions import Region
 from exactprob.programs.integrals.rows import Row
@@ -169,9 +170,7 @@ class Curves:
         """The density as floats. A formula is evaluated in balls, so neither huge powers nor cancellation spoil it."""
         if self.pieces is None:
             return self.numbers.heights([float(point) for point in points])
-        if names := frozenset().union(*(own.symbols for cell in self.pieces for own in (cell.region, *cell.terms))) - {
-            POINT
-        }:
+        if names := NO_SYMBOLS.union(*(cell.symbols for cell in self.pieces)) - {POINT}:
             raise InputError(f"the density depends on {', '.join(sorted(names))}; give numbers with --set")
         return [_height(self.pieces, point) for point in points]
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from exactprob.exact.closed import forms
 from exactprob.exact.closed.forms import Scalar
@@ -18,7 +18,7 @@ from exactprob.programs.integrals.algebra import are_equal, fresh, is_random, sy
 from exactprob.programs.integrals.factors import Cell, Factor
 from exactprob.programs.integrals.regions import Region
 from exactprob.programs.integrals.signs import cases
-from exactprob.programs.integrals.terms import TermArithmetic
+from exactprob.programs.integrals.terms import Term, TermArithmetic
 from exactprob.programs.integrals.weights import Weight
 from exactprob.support.errors import InputError
 from exactprob.support.progress import report
@@ -105,8 +105,10 @@ class Draws:
         symbols = symbols_in((value, *arguments))
         if len(symbols) > 2:
             factor = _likelihood(law, value, arguments, weight.region)
-        elif (factor := self._likelihoods.get(key := (law, weight.region.box(symbols), value, (*arguments,)))) is None:
-            factor = self._likelihoods[key] = _likelihood(law, value, arguments, key[1])
+        else:
+            if (key := (law, box := weight.region.box(symbols), value, (*arguments,))) not in self._likelihoods:
+                self._likelihoods[key] = _likelihood(law, value, arguments, box)
+            factor = self._likelihoods[key]
         return [] if (weighed := weight.times(factor)) is None else [weighed]
 
 
@@ -121,7 +123,7 @@ def _margins(condition: Expression) -> list[Scalar]:
 def _likelihood(law: Distribution, value: Number, arguments: Sequence[Number], region: Region) -> Factor:
     cells = []
     assert isinstance(law, (DiscreteDistribution, ContinuousDistribution))
-    write = law.mass if isinstance(law, DiscreteDistribution) else law.density
+    write: Callable[..., Term] = law.mass if isinstance(law, DiscreteDistribution) else law.density
     for low, high in itertools.pairwise(law.ends(*arguments)):
         for part in _where(region, _gaps(low, value, high)):
             try:

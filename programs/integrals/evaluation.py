@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import assert_never
+from typing import assert_never, cast
 
 from gmpy2 import mpq
 
@@ -67,11 +67,13 @@ class Evaluation:
         operator, operands = expression.operator, expression.operands
         if operator == "if":
             return [
-                own for is_so, part in self.truth(operands[0], weight) for own in self.of(operands[2 - is_so], part)
+                own
+                for is_so, part in self.truth(operands[0], weight)
+                for own in self.of(operands[1 if is_so else 2], part)
             ]
         if operator == "select":
             indices = (own for index, part in self.of(operands[0], weight) for own in self.enumerated(index, part))
-            chosen = ((computed("select", index, *range(1, len(operands))), part) for index, part in indices)
+            chosen = ((int(mpq(computed("select", index, *range(1, len(operands))))), part) for index, part in indices)
             return [own for place, part in chosen for own in self.of(operands[place], part)]
         if operator in ("and", "or"):
             return self._joined(int(operator == "or"), operands, weight)
@@ -158,7 +160,9 @@ class Evaluation:
                 floors = (
                     own for x, part in self.applied("/", values, weight) for own in self.applied("floor", [x], part)
                 )
-                return [(whole if operator == "//" else first - last * whole, part) for whole, part in floors]
+                return [
+                    (whole if operator == "//" else first - last * cast(Number, whole), part) for whole, part in floors
+                ]
             case "**":
                 return self._power(first, last, weight)
             case "abs":

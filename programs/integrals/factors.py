@@ -29,6 +29,10 @@ class Cell(NamedTuple):
     region: Region
     terms: tuple[Term, ...]
 
+    @property
+    def symbols(self) -> Symbols:
+        return self.region.symbols.union(*(own.symbols for own in self.terms))
+
 
 class Factor:
     """`symbols` are the random ones, and `hull` holds every cell. Factors compare by identity."""
@@ -38,7 +42,7 @@ class Factor:
     def __init__(self, cells: Sequence[Cell], symbols: Symbols = NO_SYMBOLS) -> None:
         self.cells = tuple(cells)
         self.hull = cells[0].region if len(cells) == 1 else hull(cell.region for cell in cells) if cells else EVERYWHERE
-        parts = (own.symbols for cell in cells for own in (cell.region, *cell.terms))
+        parts = (cell.symbols for cell in cells)
         self.symbols = random_among(symbols.union(*parts))
 
     @property
@@ -120,10 +124,10 @@ def _swept(cells: list[Cell], shared: Region, direction: Direction) -> list[Cell
     )
     found, low = [], 0
     for _, group in itertools.groupby(sums, key=_Spelling):
-        own, *others = group
+        parts, *others = group
         span = ends[low], ends[low := low + 1 + len(others)]
-        if own and (region := shared.within(direction, *span)) is not None:
-            found.append(Cell(region, own))
+        if parts and (region := shared.within(direction, *span)) is not None:
+            found.append(Cell(region, parts))
     return found
 
 

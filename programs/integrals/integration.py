@@ -12,15 +12,16 @@ from enum import IntEnum
 
 from gmpy2 import mpq
 
-from exactprob.exact.closed.forms import Form, Scalar, symbols_of
+from exactprob.exact.closed.forms import Scalar, symbols_of
 from exactprob.exact.closed.ratios import parameter
-from exactprob.programs.core.operators import computed
+from exactprob.programs.core.intervals import ceiling, floor
 from exactprob.programs.integrals import factors
 from exactprob.programs.integrals.algebra import (
     coefficients,
     holds,
     is_count,
     is_polynomial,
+    is_rational,
     random_among,
     symbols_in,
 )
@@ -157,7 +158,7 @@ def _poles(term: Term) -> set[Scalar]:
     return {
         base
         for base, count in term.powers.items()
-        if random_among(symbols_of(base)) and not symbols_of(count) and not isinstance(count, Form) and count <= -1
+        if random_among(symbols_of(base)) and is_rational(count) and count <= -1
     }
 
 
@@ -166,12 +167,12 @@ def _summed(cell: Cell, symbol: str, daring: Daring) -> Iterator[Cell]:
     outer = cell.region.only(lambda own: symbol not in own.symbols)
     if isinstance(low, float):
         raise NoClosedFormError
-    first = computed("floor", low) + 1
+    first = int(floor(mpq(low))) + 1
     if not isinstance(high, float):
-        if high - low > MOST_SUMMED:
+        if mpq(high - low) > MOST_SUMMED:
             raise NoClosedFormError
         whole = Factor([cell])
-        for value in range(first, -computed("floor", -high)):
+        for value in range(first, int(ceiling(mpq(high)))):
             report("summing over a count")
             yield from factors.replaced(whole, symbol, mpq(value), outer).cells
     elif len(outer.bounds) + 1 == len(cell.region.bounds):

@@ -11,7 +11,7 @@ from exactprob.exact.closed import forms
 from exactprob.exact.closed.forms import Scalar, symbols_of
 from exactprob.programs.core.operators import Constant, ParameterError
 from exactprob.programs.integrals import factors
-from exactprob.programs.integrals.algebra import NO_SYMBOLS, ONE, ZERO, Symbols, is_count, is_real, random_among
+from exactprob.programs.integrals.algebra import NO_SYMBOLS, ONE, POINT, ZERO, Symbols, is_count, is_real, random_among
 from exactprob.programs.integrals.draws import Draws
 from exactprob.programs.integrals.elimination import Elimination, consolidated, symbols_of_all
 from exactprob.programs.integrals.factors import Cell, Factor
@@ -26,8 +26,6 @@ from exactprob.programs.integrals.weights import Weight, common_part
 from exactprob.support.errors import LimitError
 from exactprob.support.progress import report
 
-# The point at which a density or a cdf is taken.
-POINT = "#point"
 MOST_NUMERICAL = 3
 
 

@@ -14,7 +14,7 @@ from exactprob.exact.closed.forms import UNIT, Form, Scalar, from_terms, symbols
 from exactprob.exact.closed.normal import compare, sign
 from exactprob.exact.closed.ratios import Ratio, parameter
 from exactprob.exact.rationals import to_mpq
-from exactprob.programs.integrals.algebra import NO_SYMBOLS, ONE, ZERO, Symbols, is_affine, slopes_of
+from exactprob.programs.integrals.algebra import NO_SYMBOLS, ONE, ZERO, Symbols, is_affine, is_rational, slopes_of
 
 # A constant, or ±math.inf.
 End: TypeAlias = Scalar | float
@@ -78,7 +78,7 @@ def _constant_term(value: Scalar) -> mpq:
 
 
 def is_less(left: End, right: End) -> bool:
-    if not isinstance(left, Form) and not isinstance(right, Form):
+    if is_rational(left) and is_rational(right):
         return bool(left < right)
     if isinstance(left, float) or isinstance(right, float):
         return left == -math.inf or right == math.inf

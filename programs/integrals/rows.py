@@ -127,7 +127,9 @@ class Tidying:
         Symbols in `taken` are not replaced, and the value's symbol joins them.
         """
         value = row.values[name]
-        slopes = dict(slopes_of(value)) if isinstance(value, Ratio) and is_affine(value) else {}
+        if not isinstance(value, Ratio) or not is_affine(value):
+            return row
+        slopes = dict(slopes_of(value))
         if not (free := [own for own in slopes if is_real(own) and own not in taken]):
             return row
         pivot = min(free, key=age)
@@ -142,7 +144,7 @@ class Tidying:
         if changed is None or abs(slopes[pivot]) == 1:
             return changed
         weight = changed.weight.times(factors.simple(terms.Term(1 / abs(slopes[pivot]))))
-        return weight and changed.weighted(weight)
+        return None if weight is None else changed.weighted(weight)
 
     def _merged(self, rows: list[Row], apart: Names) -> list[Row]:
         def outline(row: Row) -> Hashable:

@@ -14,7 +14,7 @@ from exactprob.exact.closed import forms, special
 from exactprob.exact.closed.algebraic import roots_between, univariate
 from exactprob.exact.closed.forms import Atom, Base, Exp, Form, Monomial, Scalar, from_terms, is_whole, symbols_of
 from exactprob.exact.closed.normal import CASUAL_EFFORT, fraction, is_zero, sign
-from exactprob.exact.closed.ratios import Ratio, parameter
+from exactprob.exact.closed.ratios import Ratio, fraction_in, parameter
 from exactprob.exact.extremes.intervals import factors_of
 from exactprob.exact.extremes.signs import sign_over
 from exactprob.programs.core.encounters import note_test
@@ -153,7 +153,7 @@ def _polynomial_sign(value: Ratio, region: Region) -> int | None:
         return _univariate_sign(value, *ends[value.symbols[0]])
     for symbol in value.symbols:
         if value.numerator.degrees()[value.symbols.index(symbol)] == 2:
-            c, b, a = coefficients(value, symbol) or ()
+            c, b, a = fraction_in(value, symbol)[0]
             if sign_in(b * b - 4 * a * c, region.box(set(value.symbols) - {symbol})) == -1:
                 return sign_in(a, region)
             break
@@ -171,7 +171,7 @@ def _termwise_sign(value: Ratio, positive: set[str]) -> int:
 
 
 def _univariate_sign(value: Ratio, low: mpq | float, high: mpq | float) -> int | None:
-    entries = [abs(own) for own in coefficients(value, value.symbols[0]) or ()]
+    entries = [abs(mpq(own)) for own in fraction_in(value, value.symbols[0])[0]]
     # No root is further out than Cauchy's bound.
     reach = 2 + max(entries) / entries[-1] + sum(abs(end) for end in (low, high) if not isinstance(end, float))
     low, high = max(low, -reach), min(high, reach)
@@ -225,11 +225,11 @@ def _rewritten_form(value: Form, unknowns: Symbols, region: Region) -> list[Rewr
             if not atom.is_positive_to(count):
                 if (inner := _with_the_sign_of(atom)) is None:
                     return None
-                parts += [(inner, int(count))] if not isinstance(atom, special.Gamma) else []
+                parts += [(inner, int(mpq(count)))] if not isinstance(atom, special.Gamma) else []
         return [Rewriting(region, 1, [(scale, 1), *parts])]
     if has_denominators(value) and (opened := over_one_denominator(value)) is not None:
         return [Rewriting(region, 1, [(opened[0], 1), (opened[1], -1)])]
-    return _two_terms(*terms, unknowns, region) if len(terms) == 2 else None
+    return _two_terms(terms[0], terms[1], unknowns, region) if len(terms) == 2 else None
 
 
 def has_denominators(value: Form) -> bool:
@@ -294,7 +294,7 @@ def _whole_power(scale: Scalar, roots: Monomial, degree: int) -> Scalar:
 
 def solved(value: Scalar, symbol: str, region: Region) -> list[Rewriting] | None:
     """Rewritings whose parts are roots r, each standing for symbol − r. None if the value cannot be solved for."""
-    done, pending = [], [(Rewriting(region, 1, []), [(value, 1)])]
+    done, pending = list[Rewriting](), [(Rewriting(region, 1, []), [(value, 1)])]
     for _ in range(_MOST_CASES):
         if not pending:
             return done

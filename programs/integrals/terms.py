@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from flint import arb
 from gmpy2 import mpq
@@ -158,7 +158,7 @@ UNIT = Term()
 
 
 def _tidy(count: Scalar) -> Scalar:
-    return int(count) if type(count) is mpq and count.denominator == 1 else count
+    return int(mpq(count)) if type(count) is mpq and is_whole(count) else count
 
 
 def _is_short(base: mpq, count: mpq) -> bool:
@@ -170,7 +170,7 @@ def _summed(mappings: Sequence[Mapping[Scalar, _Count]]) -> dict[Scalar, _Count]
     for mapping in mappings[1:]:
         for key, count in mapping.items():
             if total := _tidy(result.pop(key, 0) + count):
-                result[key] = total
+                result[key] = cast(_Count, total)
     return result
 
 
@@ -213,7 +213,7 @@ def power(value: Scalar, count: Scalar, region: Region) -> Term:
 
 def _ratio_power(value: Ratio, count: Scalar, region: Region) -> Term:
     constant, parts = factors_of(value)
-    powers, undecided = {}, []
+    powers, undecided = dict[Scalar, Scalar](), []
     for part, times in parts:
         side = 1 if isinstance(count, int) and count * times > 0 else sign_in(part, region)
         if side or isinstance(count, int):
@@ -253,8 +253,8 @@ def _monomial_power(monomial: Monomial, count: Scalar, region: Region) -> Term:
             factors.append(Term(exponent=atom.operands[0] * own * count))
         elif isinstance(atom, Base) and not (isinstance(inner := atom.operands[0], Form) and len(inner.terms) == 1):
             factors.append(power(atom.operands[0], own * count, region))
-        elif isinstance(atom, special.Gamma) and atom.symbols and is_whole(own * count):
-            factors.append(gamma(atom.operands[0]) ** int(own * count))
+        elif isinstance(atom, special.Gamma) and atom.symbols and is_whole(times := own * count):
+            factors.append(gamma(atom.operands[0]) ** int(times))
         else:
             base = atom.operands[0] if isinstance(atom, Base) else atom.form()
             factors.append(Term(ONE, {base: _tidy(own * count)}))
@@ -352,7 +352,7 @@ class TermArithmetic:
         return gamma(argument)
 
     def rising(self, start: Scalar, count: Scalar) -> Term:
-        if symbols_of(count) or (symbols_of(start) and count > _LONGEST_FACTORED_RISE):
+        if not isinstance(count, int) or (symbols_of(start) and count > _LONGEST_FACTORED_RISE):
             return gamma(start + count) / gamma(start)
         if symbols_of(start):
             return product([self.convert(start + step) for step in range(count)])

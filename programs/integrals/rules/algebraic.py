@@ -43,7 +43,7 @@ def algebraic_integral(shape: Shape) -> list[Term]:
         return _with_logarithm(shape, shape.function)
     inner = [line for line in singular if not (are_equal(line.root, low) or are_equal(line.root, high))]
     if low is not None and high is not None and not shape.squares and not inner:
-        if singular or sum(line.power for line in shape.lines) >= _LOWEST_KERNEL_DEGREE:
+        if singular or sum(mpq(line.power) for line in shape.lines) >= _LOWEST_KERNEL_DEGREE:
             return kernels.beta_kernel(shape, low, high)
         return _polynomial_part(shape, shape.polynomial())
     if (ray := kernels.half_line(shape)) and not shape.squares and len(inner) == 1:
@@ -55,10 +55,10 @@ def algebraic_integral(shape: Shape) -> list[Term]:
     if all(is_whole(own) for own in (*(line.power for line in singular), *(count for _, count in shape.squares))):
         return _rational(shape)
     if len(singular) == 2 and not shape.squares and all(_is_odd_half(line.power) for line in singular):
-        least = min(line.power for line in singular)
+        least, most = sorted(mpq(line.power) for line in singular)
         distances = [shape.distance(line) for line in singular]
         spare = (forms.power(shape.distance(line), line.power - least) for line in singular)
-        if least >= -HALF and max(line.power for line in singular) <= _HIGHEST_REDUCED_POWER:
+        if least >= -HALF and most <= _HIGHEST_REDUCED_POWER:
             return _of_square(shape, math.prod(distances), least, math.prod(spare, start=shape.polynomial()))
     raise NoClosedFormError
 
@@ -133,7 +133,7 @@ def logarithm_of(shape: Shape, value: Scalar) -> Scalar:
 
 def _rational(shape: Shape) -> list[Term]:
     lines = shape.singular_lines
-    poles = [*((shape.distance(line), line.power) for line in lines), *shape.squares]
+    poles = [(shape.distance(line), mpq(line.power)) for line in lines] + [(b, mpq(n)) for b, n in shape.squares]
     if any(count > 0 for _, count in poles) or -sum(count for _, count in poles) > _HIGHEST_REDUCED_POWER:
         raise NoClosedFormError
     bases = [(shape.entries(base), -int(count)) for base, count in poles]
@@ -155,7 +155,7 @@ def _of_square(shape: Shape, base: Scalar, count: Scalar, polynomial: Scalar) ->
     if is_kernel and not shape.singular_lines and len(shape.squares) == 1:
         return _student_kernel(shape, a, s, count, entries)
     even, odd = (shape.entries(horner(own, (shape.x - s) / a)) for own in (entries[::2], entries[1::2]))
-    if any(even) and not (is_whole(2 * count) and abs(count) + len(even) <= _HIGHEST_REDUCED_POWER):
+    if any(even) and not (is_whole(2 * count) and abs(mpq(count)) + len(even) <= _HIGHEST_REDUCED_POWER):
         raise NoClosedFormError
     total: Scalar = ZERO
     for limit, turn in _limits(shape):

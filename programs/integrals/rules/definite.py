@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import contextlib
 
+from gmpy2 import mpq
+
 from exactprob.exact.closed import forms, special
 from exactprob.exact.closed.forms import Form, Scalar
 from exactprob.exact.closed.normal import is_zero, root_spellings
@@ -23,7 +25,6 @@ from exactprob.programs.integrals.algebra import (
     holds,
     horner,
     is_affine,
-    is_rational,
     replaced,
     symbols_in,
 )
@@ -52,7 +53,7 @@ _MOST_DIFFERENTIATED_POWERS = 20
 
 def opened(term: Term, symbol: str, region: Region) -> list[Term]:
     """The term with each sum multiplied out that is no polynomial in the symbol, and each logarithm taken apart."""
-    done, pending = [], [term]
+    done, pending = list[Term](), [term]
     for _ in range(20 * MOST_TERMS):
         if not pending:
             return done
@@ -63,7 +64,7 @@ def opened(term: Term, symbol: str, region: Region) -> list[Term]:
             done.append(term)
             continue
         expansion = [term * Term(ONE, {base: -term.powers[base]})]
-        for _ in range(term.powers[base]):
+        for _ in range(int(mpq(term.powers[base]))):
             expansion = list(terms.collected(one * other for one in expansion for other in parts))
             if len(expansion) + len(done) + len(pending) > MOST_TERMS:
                 raise NoClosedFormError
@@ -119,7 +120,7 @@ def _without_root(term: Term, shape: Shape) -> list[Term]:
     """x = root ± u² clears the only square root."""
     symbol, low, high, region = shape.symbol, shape.low, shape.high, shape.region
     roots = [line for line in shape.singular_lines if not forms.is_whole(line.power)]
-    if len(roots) != 1 or not is_rational(roots[0].power) or roots[0].power.denominator != 2 or shape.function:
+    if len(roots) != 1 or not forms.is_whole(2 * roots[0].power) or shape.function:
         raise NoClosedFormError
     line, u = roots[0], parameter(name := fresh())
     ends = [None if own is None else root_of(shape.distance(line, own), region) for own in (low, high)][:: line.side]
@@ -146,7 +147,7 @@ def _by_shape(shape: Shape) -> list[Term]:
         return _by_parts(shape, antiderivative(shape.polynomial(), shape.symbol))
     entries, ray = coefficients(shape.exponent, shape.symbol) or [], kernels.half_line(shape)
     if shape.is_polynomial and len(entries) == 3:
-        is_kernel = ray and not shape.function and shape.power_at(ray[0]) > 2
+        is_kernel = ray and not shape.function and mpq(shape.power_at(ray[0])) > 2
         if not (ray and is_kernel and is_zero(entries[1] + 2 * entries[2] * ray[0])):
             return _gaussian(shape, entries)
     if ray and not shape.function:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from gmpy2 import mpq
+
 from exactprob.exact.closed.forms import Scalar
 from exactprob.exact.closed.hypergeometric import kummer
 from exactprob.programs.integrals.algebra import (
@@ -84,9 +86,10 @@ def gamma_kernel(shape: Shape, start: Scalar, side: int) -> list[Term]:
         raise NoClosedFormError
     exponent = replaced(shape.exponent, symbol, start + side * u)
     slope = derivative(exponent, symbol) * u
-    k = derivative(slope, symbol) * u / slope
-    if not is_rational(k) or not k or holds(offset := exponent - slope / k, symbol):
+    order = derivative(slope, symbol) * u / slope
+    if not is_rational(order) or not order or holds(offset := exponent - slope / order, symbol):
         raise NoClosedFormError
+    k = mpq(order)
     rate, a, entries = -replaced(slope, symbol, ONE) / k, shape.power_at(start) + ONE, shape.about(start, side, (line,))
     while not entries[0] and (k != 1 or sign_in(a, shape.region) != 1):
         a, entries = a + 1, entries[1:]

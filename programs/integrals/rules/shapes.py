@@ -5,6 +5,9 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import TypeGuard
+
+from gmpy2 import mpq
 
 from exactprob.exact.closed import special
 from exactprob.exact.closed.forms import Form, Scalar, is_whole, symbols_of
@@ -13,6 +16,7 @@ from exactprob.exact.closed.ratios import Ratio, parameter
 from exactprob.programs.integrals import terms
 from exactprob.programs.integrals.algebra import (
     ONE,
+    POINT,
     Coefficients,
     are_equal,
     coefficients,
@@ -28,6 +32,7 @@ from exactprob.programs.integrals.terms import Term
 Limit = Scalar | None
 
 _HIGHEST_DEGREE = 3_000
+_HIGHEST_DEGREE_OF_A_CURVE = 64
 _MOST_COEFFICIENTS = 60_000
 _FUNCTIONS = (special.Log, special.Erf, special.Erfc, special.Atan)
 
@@ -56,7 +61,7 @@ def function_in(base: Scalar) -> special.Function | None:
     return None
 
 
-def is_natural(count: Scalar) -> bool:
+def is_natural(count: Scalar) -> TypeGuard[mpq]:
     return is_whole(count) and count >= 0
 
 
@@ -124,10 +129,12 @@ class Shape:
     def polynomial(self, without: Iterable[Line | None] = ()) -> Scalar:
         """The product of the factors and of the lines with natural powers, except some."""
         left_out = [id(line) for line in without]
-        lines = (line for line in self.lines if is_natural(line.power) and id(line) not in left_out)
-        parts = [*self.factors, *((self.distance(line), int(line.power)) for line in lines)]
+        lines = (line for line in self.lines if id(line) not in left_out)
+        parts = [*self.factors, *((self.distance(own), int(own.power)) for own in lines if is_natural(own.power))]
         if parts[1:] or parts[0][1] > 1:
-            _check_length(parts, self.symbol)
+            # A long expansion in the point cancels badly, where quadrature of the factors does not.
+            is_curve = any(holds(own, POINT) for own in (self.low, self.high, *(base for base, _ in parts)))
+            _check_length(parts, self.symbol, _HIGHEST_DEGREE_OF_A_CURVE if is_curve else _HIGHEST_DEGREE)
         return math.prod((_whole_power(base, count) for base, count in parts[1:]), start=parts[0][0])
 
     def about(self, start: Scalar, side: int, without: Iterable[Line | None] = ()) -> Coefficients:
@@ -154,7 +161,7 @@ def _whole_power(base: Scalar, count: int) -> Scalar:
     return math.prod([base] * count, start=ONE) if isinstance(base, Form) else base**count if count != 1 else base
 
 
-def _check_length(parts: list[tuple[Scalar, int]], symbol: str) -> None:
+def _check_length(parts: list[tuple[Scalar, int]], symbol: str, highest_degree: int) -> None:
     degrees: dict[str, int] = {}
     sparse = 1
     for base, count in parts:
@@ -168,7 +175,7 @@ def _check_length(parts: list[tuple[Scalar, int]], symbol: str) -> None:
             raise NoClosedFormError
         sparse *= math.comb(min(count, _MOST_COEFFICIENTS) + length - 1, length - 1) if length else 1
     dense = math.prod(degree + 1 for degree in degrees.values())
-    if degrees.get(symbol, 0) > _HIGHEST_DEGREE or min(dense, sparse) > _MOST_COEFFICIENTS:
+    if degrees.get(symbol, 0) > highest_degree or min(dense, sparse) > _MOST_COEFFICIENTS:
         raise NoClosedFormError
 
 

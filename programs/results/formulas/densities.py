@@ -15,9 +15,8 @@ from exactprob.exact.closed.symbolic import to_sympy
 from exactprob.exact.closed.values import exact_value
 from exactprob.exact.rationals import to_rational
 from exactprob.programs.core.supports import Support
-from exactprob.programs.integrals.algebra import coefficients, is_rational, replaced
+from exactprob.programs.integrals.algebra import POINT, coefficients, is_rational, replaced
 from exactprob.programs.integrals.curves import Curves
-from exactprob.programs.integrals.measure import POINT
 from exactprob.programs.integrals.regions import Region, axis
 from exactprob.programs.integrals.terms import Term
 from exactprob.programs.results.formulas.expressions import Formula, cases, tidy

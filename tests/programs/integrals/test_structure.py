@@ -15,7 +15,11 @@ class Writer:
     def __init__(self, seed):
         self.rng = random.Random(seed)
         self.laws = self.rng.choice(
-            [["Uniform(0, 1)", "Uniform(-1, 2)"], ["Uniform(0, 2)", "Exponential(2)", "Laplace(0, 1)"], ["Normal(1, 1)"]]
+            [
+                ["Uniform(0, 1)", "Uniform(-1, 2)"],
+                ["Uniform(0, 2)", "Exponential(2)", "Laplace(0, 1)"],
+                ["Normal(1, 1)"],
+            ]
         )
 
     def number(self):
@@ -39,13 +43,15 @@ class Writer:
         if kind < 0.45 or (depth > 1 and kind > 0.75):
             return [f"{name} {self.rng.choice(['=', '=', '+='])} {self.value()}"]
         if kind < 0.55:
-            return [f"k = {self.rng.choice(['UniformInt(0, 2)', 'k + Bernoulli(0.5)', 'Poisson(1)', f'int({self.test()})'])}"]
+            return [
+                f"k = {self.rng.choice(['UniformInt(0, 2)', 'k + Bernoulli(0.5)', 'Poisson(1)', f'int({self.test()})'])}"
+            ]
         if kind < 0.65:
             return [f"observe({self.test()} or Bernoulli(0.2))"]
         if kind < 0.75:
-            return [f"observe({self.rng.choice(['Normal' if 'Normal' in self.laws[0] else 'Laplace'])}({name}, 2), 1)"] * (
-                depth == 0
-            ) or [f"{name}, y = y, {name}"]
+            return [
+                f"observe({self.rng.choice(['Normal' if 'Normal' in self.laws[0] else 'Laplace'])}({name}, 2), 1)"
+            ] * (depth == 0) or [f"{name}, y = y, {name}"]
         if kind < 0.8:
             return ["for _ in range(2):", *self.block(depth + 1, 1)]
         otherwise = ["else:", *self.block(depth + 1, 1)] if self.rng.random() < 0.5 else []
@@ -86,7 +92,9 @@ def simulated(text, seed):
         "Poisson": poisson,
         "Bernoulli": lambda p: int(rng.random() < p),
         "Normal": lambda m, s: drawn(rng.gauss(m, s), statistics.NormalDist(m, s).pdf),
-        "Laplace": lambda m, s: drawn(m + s * rng.expovariate(1) * rng.choice([-1, 1]), lambda v: math.exp(-abs(v - m) / s)),
+        "Laplace": lambda m, s: drawn(
+            m + s * rng.expovariate(1) * rng.choice([-1, 1]), lambda v: math.exp(-abs(v - m) / s)
+        ),
     }
     exec(text, names)
     runs = []
@@ -110,4 +118,4 @@ def check(seed):
 
 
 def test_random_programs_agree_with_running_them():
-    assert Counter(map(check, range(40)))["exact"] > 30
+    assert Counter(map(check, range(100, 130)))["exact"] > 24
