@@ -16,7 +16,7 @@ from exactprob.programs.engine.instructions import Observations
 from exactprob.programs.engine.plan import Plan, Step
 from exactprob.programs.engine.routing import routed
 from exactprob.programs.engine.table import Key, Rows, Table, Wide, Work, merged
-from exactprob.programs.engine.weights import Term, Weight, totals
+from exactprob.programs.engine.weights import Factored, Weight, totals
 from exactprob.support.errors import ExactProbError
 from exactprob.support.progress import report
 
@@ -52,7 +52,9 @@ class Machine:
 
     def step(self, step: Step, rows: Rows) -> Rows:
         try:
-            self.table.spend(len(rows) * (_OPERATIONS_A_TERM if isinstance(next(iter(rows.values()), 0), Term) else 1))
+            self.table.spend(
+                len(rows) * (_OPERATIONS_A_TERM if isinstance(next(iter(rows.values()), 0), Factored) else 1)
+            )
             work, was_cut = self.table.work, self.table.work.was_cut
             rows = self.table.dropped(self._transformed(step, rows), step.touched - step.outputs)
             if work.was_cut and (step.holds_normalize or (was_cut and step.normalizes and step.inputs)):

@@ -23,7 +23,7 @@ from exactprob.programs.engine import laws, rules, tails
 from exactprob.programs.engine.graph import Extent, Node, Request, evaluate
 from exactprob.programs.engine.nodes import Coefficient, Leaf, Restrict, Transfer
 from exactprob.programs.engine.weights import (
-    Term,
+    Factored,
     Weight,
     assembled,
     branches,
@@ -155,7 +155,7 @@ class Table:
             # Only a row that no run reaches adds to text.
             return key, weight
         amount = plain(amount if isinstance(value, Wide) else value + amount)
-        if not isinstance(weight, Term) or extent_of(weight, name) is None:
+        if not isinstance(weight, Factored) or extent_of(weight, name) is None:
             return self.put(key, name, amount), weight
         weight = rules.plus_constant(weight, name, amount)
         extent = extent_of(weight, name)
@@ -174,7 +174,7 @@ class Table:
             weight = summed([self._summed_out(branch, name) for branch in branches(weight, name)])
         return self.put(key, name, 0), weight
 
-    def _summed_out(self, weight: Term, name: str) -> Weight:
+    def _summed_out(self, weight: Factored, name: str) -> Weight:
         part = part_with(weight, name)
         assert part is not None
         if isinstance(part, Transfer) and name in part.copies:
@@ -188,7 +188,7 @@ class Table:
                 rows = merged(self.forget(key, weight, name) for key, weight in rows.items())
         return rows
 
-    def _coefficients(self, weight: Term, name: str, point: Scalar, orders: Sequence[int]) -> list[Weight]:
+    def _coefficients(self, weight: Factored, name: str, point: Scalar, orders: Sequence[int]) -> list[Weight]:
         """Taylor coefficients in one variable. Cheap ones become numbers at once, which keeps tables numeric."""
         if (part := part_with(weight, name)) is None:
             # The variable is 0 in what is left of the weight.
@@ -208,7 +208,7 @@ class Table:
         # Exact numbers serve another mode only where they let the likelihoods of other variables merge.
         return len(part.extents) == 1 and part.cost <= _CHEAP and (self.work.is_final_domain or bool(others))
 
-    def listed(self, key: Key, weight: Term, name: str, values: Sequence[int]) -> Iterator[Row]:
+    def listed(self, key: Key, weight: Factored, name: str, values: Sequence[int]) -> Iterator[Row]:
         """The rows in which a wide variable has each of some values."""
         self.spend(len(values))
         check_rows(len(values))
@@ -246,7 +246,9 @@ class Table:
                 weight = summed([self._summed_out(branch, name) for branch in branches(weight, name)])
         return weight
 
-    def selected(self, key: Key, weight: Term, name: str, values: range | frozenset[int], inside: bool) -> list[Row]:
+    def selected(
+        self, key: Key, weight: Factored, name: str, values: range | frozenset[int], inside: bool
+    ) -> list[Row]:
         """The rows in which a wide discrete variable is inside a finite set, or outside it."""
         extent = _extent(weight, name)
         low, stop = extent.low, None if extent.high is None else extent.high + 1

@@ -16,13 +16,13 @@ from exactprob.exact.domains.series import Layout, Series
 from exactprob.programs.engine.graph import Extent, Node, Request, evaluate
 from exactprob.programs.engine.likelihoods import CERTAIN, Likelihood
 from exactprob.programs.engine.nodes import Coefficient, Leaf, Product, Sum, Transfer
-from exactprob.programs.engine.weighing import Weigh
+from exactprob.programs.engine.tilted_moments import Reweighted
 
-# A Term, or a plain number when there is no generating function.
+# A Factored, or a plain number when there is no generating function.
 Weight = Any
 
 
-class Term:
+class Factored:
     """coefficient·Π parts. No two parts share a variable, and at most one has none.
 
     Sums keep what both sides share as a factor, and add likelihoods as polynomials when the priors are the same.
@@ -34,10 +34,10 @@ class Term:
         self.coefficient = coefficient
         self.parts = parts
 
-    def __mul__(self, other: Weight) -> Term:
-        if not isinstance(other, Term):
-            return Term(self.coefficient * other, self.parts)
-        return Term(self.coefficient * other.coefficient, functools.reduce(_joined, other.parts, self.parts))
+    def __mul__(self, other: Weight) -> Factored:
+        if not isinstance(other, Factored):
+            return Factored(self.coefficient * other, self.parts)
+        return Factored(self.coefficient * other.coefficient, functools.reduce(_joined, other.parts, self.parts))
 
     def __add__(self, other: Weight) -> Weight:
         coefficient, parts = split(other)
@@ -45,14 +45,14 @@ class Term:
         sides = [(c, [part for part in own if part not in shared]) for c, own in (split(self), (coefficient, parts))]
         if not sides[0][1] and not sides[1][1]:
             total = self.coefficient + coefficient
-            return total if total == 0 else Term(total, shared)
-        return Term(self.coefficient**0, _joined(shared, _added_likelihoods(sides) or _added(sides)))
+            return total if total == 0 else Factored(total, shared)
+        return Factored(self.coefficient**0, _joined(shared, _added_likelihoods(sides) or _added(sides)))
 
     __radd__ = __add__
     __rmul__ = __mul__
 
-    def __neg__(self) -> Term:
-        return Term(-self.coefficient, self.parts)
+    def __neg__(self) -> Factored:
+        return Factored(-self.coefficient, self.parts)
 
     def __sub__(self, other: Weight) -> Weight:
         return self + -other
@@ -62,12 +62,12 @@ class Term:
 
 
 def split(weight: Weight) -> tuple[Number, tuple[Node, ...]]:
-    return (weight.coefficient, weight.parts) if isinstance(weight, Term) else (weight, ())
+    return (weight.coefficient, weight.parts) if isinstance(weight, Factored) else (weight, ())
 
 
 def assembled(coefficient: Number, parts: Iterable[Node]) -> Weight:
     joined: tuple[Node, ...] = functools.reduce(_joined, parts, ())
-    return Term(coefficient, joined) if joined else coefficient
+    return Factored(coefficient, joined) if joined else coefficient
 
 
 def _joined(parts: tuple[Node, ...], new: Node) -> tuple[Node, ...]:
@@ -116,7 +116,7 @@ class _Weighed(NamedTuple):
             inner = part
             while isinstance(inner, Coefficient) and inner.sums_out:
                 inner = inner.child
-            if isinstance(inner, Weigh) and part.extents:
+            if isinstance(inner, Reweighted) and part.extents:
                 priors += inner.priors
                 likelihoods.append(inner.likelihood)
                 hidden |= inner.extents.keys() - part.extents.keys()
@@ -125,7 +125,7 @@ class _Weighed(NamedTuple):
         return cls(priors, functools.reduce(operator.mul, likelihoods) if likelihoods else CERTAIN, frozenset(hidden))
 
     def node(self, likelihood: Likelihood) -> Node:
-        node: Node = Weigh(self.priors, likelihood)
+        node: Node = Reweighted(self.priors, likelihood)
         for name in sorted(self.hidden):
             node = Coefficient(node, name, node.extents[name].neutral)
         return node
@@ -160,7 +160,7 @@ def _reweighed(part: Node, likelihood: Likelihood) -> Node:
     return seen.node(seen.likelihood * likelihood)
 
 
-def branches(weight: Term, name: str) -> list[Term]:
+def branches(weight: Factored, name: str) -> list[Factored]:
     """The weight as a sum in which no copy of or to a variable is hidden inside a sum or product.
 
     That way `R := A` on one branch and `R := B` on another, then an observation of R, is a likelihood in A and B.
@@ -195,12 +195,14 @@ def extents_of(weight: Weight) -> dict[str, Extent]:
     return {name: extent for part in split(weight)[1] for name, extent in part.extents.items()}
 
 
-def replaced(weight: Term, name: str, part: Node) -> Weight:
+def replaced(weight: Factored, name: str, part: Node) -> Weight:
     """The weight with another part for the one that holds a variable."""
-    return Term(weight.coefficient, _joined(tuple(other for other in weight.parts if name not in other.extents), part))
+    return Factored(
+        weight.coefficient, _joined(tuple(other for other in weight.parts if name not in other.extents), part)
+    )
 
 
-def changed(weight: Term, name: str, change: Callable[[Node], Node]) -> Weight:
+def changed(weight: Factored, name: str, change: Callable[[Node], Node]) -> Weight:
     """The weight with the part that holds a variable changed."""
     (own,) = (part for part in weight.parts if name in part.extents)
     return replaced(weight, name, change(own))
@@ -210,14 +212,14 @@ def expansions(domain: Domain, asked: Sequence[tuple[Weight, Request]]) -> list[
     """The series of several weights, evaluated together so that they share work. Variables not named are summed out."""
     needs = []
     for weight, request in asked:
-        if isinstance(weight, Term):
+        if isinstance(weight, Factored):
             neutral = {name: extent.neutral for name, extent in extents_of(weight).items()}
             whole = Request({**neutral, **request.points}, {**dict.fromkeys(neutral, 1), **request.lengths})
             needs.append((product_of(weight.parts), whole))
     answers = iter(evaluate(domain, needs))
     return [
         next(answers).scaled(domain.shared_factor(domain.convert(weight.coefficient)))
-        if isinstance(weight, Term)
+        if isinstance(weight, Factored)
         else Series.constant(domain, domain.convert(weight), Layout(request.lengths))
         for weight, request in asked
     ]
@@ -226,5 +228,5 @@ def expansions(domain: Domain, asked: Sequence[tuple[Weight, Request]]) -> list[
 def totals(domain: Domain, weights: Iterable[Weight]) -> list[Number]:
     """Each weight with all its variables summed out."""
     weights = list(weights)
-    series = iter(expansions(domain, [(weight, Request({}, {})) for weight in weights if isinstance(weight, Term)]))
-    return [next(series)[{}] if isinstance(weight, Term) else domain.convert(weight) for weight in weights]
+    series = iter(expansions(domain, [(weight, Request({}, {})) for weight in weights if isinstance(weight, Factored)]))
+    return [next(series)[{}] if isinstance(weight, Factored) else domain.convert(weight) for weight in weights]

@@ -20,7 +20,7 @@ from exactprob.programs.core.statements import Program, While
 from exactprob.programs.engine.graph import Extent, PlainNode, Request
 from exactprob.programs.engine.running import Outcome
 from exactprob.programs.engine.table import Rows, Wide
-from exactprob.programs.engine.weights import Term
+from exactprob.programs.engine.weights import Factored
 from exactprob.programs.finite.compiled import Compiled, Law, Row
 from exactprob.programs.results.answers import Runs
 from exactprob.programs.results.measure import Measure
@@ -100,7 +100,7 @@ class ArrayRuns:
             return measure.function([point], [False]) * measure.scale
 
         rows: Rows = {
-            (*row[:place], Wide.DISCRETE, *row[place:]): Term(mpq(1), (_Counter(counter, series, row, formula),))
+            (*row[:place], Wide.DISCRETE, *row[place:]): Factored(mpq(1), (_Counter(counter, series, row, formula),))
             for row in series(mpq(1), 1)
         }
         if not rows:

@@ -21,7 +21,7 @@ from exactprob.programs.engine.loops.pairing import DESCENT
 from exactprob.programs.engine.loops.roles import UnsolvedError
 from exactprob.programs.engine.loops.symbols import Symbols, counter, is_counter
 from exactprob.programs.engine.table import Key
-from exactprob.programs.engine.weights import Term
+from exactprob.programs.engine.weights import Factored
 
 
 class Move(NamedTuple):
@@ -142,7 +142,7 @@ def _closed_passage(function: Coefficient, name: str, symbols: Symbols) -> Coeff
     if not substitute(gap, {symbol: mpq(1)}):
         # Nothing is counted and nothing lost, so 1 is a solution; it is the least unless the walk drifts up.
         drift = symbols.weight(substitute(gap.derivative(symbol), {symbol: mpq(1)}))
-        if not isinstance(drift, Term) and not symbols_of(drift):
+        if not isinstance(drift, Factored) and not symbols_of(drift):
             if sign(drift) <= 0:
                 return mpq(1)
             gap /= 1 - u

@@ -13,11 +13,11 @@ from exactprob.exact.closed.forms import symbols_of, total
 from exactprob.exact.closed.ratios import Ratio, fraction_in, parameter
 from exactprob.programs.distributions.functions import IDENTITY
 from exactprob.programs.engine.graph import Node
-from exactprob.programs.engine.loops.nodes import Paired
+from exactprob.programs.engine.loops.closed_forms import Paired
 from exactprob.programs.engine.loops.roles import UnsolvedError
 from exactprob.programs.engine.loops.symbols import Symbols, counter, harmonised
 from exactprob.programs.engine.nodes import Compose
-from exactprob.programs.engine.weights import Term, Weight
+from exactprob.programs.engine.weights import Factored, Weight
 from exactprob.support.progress import report
 
 # The coefficients of a polynomial, lowest first.
@@ -61,12 +61,12 @@ class Recurrence:
             raise UnsolvedError
         groups = [self.polynomial[:-1], self.initial, *(lower for lower, _ in factors)]
         # The counter may also come out of the loop, under its own name.
-        child = Term(mpq(1), (Compose(node, name, DESCENT, IDENTITY, node.extents[name]),))
+        child = Factored(mpq(1), (Compose(node, name, DESCENT, IDENTITY, node.extents[name]),))
         weights = iter(harmonised([child, *(symbols.weight(c) for group in groups for c in group)]))
         (child_node,) = next(weights).parts
         recurrence, initial, *lowers = ([*itertools.islice(weights, len(group))] for group in groups)
         counted = [(lower, multiplicity) for lower, (_, multiplicity) in zip(lowers, factors, strict=True)]
-        return Term(mpq(1), (Paired(child_node, DESCENT, recurrence, counted, initial),))
+        return Factored(mpq(1), (Paired(child_node, DESCENT, recurrence, counted, initial),))
 
 
 def _has_real_roots(lower: Coefficients) -> bool:

@@ -20,10 +20,10 @@ from exactprob.exact.closed.special import log
 from exactprob.programs.distributions.functions import IDENTITY, Exponential
 from exactprob.programs.engine import laws, nodes, rules
 from exactprob.programs.engine.graph import Extent, Node, Request
-from exactprob.programs.engine.loops.nodes import Rational, SquareRoot, value_at
+from exactprob.programs.engine.loops.closed_forms import Rational, SquareRoot, value_at
 from exactprob.programs.engine.loops.passage import Passage, Slope
 from exactprob.programs.engine.nodes import Leaf
-from exactprob.programs.engine.weights import Term, Weight, as_node, changed, extents_of, part_with, split
+from exactprob.programs.engine.weights import Factored, Weight, as_node, changed, extents_of, part_with, split
 
 # A number, or the name of a variable that is new to the function.
 Point = str | mpq
@@ -88,7 +88,7 @@ class Symbols:
         if isinstance(node, Leaf):
             closed = node.function.at(points[node.name])
         else:
-            closed = value_at(Term(mpq(1), (node,)), Request(points, {}))
+            closed = value_at(Factored(mpq(1), (node,)), Request(points, {}))
         kinds = frozenset(name for name, extent in node.extents.items() if extent.continuous)
         units = (from_terms({monomial: mpq(1)}) for monomial in terms_of(closed))
         if kinds or any(is_counter(symbol) for unit in units for symbol in symbols_of(unit)):
@@ -168,7 +168,7 @@ class Symbols:
             if others or slopes[1:] or any(map(symbols_of, (offset, bottom, *slopes))):
                 return [whole]
             if slopes:
-                unit = Term(mpq(1), (Leaf(variable, Exponential(offset / bottom, slopes[0] / bottom), Extent()),))
+                unit = Factored(mpq(1), (Leaf(variable, Exponential(offset / bottom, slopes[0] / bottom), Extent()),))
             terms.append(self.weight(coefficient) * unit)
         return terms
 
@@ -195,6 +195,6 @@ class Symbols:
         if len(constants) == len(meanings):
             return substitute(ratio, constants)
         symbols = {symbol: meaning for symbol, meaning in meanings.items() if isinstance(meaning, Node)}
-        terms = harmonised(Term(mpq(1), (node,)) for node in symbols.values())
+        terms = harmonised(Factored(mpq(1), (node,)) for node in symbols.values())
         arguments = {symbol: as_node(term) for symbol, term in zip(symbols, terms, strict=True)}
-        return Term(mpq(1), (Rational(ratio, arguments, constants),))
+        return Factored(mpq(1), (Rational(ratio, arguments, constants),))

@@ -16,7 +16,7 @@ from exactprob.exact.domains.domain import Domain
 from exactprob.exact.domains.exact_domain import EXACT
 from exactprob.exact.domains.series import Layout, Series
 from exactprob.programs.engine.graph import ZERO, Extent, Needs, Node, PlainNode, Request, steep_slope
-from exactprob.programs.engine.weights import Term, Weight, expansions, extents_of, split
+from exactprob.programs.engine.weights import Factored, Weight, expansions, extents_of, split
 from exactprob.support.errors import LimitError
 from exactprob.support.progress import report
 
@@ -74,7 +74,7 @@ class SquareRoot(PlainNode):
 
     def combine(self, domain: Domain, request: Request, layout: Layout, inputs: Iterable[Series]) -> Series:
         (series,) = inputs
-        if not is_zero(value := value_at(Term(mpq(1), (self.child,)), request)):
+        if not is_zero(value := value_at(Factored(mpq(1), (self.child,)), request)):
             monic = Series.constant(domain, domain.one, layout)
             monic += series.without_constant().scaled(domain.one / domain.convert(value))
             return (monic * monic.inverse_root(2)).scaled(domain.convert(square_root(value)))

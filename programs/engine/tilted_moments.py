@@ -60,7 +60,7 @@ class _Axis(NamedTuple):
         return groups
 
 
-class Weigh(PlainNode):
+class Reweighted(PlainNode):
     """The product of independent priors, reweighted by a likelihood."""
 
     def __init__(self, priors: Sequence[Node], likelihood: Likelihood) -> None:
