@@ -3,7 +3,8 @@
 python -m benchmarks.continuous models | growth | regressions FOLDER | psi
 
 FOLDER has posteriordb's kidiq.csv and sblrc.csv, and their means in expected.csv. For `psi`, EXACTPROB_CORPUS names the
-folder of programs and PSI the binary. Its times are of whole processes, and each is stopped after 10 s.
+folder of programs and PSI the binary. Its times are of whole processes, stopped after 10 s, or for PSI
+after three times ours.
 """
 
 import csv
@@ -17,7 +18,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import exactprob as ep
-from benchmarks.processes import EXACTPROB, measured
+from benchmarks.processes import EXACTPROB, Measured, measured
 from benchmarks.timing import timed
 from exactprob.exact.values import Value
 from exactprob.models import Flat, Gamma, HalfCauchy, HalfNormal, Normal, Poisson, Uniform, model, observe
@@ -142,22 +143,27 @@ def _verdict(output: str, expected: str) -> str:
     return "closed" if all(own is None or own["status"] == "exact" for own in found) else "enclosed"
 
 
+def _within(cpu_seconds: int, *command: object) -> Measured:
+    return measured(["/usr/bin/env", "prlimit", "--core=0", f"--cpu={cpu_seconds}", *command])
+
+
 def psi() -> Iterator[list[object]]:
     folder, counts = Path(os.environ["EXACTPROB_CORPUS"], "psi"), Counter[tuple[str, str]]()
-    yield ["program that takes PSI over 1 s", "answer", "ours", "PSI", "ratio"]
+    yield ["program that takes PSI over 1 s, or that we do not answer", "answer", "ours", "PSI", "ratio"]
     for row in _records(folder / "expected.csv"):
         if row["means"] and row["kind"] != "continuous":
             continue
-        # The limit on the wall is generous, so that a busy machine does not decide who finishes.
-        ours = measured([*EXACTPROB, "infer", folder / row["file"], "--format", "json"], 3 * PATIENCE)
-        verdict = _verdict(ours.output, row["means"]) if ours.finished and ours.seconds < PATIENCE else "none"
+        ours = _within(PATIENCE, *EXACTPROB, "infer", folder / row["file"], "--format", "json")
+        verdict = _verdict(ours.output, row["means"]) if ours.finished else "none"
         counts["with answers" if row["means"] else "that PSI did not finish", verdict] += 1
-        if not (peer := os.environ.get("PSI")):
+        if not ours.finished:
+            yield [row["file"], verdict, f"{ours.seconds:.2f}", "", ""]
+        if not ours.finished or not (peer := os.environ.get("PSI")):
             continue
-        theirs = measured(["/usr/bin/env", "prlimit", f"--cpu={PATIENCE}", peer, "--expectation", folder / row["file"]])
+        theirs = _within(max(2, math.ceil(3 * ours.cpu_seconds)), peer, "--expectation", folder / row["file"])
         if theirs.seconds > 1:
             above = "" if theirs.finished else "> "
-            ratio = "" if verdict == "none" else f"{above}{theirs.seconds / ours.seconds:.1f}"
+            ratio = f"{above}{theirs.seconds / ours.seconds:.1f}"
             yield [row["file"], verdict, f"{ours.seconds:.2f}", f"{above}{theirs.seconds:.1f}", ratio]
     for (group, verdict), count in sorted(counts.items()):
         yield [f"all {count} {group}", verdict, "", "", ""]

@@ -1,4 +1,4 @@
-"""Random programs that reassign, branch and loop, against running them. They exercise ordering, renaming and merging."""
+"""Random programs that reassign, branch and loop, against running them. They test ordering, renaming and merging."""
 
 import math
 import random
@@ -43,9 +43,8 @@ class Writer:
         if kind < 0.45 or (depth > 1 and kind > 0.75):
             return [f"{name} {self.rng.choice(['=', '=', '+='])} {self.value()}"]
         if kind < 0.55:
-            return [
-                f"k = {self.rng.choice(['UniformInt(0, 2)', 'k + Bernoulli(0.5)', 'Poisson(1)', f'int({self.test()})'])}"
-            ]
+            counts = ["UniformInt(0, 2)", "k + Bernoulli(0.5)", "Poisson(1)", f"int({self.test()})"]
+            return [f"k = {self.rng.choice(counts)}"]
         if kind < 0.65:
             return [f"observe({self.test()} or Bernoulli(0.2))"]
         if kind < 0.75:
