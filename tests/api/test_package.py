@@ -120,7 +120,7 @@ def test_results_pickle_into_a_fresh_process():
         lambda: ep.infer(THINNING, settings={"p": 1}),
         lambda: ep.infer(THINNING, data={"counts": [1]}),
         lambda: ep.infer(THINNING.encode()),
-        lambda: ep.infer(THINNING).mass(1.5),
+        lambda: ep.infer(THINNING).mass([1]),
         lambda: ep.infer(THINNING).to_json(digit=3),
         lambda: ep.infer(THINNING).to_json(digits=0),
         lambda: ep.infer(THINNING).to_json(events="X > 3"),
