@@ -252,7 +252,7 @@ class Quadrature:
     def _bound_tails(self, leaf: Leaf, position: int) -> bool:
         """Try the real bound, and say whether it helped."""
         before, number = leaf.errors[position], leaf.chart.numbers[position]
-        (bound,) = leaf.chart.tails(leaf.box, [position])
+        bound = leaf.chart.tail(leaf.box, position)
         leaf.tried.add(position)
         leaf.offer(position, bound.ball)
         if bound.diverges and not leaf.conditions:

@@ -19,6 +19,7 @@ from exactprob.exact.quadrature.discs import Disc, Discs
 from exactprob.exact.quadrature.evaluation import Arithmetic, Evaluator, Grids, Image
 from exactprob.exact.quadrature.formulas import Formula
 from exactprob.exact.quadrature.regions import Box, Patch, Span
+from exactprob.exact.quadrature.reshaping import reshaped
 from exactprob.exact.quadrature.rewriting import substituted
 from exactprob.exact.quadrature.tails import Growth, Monomial, Tails, extent
 
@@ -61,6 +62,7 @@ class Chart:
         self._formulas = (common, *(integrand / common for integrand in patch.integrands.values()))
         self._evaluators: dict[tuple[tuple[Formula, ...], type, int], Evaluator] = {}
         self._discs, self._tails, self._grids = Discs(len(patch.axes)), Tails(len(patch.axes)), Grids()
+        self._shapes: dict[int, list[Formula]] = {}
         self.work = self.grid_work = 0.0
 
     def _evaluator(self, given: tuple[Formula, ...], arithmetic: Arithmetic[Image]) -> Evaluator[Image]:
@@ -111,11 +113,18 @@ class Chart:
         self.work += _TAIL_WORK * (evaluator.operands - before + 10)
         return images
 
-    def tails(self, box: Box, wanted: Sequence[int]) -> list[Bound]:
-        """Bounds from real values alone, for the integrands at some positions. No span may be all of (0, ∞)."""
-        images = self._on_tails((self._formulas[0], *(self._formulas[1 + position] for position in wanted)), box)
-        common, *others = (image for image in images if image is not None)
-        return [self._integrated(self._tails.times(common, other), box) for other in others]
+    def tail(self, box: Box, position: int) -> Bound:
+        """A bound on one integral from real values alone. No span may be all of (0, ∞)."""
+        if position not in self._shapes:
+            integrand = self.patch.integrands[self.numbers[position]]
+            is_plain = len(box) == self.patch.counts
+            self._shapes[position] = [integrand] if is_plain else list(dict.fromkeys((reshaped(integrand), integrand)))
+        for shape in self._shapes[position]:
+            (growth,) = self._on_tails((shape,), box)
+            bound = Bound(UNBOUNDED) if growth is None else self._integrated(growth, box)
+            if bound.diverges or bound.ball.is_finite():
+                break
+        return bound
 
     def _integrated(self, value: Growth, box: Box) -> Bound:
         if law := self._tails.ceiling(value.log):

@@ -13,6 +13,7 @@ from gmpy2 import mpq
 
 from exactprob.exact.closed.balls import ball_of, ball_power, rational_ball
 from exactprob.exact.quadrature.formulas import (
+    Between,
     Call,
     Coefficients,
     Constant,
@@ -80,6 +81,8 @@ class Evaluator(Generic[Image]):
             return slot, arithmetic.product(node.exponents), parts
         if isinstance(node, Quotient):
             return slot, arithmetic.quotient(node.top, node.bottom), parts
+        if isinstance(node, Between):
+            return slot, lambda _: arithmetic.constant(arb.union(*map(rational_ball, node.ends))), parts
         if isinstance(node, Constant):
             return slot, lambda _: arithmetic.constant(ball_of(node.form, ctx.prec)), parts
         assert isinstance(node, Call)

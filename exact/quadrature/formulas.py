@@ -70,6 +70,16 @@ class Constant(Formula):
         self.form = form
 
 
+class Between(Formula):
+    """Some number between two positive ones, which may differ from place to place. Only for real bounds."""
+
+    __slots__ = ("ends",)
+
+    def __init__(self, *ends: mpq) -> None:
+        super().__init__((), 1)
+        self.ends = ends
+
+
 class Sum(Formula):
     """offset + Σ multiple·part. A rational is a sum without parts."""
 
@@ -132,6 +142,10 @@ def symbol(name: str, is_positive: bool = False) -> Formula:
 
 def constant(form: Form, sign: int) -> Formula:
     return _unique(Constant, form, sign)
+
+
+def between(low: mpq, high: mpq) -> Formula:
+    return _unique(Between, low, high)
 
 
 def rational(value: Rational) -> Formula:

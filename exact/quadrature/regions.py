@@ -71,7 +71,14 @@ class _Cell(NamedTuple):
     unsolved: tuple[Condition, ...]
 
 
-def _sheared(region: Region) -> Region:
+def _straightened(region: Region) -> Region:
+    """The same integrals in variables that suit boxes better."""
+    for name in region.reals if region.reals[1:] else ():
+        is_free = all(name not in own.symbols for own in region.conditions)
+        if is_free and ridges.is_a_logarithm(next(iter(region.integrands.values())), name):
+            images = substituted(list(region.integrands.values()), {name: formulas.call("log", t := symbol(name))})
+            integrands = {number: image / t for number, image in zip(region.integrands, images, strict=True)}
+            region = region._replace(conditions=(*region.conditions, t), integrands=integrands)
     for name in (*region.reals, *[None] * math.comb(len(region.reals), 2)):
         first = next(iter(region.integrands.values()))
         if values := ridges.count_shear(first, name, region.counts) if name else ridges.shear(first, region.reals):
@@ -82,7 +89,7 @@ def _sheared(region: Region) -> Region:
 
 def patches(region: Region) -> Iterator[Patch]:
     counts, axes = frozenset(region.counts), (*region.counts, *region.reals)
-    region = _sheared(region)
+    region = _straightened(region)
     curvatures = ridges.curvatures(next(iter(region.integrands.values())), region.reals) if region.reals[1:] else {}
     sharpness = {x: int(own).bit_length() // _SHARPNESS_BITS for (x, y), own in curvatures.items() if x == y}
     for signs in itertools.product((1, -1), repeat=len(axes)):
@@ -103,11 +110,13 @@ def patches(region: Region) -> Iterator[Patch]:
 def _simplest_cells(
     reals: Sequence[str], counts: frozenset[str], conditions: tuple[Condition, ...], sharpness: Mapping[str, int]
 ) -> list[_Cell]:
-    def cost(cells: list[_Cell]) -> tuple[int, int, int]:
+    def cost(cells: list[_Cell]) -> tuple[int, ...]:
         curved = max((len(own.formula.symbols - counts) for cell in cells for own in cell.unsolved), default=0)
         # A narrow peak becomes a slanted ridge if its variable has limits that move.
         moving = (name for cell in cells for name, *ends in cell.limits if any(end and end.symbols for end in ends))
-        return curved, max((sharpness.get(name, 0) for name in moving), default=0), len(cells)
+        # So does any bulk, if its variable is scaled to an upper limit that moves far out.
+        scaled = any(high and high.symbols for cell in cells for _, _, high in cell.limits)
+        return curved, max((sharpness.get(name, 0) for name in moving), default=0), scaled, len(cells)
 
     is_box = all(len(own.formula.symbols) == 1 for own in conditions)
     choices = []

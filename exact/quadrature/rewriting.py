@@ -51,7 +51,7 @@ class FormulaFold(nodes.Fold[Formula]):
             if len(whole) + len(rest) > len(own.numerator) + len(own.denominator):
                 whole, rest = whole * 0, own.numerator
             terms += [_with_squares(whole, symbols), _factors(rest, symbols) / _factors(own.denominator, symbols)]
-        return formulas.total(terms)
+        return collected(formulas.total(terms), expands=False)
 
     def sum(self, terms: Sequence[Formula]) -> Formula:
         return formulas.total(terms)
@@ -176,6 +176,28 @@ class Fraction:
             found.append(_factors(polynomial.subs({index: 0}), self.generators))
             polynomial = polynomial.derivative(index) / len(found)
         return found
+
+
+def collected(formula: Formula, expands: bool) -> Formula:
+    """A sum in which terms that differ only by constant factors are one.
+
+    A sum inside a term is multiplied out if all else in the term is constant, or if `expands`.
+    """
+    offset, pending = formulas.terms_of(formula)
+    alike: dict[Formula, list[tuple[Formula, mpq]]] = {}
+    while pending:
+        part, multiple = pending.pop()
+        factors = formulas.factors_of(part)[1]
+        varying = [factor for factor in factors if factor[0].symbols]
+        inner = next((base for base, power in varying if power == 1 and isinstance(base, Sum)), None)
+        if inner and (expands or len(varying) == 1):
+            (start, terms), rest = formulas.terms_of(inner), part / inner
+            opened = formulas.combination([(rest, start), *((rest * own, scale) for own, scale in terms)]) * multiple
+            offset, pending = offset + formulas.terms_of(opened)[0], pending + formulas.terms_of(opened)[1]
+        else:
+            constant = product(factor for factor in factors if not factor[0].symbols)
+            alike.setdefault(product(varying), []).append((constant, multiple))
+    return formulas.total(formulas.combination(constants) * part for part, constants in alike.items()) + offset
 
 
 def is_small(formula: Formula) -> bool:

@@ -58,6 +58,21 @@ def _squares(integrand: Formula) -> Iterator[tuple[Slopes, mpq]]:
                 yield _slopes(factors[0][0]), 2 * abs(multiple)
 
 
+def is_a_logarithm(integrand: Formula, name: str) -> bool:
+    """Whether the variable's exponential meets another variable itself, as a log-normal scale meets a location."""
+    inner = formulas.inside_out(part for base, _ in formulas.factors_of(integrand)[1] for part in (base, *base.parts))
+    for formula in (own for own in inner if len(own.parts) > 1):
+        plain = [own for own in formula.parts if not any(is_call(x, "exp") for x in formulas.inside_out([own]))]
+        links = (own for own in formula.parts if own not in plain and own.symbols == {name})
+        if any(own.symbols - {name} for own in plain) and any(map(_has_linear_exponent, links)):
+            return True
+    return False
+
+
+def _has_linear_exponent(formula: Formula) -> bool:
+    return all(_slopes(own.parts[0]) for own in formulas.inside_out([formula]) if is_call(own, "exp") and own.symbols)
+
+
 def count_shear(integrand: Formula, name: str, counts: Sequence[str]) -> dict[str, Formula]:
     """A shift for a variable whose only Gaussian peak moves with the counts, so that it has a tail of its own."""
     own = [slopes for slopes, _ in _squares(integrand) if name in slopes]

@@ -82,7 +82,7 @@ def tail_axis(chart: Chart, box: Box, position: int, axes: Sequence[int], depths
         # A sliver stands for all of its span.
         inner = [axis for axis in cut if axis >= chart.patch.counts and not end_of(box[axis])]
         lost = sum(_octave((box[a].high - box[a].low) / (probe[a].high - probe[a].low)) for a in inner) * math.log(2)
-        return log_size(chart.tails(probe, [position])[0].ball.rad()) + lost
+        return log_size(chart.tail(probe, position).ball.rad()) + lost
 
     if len(axes) == 1:
         return axes[0]
