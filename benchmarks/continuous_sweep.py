@@ -2,7 +2,7 @@
 
 python -m benchmarks.continuous_sweep [COUNT [FIRST_SEED]]
 
-Of the models in two variables, one in eight is also solved at 30 digits.
+A model in two variables is solved again at 30 digits only if 10 took under a second.
 """
 
 import functools
@@ -169,23 +169,25 @@ def _digits(answer: object) -> float:
     )
 
 
-def checked(seed: int, thorough: bool = True) -> Counter[str]:
+def checked(seed: int, patience: float = 1) -> Counter[str]:
     """What was shown of one model. A disagreement raises AssertionError."""
     model = random_model(seed)
     found = Counter(["models", *model.features, *["two variables"] * (len(model.axes) - 1)])
     infer = functools.partial(ep.infer, model.text, language="python", time_limit=None)
+    start = time.process_time()
     try:
         posterior = infer(digits=10)
         answers = [posterior.evidence, posterior.mean]
     except ImpossibleEvidenceError:
         assert not Reference(model).moment(0)[0], "the evidence is possible"
         return found + Counter(["impossible"])
+    is_quick = time.process_time() - start < patience
     is_enclosed = any(isinstance(own, Enclosure) for own in answers)
     found["enclosed" if is_enclosed else "closed"] += 1
     found["under 10 digits"] += any(isinstance(own, Enclosure) and _digits(own) < 10 for own in answers)
     _against_mpmath(model, posterior, found)
     _against_sampling(model, posterior, found)
-    if is_enclosed and (thorough or len(model.axes) == 1):
+    if is_enclosed and (is_quick or len(model.axes) == 1):
         finer = infer(digits=30)
         for wide, narrow in zip(answers, (finer.evidence, finer.mean), strict=True):
             if isinstance(wide, Enclosure):
@@ -200,7 +202,7 @@ def main(count: int = 1000, first: int = 0) -> None:
     for seed in range(first, first + count):
         start, trouble = time.process_time(), ""
         try:
-            tally += (found := checked(seed, thorough=not seed % 8))
+            tally += (found := checked(seed))
             trouble = "under 10 digits" * found["under 10 digits"]
         except (AssertionError, LimitError) as error:
             tally["disagrees" if isinstance(error, AssertionError) else "refused"] += 1

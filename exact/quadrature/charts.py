@@ -26,7 +26,7 @@ from exactprob.exact.quadrature.tails import Growth, Monomial, Tails, extent
 UNBOUNDED = arb(0, math.inf)
 
 # About how many microseconds an operand takes in each arithmetic. Budgets count these, so that answers are repeatable.
-_DISC_WORK, _TAIL_WORK, _GRID_WORK = 6, 25, 0.35
+_DISC_WORK, _TAIL_WORK, _INTERVAL_WORK, _GRID_WORK = 7, 30, 3, 0.3
 
 
 class Bound(NamedTuple):
@@ -62,7 +62,9 @@ class Chart:
         self._formulas = (common, *(integrand / common for integrand in patch.integrands.values()))
         self._evaluators: dict[tuple[tuple[Formula, ...], type, int], Evaluator] = {}
         self._discs, self._tails, self._grids = Discs(len(patch.axes)), Tails(len(patch.axes)), Grids()
-        self._shapes: dict[int, list[Formula]] = {}
+        self._shapes: dict[int, list[tuple[Formula, Formula]]] = {}
+        self._growths: dict[tuple[Formula, Box], Growth] = {}
+        self._intervals = iv.Intervals()
         self.work = self.grid_work = 0.0
 
     def _evaluator(self, given: tuple[Formula, ...], arithmetic: Arithmetic[Image]) -> Evaluator[Image]:
@@ -102,26 +104,47 @@ class Chart:
     def _whole(self, axis: int) -> int:
         return int(axis < self.patch.counts)
 
-    def _on_tails(self, given: tuple[Formula, ...], box: Box) -> list[Growth | None]:
+    def _growth(self, formula: Formula, box: Box) -> Growth:
         def seed(axis: int) -> Growth:
             (low, high), end = box[axis], end_of(box[axis])
             scale = iv.point(low if end > 0 else high) if end else iv.between(low, high)
             return self._tails.coordinate(axis, scale, end)
 
-        evaluator = self._evaluator(given, self._tails)
-        before, images = evaluator.operands, evaluator(box, seed)
-        self.work += _TAIL_WORK * (evaluator.operands - before + 10)
-        return images
+        if (formula, box) not in self._growths:
+            evaluator = self._evaluator((formula,), self._tails)
+            before, (growth,) = evaluator.operands, evaluator(box, seed)
+            assert growth is not None
+            self._growths[formula, box] = growth
+            self.work += _TAIL_WORK * (evaluator.operands - before + 10)
+        return self._growths[formula, box]
+
+    def _shapes_of(self, position: int) -> list[tuple[Formula, Formula]]:
+        """Ways to write an integrand for real bounds, as a factor that others may share and the rest."""
+        if position not in self._shapes:
+            shared, own = self._formulas[0], self._formulas[1 + position]
+            if any(formulas.is_call(base, "exp") and base.symbols for base, _ in formulas.factors_of(own)[1]):
+                shared, own = shared * own, formulas.ONE
+            is_sum = len(self.patch.axes) == self.patch.counts
+            self._shapes[position] = [(f, own) for f in dict.fromkeys((shared if is_sum else reshaped(shared), shared))]
+        return self._shapes[position]
+
+    def _on_intervals(self, formula: Formula, box: Box) -> iv.Interval:
+        evaluator = self._evaluator((formula,), self._intervals)
+        before, (image,) = evaluator.operands, evaluator(box, lambda axis: iv.between(*box[axis]))
+        self.work += _INTERVAL_WORK * (evaluator.operands - before + 10)
+        return image or iv.EVERYTHING
 
     def tail(self, box: Box, position: int) -> Bound:
         """A bound on one integral from real values alone. No span may be all of (0, ∞)."""
-        if position not in self._shapes:
-            integrand = self.patch.integrands[self.numbers[position]]
-            is_plain = len(box) == self.patch.counts
-            self._shapes[position] = [integrand] if is_plain else list(dict.fromkeys((reshaped(integrand), integrand)))
-        for shape in self._shapes[position]:
-            (growth,) = self._on_tails((shape,), box)
-            bound = Bound(UNBOUNDED) if growth is None else self._integrated(growth, box)
+        shapes = self._shapes_of(position)
+        if all(span.high < math.inf for span in box):
+            measure = math.prod(span.high - span.low + self._whole(axis) for axis, span in enumerate(box))
+            size = iv.times(iv.times(*(self._on_intervals(own, box) for own in shapes[0])), iv.point(measure))
+            if iv.TINY < (largest := iv.magnitude(size)[1]) < iv.INFINITY:
+                return Bound(arb(0, iv.to_ball(largest)))
+        for shape in shapes:
+            shared, own = (self._growth(formula, box) for formula in shape)
+            bound = self._integrated(self._tails.times(shared, own), box)
             if bound.diverges or bound.ball.is_finite():
                 break
         return bound
@@ -165,8 +188,7 @@ class Chart:
             model = disc.flat()
             if (bound := (model.centre + model.spread).upper()).is_finite() and model.sign:
                 return bound
-        (growth,) = self._on_tails(given, box)
-        high = iv.INFINITY if growth is None else self._tails.values(self._tails.flat(growth))[1]
+        high = self._tails.values(self._tails.flat(self._growth(given[0], box)))[1]
         return bound if bound < iv.to_ball(high) else iv.to_ball(high)
 
     def holds(self, condition: Condition, box: Box) -> bool | None:
@@ -188,8 +210,8 @@ class Chart:
                 return disc.sign > 0
         if Span(mpq(0), math.inf) in box:
             return None
-        (growth,) = self._on_tails((formula,), box)
-        sign = growth and (self._tails.sign(growth.series) or self._tails.sign(self._tails.flat(growth)))
+        growth = self._growth(formula, box)
+        sign = self._tails.sign(growth.series) or self._tails.sign(self._tails.flat(growth))
         return sign > 0 if sign else None
 
     def point(self, box: Box, shares: Sequence[float]) -> tuple[list[arb], arb]:

@@ -9,6 +9,8 @@ import gmpy2
 from flint import arb
 from gmpy2 import mpfr, mpq, mpz
 
+from exactprob.exact.quadrature.formulas import Coefficients, Function
+
 # Python's operators on these ends would round to nearest, so only the two contexts compute with them.
 Interval = tuple[mpfr, mpfr]
 DOWN, UP = (gmpy2.context(precision=128, round=way) for way in (gmpy2.RoundDown, gmpy2.RoundUp))
@@ -20,6 +22,8 @@ EVERYTHING: Interval = (MINUS_INFINITY, INFINITY)
 PI: Interval = (DOWN.const_pi(), UP.const_pi())
 
 _LARGEST_SHIFT = 2**28
+# An upper end below this may have been rounded up from beyond the range of exponents.
+TINY = DOWN.exp2(-_LARGEST_SHIFT)
 
 
 def between(low: int | mpq, high: int | mpq) -> Interval:
@@ -58,8 +62,12 @@ def negated(a: Interval) -> Interval:
 
 def times(a: Interval, b: Interval) -> Interval:
     """0·∞ is 0, since an infinite end is never reached."""
-    if a[0] > 0 and b[0] > 0:
+    if a[0] >= 0 and b[0] >= 0 and a[1] and b[1]:
         return DOWN.mul(a[0], b[0]), UP.mul(a[1], b[1])
+    if a[0] >= 0 and b[1] < 0 and a[1]:
+        return DOWN.mul(a[1], b[0]), UP.mul(a[0], b[1])
+    if a[1] < 0 and b[0] >= 0 and b[1]:
+        return DOWN.mul(b[1], a[0]), UP.mul(b[0], a[1])
     lows, highs = [], []
     for x in a:
         for y in b:
@@ -126,3 +134,42 @@ def log_factorial(a: Interval) -> Interval:
     low, high = plus((max(a[0], NIL), max(a[1], NIL)), ONE)
     least = DOWN.lngamma(low) if low > 1.5 else DOWN.lngamma(high) if high < 1.4 else mpfr(-0.125)
     return least, max(UP.lngamma(low), UP.lngamma(high))
+
+
+def erf(a: Interval) -> Interval:
+    return rising(gmpy2.context.erf, a)
+
+
+def atan(a: Interval) -> Interval:
+    return rising(gmpy2.context.atan, a)
+
+
+_FUNCTIONS: dict[Function, Callable[[Interval], Interval]] = {
+    "exp": exp,
+    "log": log,
+    "abs": magnitude,
+    "erf": erf,
+    "erfc": erfc,
+    "atan": atan,
+    "log_factorial": log_factorial,
+}
+
+
+class Intervals:
+    """The plain arithmetic. It is the cheapest, and is tight where each factor is monotone."""
+
+    constant = staticmethod(from_ball)
+
+    def sum(self, offset: mpq, multiples: Sequence[mpq]) -> Callable[[Sequence[Interval]], Interval]:
+        start, scales = point(offset), list(map(point, multiples))
+        return lambda parts: functools.reduce(plus, map(times, parts, scales), start)
+
+    def product(self, exponents: Sequence[mpq]) -> Callable[[Sequence[Interval]], Interval]:
+        return lambda parts: functools.reduce(times, map(power, parts, exponents))
+
+    def quotient(self, top: Coefficients, bottom: Coefficients) -> Callable[[Sequence[Interval]], Interval]:
+        above, below = (list(map(point, own)) for own in (top, bottom))
+        return lambda parts: times(polynomial(above, parts[0]), power(polynomial(below, parts[0]), -1))
+
+    def call(self, function: Function, argument: Interval) -> Interval:
+        return _FUNCTIONS[function](argument)

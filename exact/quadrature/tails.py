@@ -15,7 +15,6 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, assert_never
 
-import gmpy2
 from flint import arb
 from gmpy2 import mpfr, mpq
 
@@ -48,10 +47,12 @@ class PowerLaw(NamedTuple):
     monomial: Monomial
 
 
+@functools.lru_cache(maxsize=4096)
 def _pairs(monomial: Monomial) -> list[tuple[int | mpq, int | mpq]]:
     return list(zip(monomial[::2], monomial[1::2], strict=True))
 
 
+@functools.lru_cache(maxsize=4096)
 def _over(top: Monomial, bottom: Monomial) -> Monomial:
     return tuple(map(operator.sub, top, bottom))
 
@@ -114,6 +115,9 @@ class Tails:
         return iv.times(c, extent(monomial))
 
     def _multiplied(self, left: Series, right: Series) -> Series:
+        if len(left) == len(right) == 1:
+            ((m, a),), ((n, b),) = left.items(), right.items()
+            return {tuple(map(operator.add, m, n)): iv.times(a, b)}
         is_long = len(left) * len(right) > _MOST_PRODUCT_TERMS and min(len(left), len(right)) > 1
         # A term with an infinite coefficient could not outweigh its own multiples.
         if is_long or any(c[1] == INFINITY or c[0] == iv.MINUS_INFINITY for c in (*left.values(), *right.values())):
@@ -270,7 +274,7 @@ class Tails:
         if exponent in (2, 3, 4) and 1 < len(series) <= 4 and self._least_term(own := self._one_signed(series)):
             return functools.reduce(self._multiplied, [own] * int(exponent))
         top, c = self.leading(series)
-        if iv.sign(c) and len(series) > 1 and abs(exponent) <= 2:
+        if iv.sign(c) and 1 < len(series) <= 3 and abs(exponent) <= 2:
             near = self._through(
                 {_over(m, top): own for m, own in series.items()},
                 lambda x: iv.power(x, exponent),
@@ -311,7 +315,7 @@ class Tails:
                 series = _scaled(argument.series, iv.point(sign)) if sign else {top: iv.magnitude(c)}
                 return Growth(argument.log, series)
             case "erf":
-                return Growth({}, self._through(self.flat(argument), _erf, _erf_slope))
+                return Growth({}, self._through(self.flat(argument), iv.erf, _erf_slope))
             case "erfc":
                 return self._erfc(self.flat(argument))
             case "atan":
@@ -332,9 +336,9 @@ class Tails:
     def _atan(self, z: Series) -> Series:
         values = self.values(z)
         if (sign := iv.sign(values)) and iv.magnitude(values)[1] == INFINITY:
-            small = self._through(self._power(z, mpq(-1)), _atan, _atan_slope)
+            small = self._through(self._power(z, mpq(-1)), iv.atan, _atan_slope)
             return _added({self.unit: iv.times(iv.PI, iv.point(mpq(sign, 2)))}, _scaled(small, iv.point(-1)))
-        return self._through(z, _atan, _atan_slope)
+        return self._through(z, iv.atan, _atan_slope)
 
     def _log_factorial(self, argument: Growth) -> Growth:
         """log Γ(w) − (w − ½)·log w + w lies in [0.918, 1] for w ≥ 1. So log z! − z·(log z − 1) lies in [0, 1.1·√z]."""
@@ -348,16 +352,8 @@ class Tails:
         return Growth({}, _added(main, _scaled(w, iv.point(-1)), {self.unit: iv.between(mpq(918, 1000), 1)}))
 
 
-def _erf(x: Interval) -> Interval:
-    return iv.rising(gmpy2.context.erf, x)
-
-
 def _erf_slope(x: Interval) -> Interval:
     return iv.times(_ERF_SLOPE, iv.exp(iv.negated(iv.power(x, 2))))
-
-
-def _atan(x: Interval) -> Interval:
-    return iv.rising(gmpy2.context.atan, x)
 
 
 def _atan_slope(x: Interval) -> Interval:

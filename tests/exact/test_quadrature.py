@@ -98,6 +98,18 @@ KNOWN = {
         exp(-formulas.quotient(*(tuple(mpq(math.comb(k, j)) for j in range(k + 1)) for k in (41, 40)), x)),
         lambda: 1 / mpmath.e,
     ),
+    "Stirling along a ray": (
+        "xy",
+        [x, y],
+        exp(x * log(y) - y * 2) / gamma(x),
+        lambda: 1 / mpmath.log(2) ** 2 / 2,
+    ),
+    "logistic factors": (
+        "xy",
+        [],
+        exp(x * 2 - (x**2 + y**2) * HALF) / (exp(x + y) + 1) / (exp(x - y) + 1),
+        lambda: mpmath.pi / 2,
+    ),
     "three": ("xyz", [*unit(x, y, z), z - x * y], ONE, lambda: m(3) / 4),
 }
 

@@ -7,7 +7,7 @@ from benchmarks.continuous_sweep import checked
 
 
 def test_random_models_agree_with_both_references():
-    found = sum((checked(seed, thorough=False) for seed in range(14)), Counter())
+    found = sum((checked(seed, patience=0) for seed in range(14)), Counter())
     assert found["agrees with mpmath"] >= 11 and found["agrees with sampling"] >= 9
     assert found["nested at 30 digits"] >= 4 and not found["under 10 digits"]
 
