@@ -20,12 +20,14 @@ from exactprob.programs.integrals.regions import Region
 from exactprob.programs.integrals.signs import cases
 from exactprob.programs.integrals.terms import Term, TermArithmetic
 from exactprob.programs.integrals.weights import Weight
-from exactprob.support.errors import InputError
+from exactprob.support.errors import InputError, LimitError
 from exactprob.support.progress import report
 
 # The values that an expression can take, each with the weight of the runs that give it.
 Outcomes = list[tuple[Constant, Weight]]
 
+# The same for the arguments of a draw.
+Cases = list[tuple[Sequence[Number], Weight]]
 # A name or a description, and a place.
 Origin = tuple[str, Span]
 
@@ -74,7 +76,25 @@ class Draws:
                 self.assumed, weight = assumed[0], weight.within(own[0])
         return weight
 
-    def drawn(self, law: Distribution, arguments: Sequence[Number], given: Weight) -> Outcomes:
+    def _listed(self, law: Distribution, arguments: Sequence[Number], weight: Weight) -> Cases:
+        """With numbers for the counts, if the law compares its arguments to find its ends."""
+        if not isinstance(law, DiscreteDistribution):
+            return [(arguments, weight)]
+        try:
+            law.ends(*arguments)
+        except TypeError:
+            place = next(index for index, own in enumerate(arguments) if is_random(own))
+        else:
+            return [(arguments, weight)]
+        if (values := whole_values(arguments[place], weight)) is None:
+            raise LimitError(f"beside continuous values, the arguments of {law.name} must have few values")
+        changed = (([*arguments[:place], value, *arguments[place + 1 :]], part) for value, part in values)
+        return [own for case in changed for own in self._listed(law, *case)]
+
+    def drawn(self, law: Distribution, arguments: Sequence[Number], weight: Weight) -> Outcomes:
+        return [own for case in self._listed(law, arguments, weight) for own in self._drawn(law, *case)]
+
+    def _drawn(self, law: Distribution, arguments: Sequence[Number], given: Weight) -> Outcomes:
         if (weight := self._in_domain(law, arguments, given)) is None:
             return []
         what = f"the {law.name} draw"
@@ -97,8 +117,8 @@ class Draws:
 
     def observed(self, law: Distribution, value: Number, arguments: Sequence[Number], given: Weight) -> list[Weight]:
         """Times the mass or the density at a value."""
-        weight = self._in_domain(law, arguments, given)
-        return [] if weight is None else self._weighed(law, value, arguments, weight)
+        valid = ((own, self._in_domain(law, own, part)) for own, part in self._listed(law, arguments, given))
+        return [found for own, part in valid if part is not None for found in self._weighed(law, value, own, part)]
 
     def _weighed(self, law: Distribution, value: Number, arguments: Sequence[Number], weight: Weight) -> list[Weight]:
         report("weighing by a distribution")

@@ -33,7 +33,7 @@ from exactprob.programs.integrals.algebra import are_equal, is_random, is_real
 from exactprob.programs.integrals.draws import Draws
 from exactprob.programs.integrals.evaluation import Evaluation
 from exactprob.programs.integrals.factors import simple
-from exactprob.programs.integrals.normalizing import normalized, rescaled_by_slices
+from exactprob.programs.integrals.normalizing import is_negligible, normalized, rescaled_by_slices
 from exactprob.programs.integrals.pinning import pinned
 from exactprob.programs.integrals.regions import Region, axis
 from exactprob.programs.integrals.rows import Row, Tidying
@@ -45,7 +45,7 @@ from exactprob.support.progress import report, seconds_left
 
 MOST_ROWS = 20_000
 
-_USUAL_PASSES = 128
+_PASSES_BETWEEN_WEIGHINGS = 128
 _PATIENCE_SECONDS = 2.0
 _UNENDING = "a loop with continuous values has no bound on its passes"
 _NO_DENSITY = "no finite density of this value was found at the measurement; make it affine in one continuous draw"
@@ -217,7 +217,10 @@ class Machine:
         most, started = loop.unroll if self.unroll is None else self.unroll, time.process_time()
         for passes in itertools.count():
             is_late = time.process_time() - started > min(_PATIENCE_SECONDS, seconds_left() / 4)
-            is_enough = left and (passes >= _USUAL_PASSES or is_late) if most is None else passes >= most
+            is_due = passes and not passes % _PASSES_BETWEEN_WEIGHINGS
+            is_enough = (
+                left and (is_late or (is_due and is_negligible(going, left))) if most is None else passes >= most
+            )
             if not going or is_enough or passes > MAX_LOOP_STATES:
                 break
             going, ending = self._parted(loop.guard, self._pass(step, going))

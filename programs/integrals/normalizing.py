@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from exactprob.exact.closed.forms import symbols_of
+from exactprob.exact.closed.balls import ball_of
+from exactprob.exact.closed.forms import symbols_of, total
 from exactprob.programs.core.operators import Constant
 from exactprob.programs.integrals import factors, terms
-from exactprob.programs.integrals.algebra import NO_SYMBOLS, Symbols, is_random
+from exactprob.programs.integrals.algebra import NO_SYMBOLS, Symbols, is_random, symbols_in
 from exactprob.programs.integrals.elimination import Elimination, consolidated, symbols_of_all
 from exactprob.programs.integrals.factors import Cell, Factor
 from exactprob.programs.integrals.integration import INFINITY
@@ -16,6 +17,7 @@ from exactprob.programs.integrals.rows import Row
 from exactprob.programs.integrals.rules.shapes import NoClosedFormError
 from exactprob.support.errors import InputError, LimitError
 
+_NEGLIGIBLE_BITS = 200
 _NO_CLOSED_FORM = "the evidence of a nested model with continuous values must have a closed form, and none was found"
 
 
@@ -89,3 +91,13 @@ def rescaled_by_slices(
             if (weight := row.weight.times(Factor(before), _inverse(after))) is not None:
                 found.append(row._replace(weight=weight, densities=entering[0].densities))
     return found
+
+
+def is_negligible(rows: Sequence[Row], beside: Sequence[Row]) -> bool:
+    """Whether some rows weigh far less than others, or cannot be weighed. It only decides where a loop is cut."""
+    try:
+        cells = [_mass(own, 0, NO_SYMBOLS, EVERYWHERE) for own in (rows, beside)]
+    except LimitError:
+        return True
+    small, large = (total(term.value() for cell in own for term in cell.terms) for own in cells)
+    return bool(symbols_in((small, large))) or not ball_of(small - large / 2**_NEGLIGIBLE_BITS, 4096) > 0

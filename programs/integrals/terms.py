@@ -158,7 +158,7 @@ UNIT = Term()
 
 
 def _tidy(count: Scalar) -> Scalar:
-    return int(mpq(count)) if type(count) is mpq and is_whole(count) else count
+    return int(count) if is_whole(count) else count
 
 
 def _is_short(base: mpq, count: mpq) -> bool:

@@ -74,6 +74,8 @@ MEANS = {
     # Loops and nested models.
     "x = y = 1\nwhile x * x + y * y >= 1:\n    x, y = Uniform(0, 1), Uniform(0, 1)\nreturn x": "4/(3*pi)",
     "s = n = 0\nwhile s < 3:\n    s += Uniform(1, 2)\n    n += 1\nreturn n": "5/2",
+    "n, x = 0, Uniform(0, 200)\nwhile n < x:\n    n += 1\nreturn n": "201/2",
+    "n = Poisson(Normal(0, 1)**2)\nobserve(n < 2)\nreturn Hypergeometric(n + 2, 1, 1)": "11/24",
     "n = 0\nwhile Uniform(0, 3) < 1:\n    n += 1\nreturn n": "1/2",
     "def f(a):\n    x = Uniform(0, 1)\n    observe(x < a)\n    return x\nreturn nested(f, Uniform(0, 1))": "1/4",
     # Many latent values, drawn before any is observed.
