@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import functools
 import itertools
 import re
 import time
@@ -44,10 +45,15 @@ def program(seed: int) -> str:
     return random_program(seed, 3, {"edges", "extensions", *extras[seed % len(extras)]}).source.text
 
 
+@functools.lru_cache(maxsize=256)
+def read(text: str) -> sympy.Expr:
+    """As a user of the JSON would."""
+    return sympy.sympify(ep.read_value(text))
+
+
 def number(value: Value, point: Point) -> sympy.Expr:
-    """Read back from the text, as a user of the JSON would."""
     values = {sympy.Symbol(name): sympy.Rational(str(own)) for name, own in {**OWN_SYMBOLS, **point}.items()}
-    return sympy.sympify(ep.read_value(value.text(None))).subs(values).evalf(DIGITS)
+    return read(value.text(None)).xreplace(values).evalf(DIGITS)
 
 
 def order(first: sympy.Expr, second: sympy.Expr) -> int:
@@ -75,21 +81,22 @@ def check_extreme(extreme: Extreme, side: int, truths: Mapping[tuple[mpq, ...], 
         assert order(low, truth) <= 0 <= order(high, truth), (truth, extreme)
 
 
+def grid_over(ranges: list[tuple[mpq, mpq]]) -> list[tuple[mpq, ...]]:
+    shares = SHARES[: 3 if ranges[1:] else None]
+    axes = [
+        sorted({low + (high - low) * own for own in shares} | {own for own in shares if low <= own})
+        for low, high in ranges
+    ]
+    ordinary = tuple(low + (high - low) * SHARES[-1 - place] for place, (low, high) in enumerate(ranges))
+    return [*itertools.product(*axes), ordinary]
+
+
 def check(source: str) -> Counter[str]:
     """What was compared. Raise AssertionError at a disagreement."""
     seen = Counter[str]()
     posterior = ep.infer(source, time_limit=SECONDS)
     box = {own.name: own.range for own in posterior.values.program.parameters}
-    shares = SHARES[: 3 if len(box) > 1 else None]
-    grid = [
-        *itertools.product(
-            *(
-                {low + (high - low) * own for own in shares} | {own for own in shares if low <= own}
-                for low, high in box.values()
-            )
-        )
-    ]
-    grid += [tuple(low + (high - low) * SHARES[-1 - place % 2] for place, (low, high) in enumerate(box.values()))]
+    grid = grid_over(list(box.values()))
     unranged = ep.infer(re.sub(r"(param \w+) in \[.*?\]", r"\1", source), time_limit=SECONDS)
     runs: dict[tuple[mpq, ...], PosteriorValues | None] = {}
     for name, question in QUESTIONS.items():
@@ -142,6 +149,8 @@ def main() -> None:
             print(f"seed {seed}: {error!r:.600}", flush=True)
         if (seconds := time.process_time() - started) > SECONDS / 4:
             print(f"seed {seed} took {seconds:.0f} s", flush=True)
+        if seed % 25 == 24:
+            print(f"up to seed {seed}: {seen['programs']} programs agree", flush=True)
         if seen["programs"] + seen["failures"] >= options.count:
             break
     print(*(f"{count:7} {what}" for what, count in sorted(seen.items())), sep="\n")

@@ -22,6 +22,7 @@ from exactprob.exact.rationals import to_fmpq, to_mpq
 Interval = tuple[mpq, mpq]
 
 _HIGHEST_EXACT_POWER = 12
+_BITS_A_UNIT_OF_EFFORT = 512
 
 
 class UnboundedError(ArithmeticError):
@@ -61,7 +62,7 @@ class IntervalFold(Fold[Interval]):
 
     def __init__(self, box: Box, logarithms: Mapping[str, Scalar], bits: int, effort: Effort | None = None) -> None:
         super().__init__()
-        self.effort = effort or Effort()
+        self.effort, self._cost = effort or Effort(), 1 + bits // _BITS_A_UNIT_OF_EFFORT
         self.box, self.logarithms, self.bits = box, logarithms, bits
         self._polynomials: dict[Ratio, Interval] = {}
         self._exponentials: dict[Interval, Interval] = {}
@@ -72,7 +73,7 @@ class IntervalFold(Fold[Interval]):
 
     def _at_ends(self, function: Callable[..., arb], *intervals: Interval) -> Interval:
         """The range of a function that is monotone in each argument while the others are held."""
-        self.effort.spent += 4 << len(intervals)
+        self.effort.spent += self._cost * (4 << len(intervals))
         with working_precision(self.bits):
             balls = [function(*map(rational_ball, corner)) for corner in itertools.product(*map(set, intervals))]
         if not all(ball.is_finite() for ball in balls):
@@ -89,7 +90,7 @@ class IntervalFold(Fold[Interval]):
             ranges, own = [self._symbol(name) for name in polynomial.symbols], polynomial.numerator
             middles = [to_fmpq((low + high) / 2) for low, high in ranges]
             value, spread = own(*middles), fmpq(0)
-            self.effort.spent += 8 + len(own)
+            self.effort.spent += self._cost * (8 + 2 * len(own))
             if any(low != high for low, high in ranges):
                 steps = (
                     t * to_fmpq((high - low) / 2) for t, (low, high) in zip(own.context().gens(), ranges, strict=True)
@@ -109,7 +110,7 @@ class IntervalFold(Fold[Interval]):
         return sum(low for low, _ in terms), sum(high for _, high in terms)
 
     def product(self, factors: Sequence[Interval]) -> Interval:
-        self.effort.spent += len(factors)
+        self.effort.spent += self._cost * len(factors)
         return self._shortened(functools.reduce(times, factors))
 
     def _shortened(self, interval: Interval) -> Interval:

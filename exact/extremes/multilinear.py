@@ -73,16 +73,18 @@ class _Corners:
         return [corner.get(index, (low + high) / 2) for index, (low, high) in enumerate(self.ranges)]
 
     def least(self, polynomial: fmpq_mpoly) -> _Least:
-        searches, found = [self._least(polynomial)], None
-        while searches:
+        searches = [self._least(polynomial)]
+        found: _Least | None = None
+        while True:
             report("searching the corners of the ranges")
             try:
-                searches.append(self._least(searches[-1].send(found)))  # type: ignore[arg-type]
+                searches.append(self._least(next(searches[-1]) if found is None else searches[-1].send(found)))
                 found = None
             except StopIteration as finished:
                 searches.pop()
-                found = finished.value
-        return found  # type: ignore[return-value]
+                found = result = finished.value
+                if not searches:
+                    return result
 
     def _least(self, polynomial: fmpq_mpoly) -> _Search[_Least]:
         corner: _Corner = {}

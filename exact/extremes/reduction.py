@@ -11,6 +11,7 @@ from gmpy2 import mpq
 
 from exactprob.exact.closed.forms import Form, Scalar, symbols_of
 from exactprob.exact.closed.normal import simplified
+from exactprob.exact.closed.printing import form_size
 from exactprob.exact.closed.ratios import Ratio
 from exactprob.exact.extremes import univariate
 from exactprob.exact.extremes.calculus import Equation, without_rooted_squares
@@ -22,7 +23,8 @@ from exactprob.exact.extremes.search import Search
 from exactprob.support.progress import report
 
 # About 3 seconds.
-SEARCH_EFFORT = 600_000
+SEARCH_EFFORT = 500_000
+_EFFORT_A_FACE = 1_000
 _MOST_PARAMETERS_FOR_CORNERS = 5
 
 # A function, its box, and the parameters that were fixed on the way to it.
@@ -69,6 +71,7 @@ class Optimiser:
                 found += [own.within(fixed) for own in exact]
                 continue
             objective = self._objective(function, box)
+            effort.spent += _EFFORT_A_FACE + form_size(function)
             faces, keeps_all = _deciding_faces(objective, sense) if effort.spent < most else ([], True)
             limits = [objective.limit(dict([face])) for face in faces]
             if limits and not any(limit is None for limit in limits):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from flint import fmpq, fmpq_mpoly
 from gmpy2 import mpq
@@ -69,7 +69,7 @@ def _polynomial_sign(factor: Ratio, ranges: Ranges, strict: bool) -> int | None:
     for _ in range(min(_MOST_BOXES, _COEFFICIENT_BUDGET // size)):
         progress.report("comparing expressions")
         box, depth = pending.popleft()
-        terms = list(_bernstein(polynomial, box).terms())
+        terms = list(bernstein(polynomial, box).terms())
         corners = [c for powers, c in terms if all(e in (0, d) for e, d in zip(powers, degrees, strict=True))]
         signs = {coefficient > 0 for _, coefficient in terms}
         seen |= signs if len(signs) == 1 else {value > 0 for value in corners}
@@ -99,8 +99,11 @@ def _termwise_range(polynomial: fmpq_mpoly, box: _Box) -> tuple[fmpq, fmpq]:
     return low, high
 
 
-def _bernstein(polynomial: fmpq_mpoly, box: _Box) -> fmpq_mpoly:
-    """(1 + t)^degree · p((start + end·t)/(1 + t)) in each variable: the Bernstein coefficients, times binomials."""
+def bernstein(polynomial: fmpq_mpoly, box: Sequence[tuple[fmpq | None, fmpq | None]]) -> fmpq_mpoly:
+    """(1 + t)^degree · p((start + end·t)/(1 + t)) in each variable: the Bernstein coefficients, times binomials.
+
+    One end may be None, for a half-line. Either way, positive t stands for the inside of the range.
+    """
     context = polynomial.context()
     for axis, ((start, end), degree) in enumerate(zip(box, polynomial.degrees(), strict=True)):
         slices: list[dict[tuple[int, ...], fmpq]] = [{} for _ in range(degree + 1)]
@@ -108,7 +111,8 @@ def _bernstein(polynomial: fmpq_mpoly, box: _Box) -> fmpq_mpoly:
             slices[powers[axis]][(*powers[:axis], 0, *powers[axis + 1 :])] = coefficient
         t = context.gen(axis)
         polynomial, weight = context.constant(0), context.constant(1)
+        above, below = (t + start, 1) if end is None else (end - t, 1) if start is None else (start + end * t, 1 + t)
         for terms in reversed(slices):
-            polynomial = polynomial * (start + end * t) + context.from_dict(terms) * weight
-            weight *= 1 + t
+            polynomial = polynomial * above + context.from_dict(terms) * weight
+            weight *= below
     return polynomial

@@ -12,19 +12,22 @@ from gmpy2 import mpq
 
 from exactprob.exact.closed import special
 from exactprob.exact.closed.algebraic import Algebraic, roots_between, univariate
+from exactprob.exact.closed.folding import substitute
 from exactprob.exact.closed.forms import Base, Exp, Form, Scalar, from_terms, symbols_of
 from exactprob.exact.closed.hypergeometric import Kummer, Polylog
 from exactprob.exact.closed.nodes import nodes_in
-from exactprob.exact.closed.ratios import Ratio, fraction_in, parameter, polynomials_of
-from exactprob.exact.extremes.calculus import Equation, solved
+from exactprob.exact.closed.normal import sign
+from exactprob.exact.closed.ratios import Ratio, fraction_in, polynomials_of
+from exactprob.exact.extremes.calculus import Equation, derivative, solved
 from exactprob.exact.extremes.intervals import IntervalFold, UnboundedError, factors_of
-from exactprob.exact.extremes.signs import sign_over, vanishing_factors
+from exactprob.exact.extremes.signs import bernstein, sign_over, vanishing_factors
+from exactprob.exact.rationals import to_fmpq
 
 Ends: TypeAlias = tuple[mpq | float, mpq | float]
 Domain: TypeAlias = Mapping[str, Ends]
 
 _BITS = 128
-_LARGEST_EXPANSION = 5_000
+_LARGEST_EXPANSION = 20_000
 
 
 class UnsolvedError(ArithmeticError):
@@ -47,8 +50,14 @@ def divisors_of(value: Scalar) -> list[Ratio | Form]:
             found += (
                 [1 - operands[1]] if isinstance(node, Polylog) else [operands[1]] if isinstance(node, Kummer) else []
             )
-    found += (polynomials_of(own)[1] for own in coefficients if isinstance(own, Ratio) and not own.denominator.is_one())
-    return sorted({own for own in found if isinstance(own, Ratio | Form) and own.symbols}, key=_order)
+    # Long polynomials are far quicker to compare than to hash.
+    quotients: list[Ratio] = []
+    for own in coefficients:
+        if isinstance(own, Ratio) and not own.denominator.is_one():
+            is_known = any(own.symbols == other.symbols and own.denominator == other.denominator for other in quotients)
+            quotients += [] if is_known else [own]
+    found += (polynomials_of(own)[1] for own in quotients)
+    return sorted({id(own): own for own in found if isinstance(own, Ratio | Form) and own.symbols}.values(), key=_order)
 
 
 def _order(value: Ratio | Form) -> tuple[bool, list[str], int]:
@@ -62,6 +71,7 @@ def _order(value: Ratio | Form) -> tuple[bool, list[str], int]:
 def zeros_of(value: Scalar, box: Domain) -> list[Equation]:
     """Equations of which one holds wherever a value is 0 in the box, for all values of its other symbols.
 
+    >>> from exactprob.exact.closed.ratios import parameter
     >>> a, b = parameter("a"), parameter("b")
     >>> zeros_of((2 * a - 1) * (a - b) ** 2 * (1 + b), dict.fromkeys("ab", (mpq(0), mpq(1))))
     [('a', mpq(1,2)), ('a', b)]
@@ -73,14 +83,27 @@ def zeros_of(value: Scalar, box: Domain) -> list[Equation]:
 @functools.lru_cache(maxsize=1024)
 def _zeros(value: Ratio | Form, ranges: tuple[tuple[str, Ends], ...]) -> tuple[Equation, ...]:
     box = dict(ranges)
-    if isinstance(value, Form):
-        found = [equation for part in _rational_parts(value, box) for equation in zeros_of(part, box)]
+    if isinstance(value, Form) and not may_vanish(value, box):
+        return ()
+    if isinstance(value, Form) and (root := _of_a_line(value, box)):
+        found = [root]
+    elif isinstance(value, Form):
+        found = [equation for part in _rational_parts(value) for equation in zeros_of(part, box)]
     else:
         found = [equation for own, count in factors_of(value)[1] if count > 0 for equation in _of_factor(own, box)]
     return tuple(sorted(dict.fromkeys(found), key=lambda equation: (bool(symbols_of(equation[1])), repr(equation))))
 
 
-def _rational_parts(value: Form, box: Domain) -> list[Scalar]:
+def _of_a_line(value: Form, box: Domain) -> Equation | None:
+    """The zero of a form with constant atoms that is linear in a parameter, as a − √2 is."""
+    is_plain = not any(atom.symbols or symbols_of(count) for monomial in value.terms for atom, count in monomial)
+    for name in box if is_plain and box.keys() >= value.symbols else ():
+        if not symbols_of(slope := derivative(value, name, {})):
+            return name, -substitute(value, {name: mpq(0)}) / slope
+    return None
+
+
+def _rational_parts(value: Form) -> list[Scalar]:
     """Simpler values of which one is 0 wherever a form is."""
     (monomial, coefficient), *others = value.terms.items()
     if not others and all(isinstance(atom, Exp | Base) for atom, _ in monomial):
@@ -89,8 +112,6 @@ def _rational_parts(value: Form, box: Domain) -> list[Scalar]:
         ((powers, scale),) = ratio.terms.items()
         if scale == 1 and all(isinstance(atom, Exp) for atom, _ in powers):
             return [coefficient, sum(atom.operands[0] * count for atom, count in powers)]
-    if _is_bounded(value, box) and not may_vanish(value, box):
-        return []
     raise UnsolvedError
 
 
@@ -143,16 +164,15 @@ def _sides(factor: Ratio, names: Iterable[str], box: Domain) -> Iterator[Equatio
 
 def _has_no_zero_inside(factor: Ratio, box: Domain) -> bool:
     """Whether all coefficients have one sign once each range is mapped onto the positive numbers."""
-    moves: dict[str, Scalar] = {}
-    for name in factor.symbols:
-        (low, high), t = box[name], parameter(name)
-        if low == -math.inf and high == math.inf:
-            return False
-        moves[name] = high - t if low == -math.inf else low + t if high == math.inf else (low + high * t) / (1 + t)
-    if math.prod(int(degree) + 1 for degree in factor.numerator.degrees()) > _LARGEST_EXPANSION:
+    low, high = (
+        [None if isinstance(end := box[name][side], float) else to_fmpq(end) for name in factor.symbols]
+        for side in (0, 1)
+    )
+    ranges = list(zip(low, high, strict=True))
+    size = math.prod(int(degree) + 1 for degree in factor.numerator.degrees())
+    if size > _LARGEST_EXPANSION or any(start is None and end is None for start, end in ranges):
         return False
-    moved = factor.substitute(moves)
-    return isinstance(moved, Ratio) and len({own > 0 for own in moved.numerator.coeffs()}) == 1
+    return len({own > 0 for own in bernstein(factor.numerator, ranges).coeffs()}) == 1
 
 
 def _roots(polynomial: Ratio, ends: Ends) -> list[mpq | Algebraic]:
@@ -165,12 +185,12 @@ def _roots(polynomial: Ratio, ends: Ends) -> list[mpq | Algebraic]:
 def where_not_negative(value: Ratio, ends: Ends) -> Ends | None:
     """An interval around the points of another at which a function of one parameter is not negative, if it has any."""
     (name,), factors = value.symbols, factors_of(value)[1]
-    roots = {root: count for factor, count in factors for root in _roots(factor, ends)}
-    if any(isinstance(root, Algebraic) for root in roots):
+    found = {root: count for factor, count in factors for root in _roots(factor, ends)}
+    if len(roots := {root: count for root, count in found.items() if not isinstance(root, Algebraic)}) < len(found):
         return ends
     kept = [root for root, count in roots.items() if count > 0]
     for low, high in itertools.pairwise(sorted({*ends, *roots})):
-        if value.substitute({name: inside((low, high))}) > 0:
+        if sign(value.substitute({name: inside((low, high))})) > 0:
             kept += [low, high]
     return (min(kept), max(kept)) if kept else None
 

@@ -52,8 +52,9 @@ def check_margin(margin: Constant, relation: Operator, ranges: Ranges, requireme
 def check_divisors(statement: Statement, ranges: Ranges) -> None:
     """A quotient of parameters is one constant, for which a reader leaves no requirement."""
     for value in (node for own in expressions(statement) for node in nodes(own)):
-        is_quotient = isinstance(value, Ratio) and not value.denominator.is_one()
-        if is_quotient and ranges.keys() >= set(value.symbols) and vanishing_factors(1 / value, ranges):
+        if not isinstance(value, Ratio) or value.denominator.is_one():
+            continue
+        if ranges.keys() >= set(value.symbols) and vanishing_factors(1 / value, ranges):
             cause = f"a divisor must not be 0, but that of {value!r:.60} can be; narrow the range"
             raise InputError(cause, statement.span.place)
 

@@ -47,18 +47,19 @@ _LONGEST_SPARSE_LIST = 100_000
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
+_Values = TypeVar("_Values", bound="PosteriorValues")
 # Answers that hold the symbols of this process.
 _UNPICKLED = ("density", "_integrated")
 Tabulated = Summaries | CutOffSummaries
 
 
 def answer(
-    method: Callable[Concatenate[PosteriorValues, _Arguments], _Result],
-) -> Callable[Concatenate[PosteriorValues, _Arguments], _Result]:
+    method: Callable[Concatenate[_Values, _Arguments], _Result],
+) -> Callable[Concatenate[_Values, _Arguments], _Result]:
     """Remember a method's results, and run it under the time limit and the clock."""
 
     @functools.wraps(method)
-    def remembering(self: PosteriorValues, /, *arguments: _Arguments.args, **options: _Arguments.kwargs) -> _Result:
+    def remembering(self: _Values, /, *arguments: _Arguments.args, **options: _Arguments.kwargs) -> _Result:
         key = method.__name__, arguments, tuple(options.items()), tuple(map(type, arguments))
         if key not in self._known:
             started, before = time.perf_counter(), self.seconds
@@ -488,7 +489,7 @@ class PosteriorValues:
         return compiled.lost(names)
 
     @property
-    def lost(self) -> Value:
+    def lost(self) -> Value | None:
         """1 − evidence."""
         return self.compiled.lost(self._first)
 

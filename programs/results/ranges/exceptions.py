@@ -90,6 +90,7 @@ def exceptions(faces: Faces, question: Question, notation: Notation) -> list[Pie
     """
     general = question.ask(faces.whole, {})
     pieces: list[Piece] = []
+    divisors: dict[Face | None, list[Scalar]] = {}
     serials = itertools.count()
     pending = [(0, next(serials), start) for start in [faces.where({})] if start]
     seen = {face for _, _, face in pending}
@@ -104,10 +105,11 @@ def exceptions(faces: Faces, question: Question, notation: Notation) -> list[Pie
             pieces.insert(0, Piece(face, actual))
             source, formula = face, actual
         origin = faces.whole if source is None else source.values
-        written = question.parts(origin) if question.parts and origin else [formula]
-        divisors = [divisor for own in written for divisor in notation.divisors(own)]
+        if source not in divisors:
+            written = question.parts(origin) if question.parts and origin else [formula]
+            divisors[source] = [divisor for own in written for divisor in notation.divisors(own)]
         jumps = [] if face.values is None else question.jumps(face)
-        for smaller in face.smaller([*jumps, *_singularities(face, divisors, question.if_impossible is None)]):
+        for smaller in face.smaller([*jumps, *_singularities(face, divisors[source], question.if_impossible is None)]):
             if smaller not in seen:
                 seen.add(smaller)
                 heapq.heappush(pending, (len(smaller.fixed), next(serials), smaller))
@@ -148,6 +150,13 @@ def with_exceptions(faces: Faces, question: Question) -> Value | None:
     """The answer, as a Piecewise if one formula does not give it everywhere."""
     pieces, general = exceptions(faces, question, ClosedForms()), question.ask(faces.whole, {})
     return PiecewiseValue(tuple((conditions_of(own.face), own.value) for own in pieces), general) if pieces else general
+
+
+def defined(faces: Faces, question: Question) -> Value:
+    """The same, for a question that always has an answer."""
+    value = with_exceptions(faces, question)
+    assert value is not None
+    return value
 
 
 def conditions_of(face: Face) -> tuple[Equation, ...]:

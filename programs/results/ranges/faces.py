@@ -74,7 +74,7 @@ class Faces:
 
     def _face(self, fixed: Fixed) -> Face | None:
         box: dict[str, Ends] = {n: own or (-math.inf, math.inf) for n, own in self.declared.items() if n not in fixed}
-        joint = []
+        joint: list[Scalar] = []
         for original, is_strict in self._margins.items():
             try:
                 margin = substitute(original, fixed)

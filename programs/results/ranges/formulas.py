@@ -19,9 +19,9 @@ from exactprob.programs.results.formulas.expressions import Formula
 from exactprob.programs.results.ranges.exceptions import (
     Question,
     conditions_of,
+    defined,
     exceptions,
     jumping_faces,
-    with_exceptions,
 )
 from exactprob.programs.results.ranges.faces import Face, Faces, Fixed
 from exactprob.programs.results.values import PosteriorValues
@@ -33,8 +33,8 @@ _COUNTS_TRIED = 12
 def _rational_function(expression: sympy.Expr) -> Scalar | None:
     if expression.is_Rational or expression.is_Symbol:
         return mpq(expression.p, expression.q) if expression.is_Rational else parameter(expression.name)
-    parts = [_rational_function(own) for own in expression.args]
-    if any(own is None for own in parts):
+    parts = [part for own in expression.args if (part := _rational_function(own)) is not None]
+    if len(parts) < len(expression.args):
         return None
     if expression.is_Pow:
         return parts[0] ** int(expression.exp) if expression.exp.is_Integer else None
@@ -99,4 +99,4 @@ def mend_density(density: Density, faces: Faces) -> None:
         known = [substitute(own, face.fixed) for own in positions]
         atoms = ask(face.values).atoms if face.values else []
         positions |= dict.fromkeys(own for at, _ in atoms if (own := scalar_in(at)) not in known)
-    density.atoms = [(exact_value(own), with_exceptions(faces, chance_of(own))) for own in positions]
+    density.atoms = [(exact_value(own), defined(faces, chance_of(own))) for own in positions]

@@ -14,11 +14,11 @@ from exactprob.exact.closed.ratios import Ratio
 from exactprob.exact.closed.values import PiecewiseValue
 from exactprob.exact.values import RationalValue, Value
 from exactprob.programs.core import variants
-from exactprob.programs.core.operators import plain
+from exactprob.programs.core.operators import Constant, plain
 from exactprob.programs.core.statements import While
 from exactprob.programs.limits import MAX_TABLE_ROWS
 from exactprob.programs.results.measure import Point
-from exactprob.programs.results.ranges.exceptions import Question, with_exceptions
+from exactprob.programs.results.ranges.exceptions import Question, defined, with_exceptions
 from exactprob.programs.results.ranges.faces import Faces, Fixed
 from exactprob.programs.results.trace import TraceStep, traced
 from exactprob.programs.results.values import PosteriorValues, answer
@@ -45,13 +45,17 @@ def _moving_points(values: PosteriorValues) -> Sequence[Point]:
     return values.compiled.ask(values.variables, lambda solution: solution.points(MAX_TABLE_ROWS))
 
 
+def _gap(first: Constant, second: Constant) -> Scalar:
+    return mpq(first != second) if isinstance(first, str) or isinstance(second, str) else first - second
+
+
 def _ties(points: Iterable[Point], values: PosteriorValues, fixed: Fixed) -> Iterator[Scalar]:
     """What is 0 where a value that holds a parameter meets one that was asked for."""
     others = _moving_points(values)
     moving = [own for own in others if any(isinstance(part, Ratio | Form) for part in own)]
     for point in (_point_on(own, fixed) for own in points):
         for other in others if any(isinstance(part, Ratio | Form) for part in point) else moving:
-            gaps = [mpq(a != b) if str in (type(a), type(b)) else a - b for a, b in zip(point, other, strict=True)]
+            gaps = list(map(_gap, point, other))
             if all(gap == 0 or symbols_of(gap) for gap in gaps):
                 yield from (gap for gap in gaps if gap != 0)
 
@@ -93,11 +97,6 @@ class PiecewiseValues(PosteriorValues):
     def _everywhere(self, ask: Callable[[PosteriorValues], Value | None]) -> Value | None:
         return with_exceptions(self.faces, Question(lambda values, _: ask(values)))
 
-    def _exactly(self, question: Question) -> Value:
-        value = with_exceptions(self.faces, question)
-        assert value is not None
-        return value
-
     @property
     @answer
     def evidence(self) -> Value | None:
@@ -131,11 +130,11 @@ class PiecewiseValues(PosteriorValues):
     @answer
     def masses_at(self, points: tuple[Point, ...]) -> dict[Point, Value]:
         known: dict[PosteriorValues, dict[Point, Value]] = {}
-        return {point: self._exactly(mass_question(point, points, known)) for point in points}
+        return {point: defined(self.faces, mass_question(point, points, known)) for point in points}
 
     @answer
     def rest(self, points: tuple[Point, ...]) -> Value:
-        return self._exactly(rest_question(points))
+        return defined(self.faces, rest_question(points))
 
     @answer
     def derivative(self, order: int) -> Value | None:
@@ -143,7 +142,7 @@ class PiecewiseValues(PosteriorValues):
 
     @answer
     def cdf(self, value: object) -> Value:
-        return self._exactly(Question(lambda values, _: values.cdf(value)))
+        return defined(self.faces, Question(lambda values, _: values.cdf(value)))
 
     @answer
     def covariance(self, first: Hashable | None = None, second: Hashable | None = None) -> Value | None:
@@ -152,7 +151,7 @@ class PiecewiseValues(PosteriorValues):
     @property
     @answer
     def gf(self) -> Value:
-        return self._exactly(Question(lambda values, _: values.function_in(tuple(self.symbols))))
+        return defined(self.faces, Question(lambda values, _: values.function_in(tuple(self.symbols))))
 
     @property
     @answer
@@ -201,6 +200,6 @@ class PiecewiseValues(PosteriorValues):
             return known[values]
 
         def function(place: int) -> Value:
-            return self._exactly(Question(lambda values, _: steps(values)[place].gf))
+            return defined(self.faces, Question(lambda values, _: steps(values)[place].gf))
 
         return [step._replace(gf=function(place)) for place, step in enumerate(steps(self.faces.whole))]

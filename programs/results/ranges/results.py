@@ -18,6 +18,8 @@ from exactprob.exact.extremes.optimum import GREATEST, LEAST, Bounds, Extremum, 
 from exactprob.exact.extremes.reduction import Optimiser
 from exactprob.exact.rationals import to_rational
 from exactprob.exact.values import Enclosure, Value
+from exactprob.programs.core.statements import ObserveValue
+from exactprob.programs.core.variants import contains
 from exactprob.programs.results import questions
 from exactprob.programs.results.measure import Point
 from exactprob.programs.results.ranges.bounding import Bounding, extreme
@@ -100,7 +102,8 @@ class Ranges:
     def evidence(self) -> Range | None:
         if self._formulas.evidence is None:
             return None
-        bounds = self._range("evidence", EVIDENCE, (mpq(0), math.inf) if self._values.densities else _PROBABILITY)
+        may_be_a_density = contains(self._values.program.body, ObserveValue)
+        bounds = self._range("evidence", EVIDENCE, (mpq(0), math.inf) if may_be_a_density else _PROBABILITY)
         # By definition an evidence of 0 is only approached.
         is_zero = bounds.least.value == exact_value(mpq(0))
         return replace(bounds, least=replace(bounds.least, attained=False)) if is_zero else bounds
