@@ -33,6 +33,7 @@ from exactprob.support.progress import report, seconds_left
 # In the microseconds that charts count. It grows with the square of the bits, from 100 on.
 BUDGET = 20e6
 _FIRST_BITS = 10
+_STEP_IN_SPACE = 14
 _GUARD_BITS = 64
 _MOST_EXTRA_BITS = 2**14
 _RADII = (2, 4, 10, 64, 4096)
@@ -114,6 +115,7 @@ class Quadrature:
         self._floors = [log_size(floor) for floor in floors] or self._floors
         end = budget * (max(1, bits / 100) ** 2 if bits > _FIRST_BITS else 1 / 2)
         stage, reserve = min(bits, max(_FIRST_BITS, self._bits)), seconds_left() / 5
+        self._abandoned = {number for number in self._abandoned if not self._totals[number].is_finite()}
         while True:
             before = self.work, sum(chart.grid_work for chart in self._charts)
             is_done = self._run_stage(stage, end, reserve if reserve < math.inf else 0)
@@ -139,7 +141,7 @@ class Quadrature:
         if self._dimension < 2:
             return wanted
         left = min(left, 5e5 * seconds_left())
-        for bits in range(wanted, done + 7, -1):
+        for bits in range(wanted if self._dimension == 2 else min(wanted, done + _STEP_IN_SPACE), done + 7, -1):
             growth = (bits + 16) / (done + 16)
             if grids * growth ** (self._dimension + 1) + bounds * growth < left:
                 return bits
@@ -162,7 +164,7 @@ class Quadrature:
             # One integral that cannot be bounded must not take the others' share.
             share = (end - self.work) / (2 if bits <= _FIRST_BITS and number + 1 < self._count else 1)
             if number not in self._abandoned and not self._refine(number, self.work + share, reserve):
-                if bits <= _FIRST_BITS and number:
+                if bits <= _FIRST_BITS and number and is_done:
                     self._abandoned.add(number)
                 else:
                     is_done = False

@@ -188,8 +188,8 @@ class Discs:
 
         def divided(parts: Sequence[Disc]) -> Disc:
             if parts[0].sign and parts[0].central() ** degree * balance > 1:
-                return scaled([_quotient(*far, inverse(parts).flat()), parts[0]])
-            return _quotient(*near, parts[0].flat())
+                return scaled([_quotient(far[0], far[1], inverse(parts).flat()), parts[0]])
+            return _quotient(near[0], near[1], parts[0].flat())
 
         return divided
 

@@ -13,7 +13,7 @@ from typing import Literal, TypeAlias, TypeVar
 
 from gmpy2 import mpq
 
-from exactprob.exact.closed.forms import Form
+from exactprob.exact.closed.forms import Scalar
 
 # log_factorial(z) is log Γ(1 + z), for z ≥ 0.
 Function = Literal["exp", "log", "abs", "erf", "erfc", "atan", "log_factorial"]
@@ -65,7 +65,7 @@ class Constant(Formula):
 
     __slots__ = ("form",)
 
-    def __init__(self, form: Form, sign: int) -> None:
+    def __init__(self, form: Scalar, sign: int) -> None:
         super().__init__((), sign)
         self.form = form
 
@@ -140,7 +140,7 @@ def symbol(name: str, is_positive: bool = False) -> Formula:
     return _unique(Symbol, name, int(is_positive))
 
 
-def constant(form: Form, sign: int) -> Formula:
+def constant(form: Scalar, sign: int) -> Formula:
     return _unique(Constant, form, sign)
 
 

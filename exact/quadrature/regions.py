@@ -44,6 +44,17 @@ class Region(NamedTuple):
     conditions: tuple[Formula, ...]
     integrands: Mapping[int, Formula]
 
+    @property
+    def first(self) -> Formula:
+        return next(iter(self.integrands.values()))
+
+    def substituted(self, values: Mapping[str, Formula], jacobian: Formula = ONE) -> Region:
+        if not values:
+            return self
+        images = substituted(list(self.integrands.values()), values)
+        integrands = {number: image * jacobian for number, image in zip(self.integrands, images, strict=True)}
+        return self._replace(conditions=tuple(substituted(self.conditions, values)), integrands=integrands)
+
 
 class Patch(NamedTuple):
     """Integrands over a box, where the conditions hold. The counts are the first axes."""
@@ -73,24 +84,21 @@ class _Cell(NamedTuple):
 
 def _straightened(region: Region) -> Region:
     """The same integrals in variables that suit boxes better."""
-    for name in region.reals if region.reals[1:] else ():
+    for name in region.reals:
         is_free = all(name not in own.symbols for own in region.conditions)
-        if is_free and ridges.is_a_logarithm(next(iter(region.integrands.values())), name):
-            images = substituted(list(region.integrands.values()), {name: formulas.call("log", t := symbol(name))})
-            integrands = {number: image / t for number, image in zip(region.integrands, images, strict=True)}
-            region = region._replace(conditions=(*region.conditions, t), integrands=integrands)
-    for name in (*region.reals, *[None] * math.comb(len(region.reals), 2)):
-        first = next(iter(region.integrands.values()))
-        if values := ridges.count_shear(first, name, region.counts) if name else ridges.shear(first, region.reals):
-            images = dict(zip(region.integrands, substituted(list(region.integrands.values()), values), strict=True))
-            region = region._replace(conditions=tuple(substituted(region.conditions, values)), integrands=images)
+        if region.reals[1:] and is_free and ridges.is_a_logarithm(region.first, name):
+            region = region.substituted({name: formulas.call("log", t := symbol(name))}, t**-1)
+            region = region._replace(conditions=(*region.conditions, t))
+        region = region.substituted(ridges.count_shear(region.first, name, region.counts))
+    for _ in itertools.combinations(region.reals, 2):
+        region = region.substituted(ridges.shear(region.first, region.reals))
     return region
 
 
 def patches(region: Region) -> Iterator[Patch]:
     counts, axes = frozenset(region.counts), (*region.counts, *region.reals)
     region = _straightened(region)
-    curvatures = ridges.curvatures(next(iter(region.integrands.values())), region.reals) if region.reals[1:] else {}
+    curvatures = ridges.curvatures(region.first, region.reals) if region.reals[1:] else {}
     sharpness = {x: int(own).bit_length() // _SHARPNESS_BITS for (x, y), own in curvatures.items() if x == y}
     for signs in itertools.product((1, -1), repeat=len(axes)):
         # A count n is t − 1 or −t.
