@@ -247,7 +247,7 @@ def _unrolled(machine: Machine, loop: Loop, region: Region, is_forced: bool) -> 
         _leave_unless(machine, test, loop, region)
         loop.body(region)
         machine.rejoin(anchor)
-        doubtful += len(machine.parked) > parked
+        doubtful += len(machine.parked) > parked or not isinstance(test, int)
         if doubtful > (LONGEST_COUNTED if is_counted or is_forced else 0):
             break
         if passes > LONGEST_WITH_CONSTANTS and not (is_counted or is_forced):

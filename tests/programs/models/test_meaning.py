@@ -94,6 +94,7 @@ AGREED = {
     "helpers for Python": "return parsed(choice(['1', 'x'])) + sum(a + b for a, b in pairs())",
     "recursion": "return total(4) + down(die())",
     "else": "for i in range(3):\n  if Bernoulli(0.5): break\nelse: i = 9\nreturn i",
+    "an else that fails": "n = die() - 1\nif n:\n  while n > 0: n -= 1\n  else: observe(False)\nreturn n",
     "break in an else": "for i in range(3):\n  for j in range(2):\n    if Bernoulli(0.5): break\n  else: break\n"
         "return i, j",
     "a window": "w = [0] * 15\nn = die()\nwhile n:\n  w = w[1:] + [n]\n  n -= 1\nreturn w[-2], w[0]",
