@@ -71,7 +71,9 @@ def check_extreme(extreme: Extreme, side: int, truths: Mapping[tuple[mpq, ...], 
     """`side` is 1 for an infimum."""
     value = extreme.value
     ends = (value.lower, value.upper) if isinstance(value, Enclosure) else None
-    low, high = (sympy.sympify(own).evalf(DIGITS) for own in ends) if ends else [number(value, {})] * 2
+    low, high = (
+        (sympy.sympify(own).evalf(DIGITS) for own in ends) if ends else [read(value.text(None)).evalf(DIGITS)] * 2
+    )
     for point, truth in truths.items():
         gap = side * order(truth, low if side == 1 else high)
         assert gap > 0 or (gap == 0 and extreme.attained is not False), (point, truth, extreme)

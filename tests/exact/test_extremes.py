@@ -1,3 +1,4 @@
+import contextlib
 import itertools
 import math
 import random
@@ -14,6 +15,7 @@ from exactprob.exact.extremes.calculus import derivative, factored
 from exactprob.exact.extremes.intervals import IntervalFold
 from exactprob.exact.extremes.optimum import GREATEST, LEAST, compare
 from exactprob.exact.extremes.reduction import Optimiser
+from exactprob.exact.extremes.zeros import zeros_of
 from exactprob.exact.values import Enclosure
 
 p, q = parameter("p"), parameter("q")
@@ -90,3 +92,37 @@ def test_zeros_along_faces_move_into_the_ratio():
     ratio, unit, core = factored(value, [("p", mpq(0)), ("q", mpq(0))])
     assert is_zero(ratio * unit * core - value)
     assert substitute(ratio * unit * core / (p * q) ** 2, {"p": mpq(0), "q": mpq(0)}) == mpq(1, 2)
+
+
+@pytest.mark.parametrize("function", [own - 1 for own in FUNCTIONS[3:]] + [(p - 2 * q) * exp(-p * p) / (1 + q)])
+def test_a_function_of_either_sign_is_bounded(function):
+    chooser = random.Random(2)
+    values = [substitute(function, random_point(chooser, BOX)) for _ in range(20)]
+    for sense in (LEAST, GREATEST):
+        best = Optimiser(6, effort=10_000).optimum(function, BOX, sense)
+        assert -sense not in [compare(value, best.value) for value in values]
+
+
+@pytest.mark.parametrize(
+    ("function", "ends"), [(1 / (p - 1), (-math.inf, math.inf)), (-1 / (p * p - 2) ** 2, (-math.inf, mpq(-1, 49)))]
+)
+def test_a_pole_has_its_sign(function, ends):
+    assert tuple(Optimiser(17).optimum(function, BOX, sense).value for sense in (LEAST, GREATEST)) == ends
+
+
+@pytest.mark.parametrize("high", [mpq(1), math.inf])
+@pytest.mark.parametrize(
+    "value",
+    [p + q - p * q, 1 - 4 * p * (1 - p) * q, (p - q) ** 2 * (3 * p - 1), p * p + q, 1 - exp(p - q), p * q - p + q * q],
+)
+def test_every_zero_meets_an_equation(value, high):
+    equations = zeros_of(value, dict.fromkeys("pq", (mpq(0), high)))
+    points = [dict(zip("pq", own, strict=True)) for own in itertools.product([mpq(k, 6) for k in range(7)], repeat=2)]
+    zeros = [point for point in points if is_zero(substitute(value, point))]
+
+    def holds(name, root, point):
+        with contextlib.suppress(ZeroDivisionError):
+            return substitute(root, point) == point[name]
+
+    assert zeros
+    assert all(any(holds(*equation, point) for equation in equations) for point in zeros)

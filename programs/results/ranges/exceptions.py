@@ -19,7 +19,7 @@ from exactprob.programs.core.solutions import IMPOSSIBLE
 from exactprob.programs.results.arithmetic import scalar_in
 from exactprob.programs.results.ranges.faces import Face, Faces, Fixed
 from exactprob.programs.results.values import PosteriorValues
-from exactprob.support.errors import ImpossibleEvidenceError
+from exactprob.support.errors import ImpossibleEvidenceError, LimitError
 from exactprob.support.progress import report
 
 
@@ -102,6 +102,8 @@ def exceptions(faces: Faces, question: Question, notation: Notation) -> list[Pie
             continue
         actual = question.if_impossible if face.values is None else question.ask(face.values, face.fixed)
         if face.fixed and not notation.gives(formula, face, actual):
+            if actual is not None and actual.status != "exact":
+                raise LimitError("at some values of the parameters there is no closed form; fix them with --set")
             pieces.insert(0, Piece(face, actual))
             source, formula = face, actual
         origin = faces.whole if source is None else source.values
@@ -126,7 +128,7 @@ def _singularities(face: Face, divisors: Sequence[Scalar], needs_evidence: bool)
         restricted = [_without_factors_of(evidence, own) if isinstance(own, Ratio) else own for own in restricted]
     forms = [own for own in restricted if isinstance(own, Form)]
     edges = [edge for edge in face.zeros(face.edges if forms else ()) if any(vanishes_on(own, edge) for own in forms)]
-    return [*face.zeros([*restricted, *divisors_of(evidence)]), *edges]
+    return [*face.zeros([*restricted, *divisors_of(evidence)], face.changes_sign), *edges]
 
 
 def _restricted(divisors: Iterable[Scalar], fixed: Fixed) -> Iterator[Scalar]:

@@ -7,10 +7,9 @@ fewer.
 
 from __future__ import annotations
 
-import contextlib
 import dataclasses
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 
 from gmpy2 import mpq
@@ -20,6 +19,7 @@ from exactprob.exact.closed.forms import Form, Scalar, symbols_of
 from exactprob.exact.closed.normal import sign
 from exactprob.exact.closed.printing import form_text
 from exactprob.exact.closed.ratios import Ratio, parameter
+from exactprob.exact.extremes.intervals import factors_of
 from exactprob.exact.extremes.signs import sign_over
 from exactprob.exact.extremes.zeros import Ends, Equation, UnsolvedError, divisors_of, where_not_negative, zeros_of
 from exactprob.programs.core.encounters import Encounters
@@ -154,23 +154,26 @@ class Face:
         amounts = [own for value in (*met.amounts, *ends) if symbols_of(value) for own in (value, 1 - value)]
         return [*(margin for margin, is_strict in margins_of(met).items() if not is_strict), *amounts, *met.tests]
 
-    def zeros(self, values: Iterable[Scalar]) -> list[Equation]:
-        """For those of the values whose zeros can be found."""
+    def zeros(self, values: Iterable[Scalar], matters: Callable[[Scalar], bool] = lambda _: False) -> list[Equation]:
+        """Of the factors of the values. One that cannot be solved is passed over, unless it `matters`."""
         found: list[Equation] = []
         for value in values:
-            with contextlib.suppress(UnsolvedError):
-                found += zeros_of(value, self.box)
+            for factor, count in factors_of(value)[1] if isinstance(value, Ratio) else [(value, 1)]:
+                try:
+                    found += zeros_of(factor, self.box) if count > 0 else []
+                except UnsolvedError:
+                    if matters(factor):
+                        cause = f"a formula may fail where {form_text(factor)} is 0; give ranges in which it never is"
+                        raise LimitError(cause, self.faces.place) from None
         return list(dict.fromkeys(found))
 
     def all_zeros(self, values: Iterable[Scalar]) -> list[Equation]:
-        found: list[Equation] = []
-        for value in values:
-            try:
-                found += zeros_of(value, self.box)
-            except UnsolvedError:
-                cause = f"the answers may jump where {form_text(value)} is 0; give ranges in which it never is"
-                raise LimitError(cause, self.faces.place) from None
-        return list(dict.fromkeys(found))
+        return self.zeros(values, lambda _: True)
+
+    def changes_sign(self, value: Scalar) -> bool:
+        """Whether that is proved within the declared ranges."""
+        is_ranged = isinstance(value, Ratio) and all(map(self.faces.declared.get, value.symbols))
+        return isinstance(value, Ratio) and is_ranged and self.fills_box and sign_over(value, self.box) == 0
 
     @property
     def jumps(self) -> list[Equation]:

@@ -155,12 +155,18 @@ def test_python_models_have_exceptions_too():
         ("param p in [0,1]; U := p; X ~ Bernoulli(5*U*(1-U)); return X", "for some values of p"),
         ("param p; U := p; if flip(1/2) { U := 2; } X ~ Bernoulli(U); return X", "a probability must be in"),
         ("param p in [-1,1]; X := 1/p; return X", "a divisor must not be 0"),
-        (SQUARE + "U := 1 - (a*a + b*b - 1)**2; " + STUCK, "may jump where"),
+        (SQUARE + "U := 1 - (a*a + b*b - 1)**2; " + STUCK, "may fail where"),
     ],
 )
 def test_what_cannot_be_right_everywhere_is_refused(source, words):
     with pytest.raises(ep.ExactProbError, match=words):
         ep.infer(source).mean  # noqa: B018
+
+
+def test_a_formula_that_reads_0_over_0_on_a_circle_is_refused():
+    posterior = ep.infer(SQUARE + "X ~ Exponential(1 + a*a + b*b); X +~ Exponential(2); return X")
+    with pytest.raises(ep.LimitError, match="may fail where"):
+        posterior.cdf(1)
 
 
 def test_an_unfinished_search_claims_nothing_of_its_point():
