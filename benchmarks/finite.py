@@ -34,7 +34,7 @@ with tempfile.NamedTemporaryFile("w", suffix=".prism") as file:
     program = stormpy.parse_prism_program(file.name)
 program, questions = stormpy.instantiate_constants(program, constants, stormpy.parse_properties(question, program))
 model = stormpy.build_model[stormpy.Rational](program, questions)
-print(stormpy.model_checking(model, questions[0], only_initial_states=True)[model.initial_states[0]])
+print(stormpy.model_checking(model, questions[0], only_initial_states=True).get_value(model.initial_states[0]))
 """
 _MEAN = "import exactprob as ep, benchmarks.finite_models as models; print(ep.infer(models.{}).mean)"
 _SMOOTHING = """
@@ -85,7 +85,7 @@ def protocols() -> Iterator[Row]:
     for model, file, *question in PROTOCOLS:
         own, path = _mean_of(model), CORPUS / "qvbs" / f"{file}.prism"
         peer = measured([python, "-c", _STORM, path, *question], PATIENCE) if python else None
-        if peer and peer.finished and Fraction(peer.output.split()[-1]) != Fraction(own.output):
+        if peer and peer.finished and Fraction(peer.output.splitlines()[-1].split()[0]) != Fraction(own.output):
             raise SystemExit(f"Storm's rational for {model} is not ours")
         yield model, *_cells(own, peer)
 

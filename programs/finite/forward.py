@@ -195,7 +195,7 @@ class Runner:
                 columns[step.outputs[0]] = applied(step.operator, operands, rows, self.codes)
                 chosen = None
             else:
-                chosen = self.column(table, step.condition).data.view(bool).nonzero()[0]
+                chosen = (self.column(table, step.condition).data != 0).nonzero()[0]
             for wire in dead:
                 del columns[wire]
             if chosen is not None and len(chosen) < rows:

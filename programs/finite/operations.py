@@ -101,6 +101,10 @@ def _connective(function: np.ufunc, left: Column, right: Column | None = None) -
     return _truths(left.data != 0) if right is None else Column.within(function(left.data, right.data), 0, 1)
 
 
+def _among(value: Column, *entries: Column) -> Column:
+    return _truths(np.isin(value.data, np.array([entry.data.item() for entry in entries], np.int64)))
+
+
 def _chosen(condition: Column, then: Column, otherwise: Column) -> Column:
     if condition.data.size <= MOST_BRANCHING_ROWS:
         data = np.where(condition.data, then.data, otherwise.data)
@@ -144,7 +148,7 @@ _RULES: dict[Operator, Callable[..., Column | None]] = {
     "!=": lambda a, b: _truths(a.data != b.data),
     "<": lambda a, b: _truths(a.data < b.data),
     "<=": lambda a, b: _truths(a.data <= b.data),
-    "in": lambda a, *entries: _truths(np.isin(a.data, np.array([entry.low for entry in entries], np.int64))),
+    "in": _among,
     "not": lambda a: _truths(a.data == 0),
     "and": partial(_connective, np.bitwise_and),
     "or": partial(_connective, np.bitwise_or),

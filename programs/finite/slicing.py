@@ -9,7 +9,7 @@ from exactprob.programs.finite.dataflow import Carried, Compute, Instruction, Lo
 
 def sliced(instructions: Sequence[Instruction], wanted: Iterable[Operand]) -> tuple[list[Instruction], set[Wire]]:
     """The instructions that the wanted values or the total weight depend on, and all wires that they need."""
-    needed, kept = set(wires(wanted)), []
+    needed, kept = set(wires(wanted)), list[Instruction]()
     for instruction in reversed(instructions):
         if isinstance(instruction, Loop):
             instruction, sums = _from_zero(_sliced_loop(instruction, needed))
