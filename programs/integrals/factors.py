@@ -49,10 +49,6 @@ class Factor:
     def is_simple(self) -> bool:
         return len(self.cells) == 1 and len(self.cells[0].terms) == 1
 
-    @property
-    def length(self) -> int:
-        return sum(len(cell.terms) for cell in self.cells)
-
 
 def simple(term: Term, region: Region = EVERYWHERE) -> Factor:
     return Factor([Cell(region, (term,))] if term.front else [])

@@ -20,7 +20,6 @@ from exactprob.programs.integrals.algebra import (
     is_affine,
     is_random,
     is_real,
-    random_among,
     replaced,
     slopes_of,
     symbols_in,
@@ -45,10 +44,6 @@ class Row(NamedTuple):
 
     def weighted(self, weight: Weight) -> Row:
         return Row(self.values, weight, *self[2:])
-
-    @property
-    def live_symbols(self) -> Symbols:
-        return random_among(symbols_in(self.values.values()))
 
 
 def substituted(row: Row, symbol: str, image: Scalar, side: int = 1) -> Row | None:
