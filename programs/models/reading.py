@@ -17,9 +17,10 @@ from exactprob.programs.core.statements import Block, Program, Source
 from exactprob.programs.core.supports import Support
 from exactprob.programs.models.lowering.calls import Lowering
 from exactprob.programs.models.lowering.results import finished, placing_errors, program_of, scalar_result
-from exactprob.programs.models.lowering.values import PathEnded, Random
+from exactprob.programs.models.lowering.values import Closure, PathEnded, Random
 from exactprob.programs.models.primitives import BoundModel, Model
-from exactprob.programs.models.trees import Module, syntax_error
+from exactprob.programs.models.tracing import traced
+from exactprob.programs.models.trees import Module, Routine, syntax_error
 from exactprob.support.errors import ExactProbError, InputError, Place, suggestion
 from exactprob.support.files import PathLike, plain_lines, read_text
 
@@ -95,10 +96,14 @@ def lower_function(
     ]
     value: object = 0
     with placing_errors(machine):
+        called: object = function
         if isinstance(function, FunctionType) and machine.closure_of(function) is None:
-            raise _without_text(function)
+            if (node := traced(function, names)) is None:
+                cause = "Python has not kept this function's text, and it is more than arithmetic and tests"
+                raise InputError(f'{cause}; write it as text, such as "{names[0]} >= 5", or define it in a file')
+            called = Closure(Routine.of(node), None, {}, {})
         with contextlib.suppress(PathEnded):
-            value = machine.call(function, arguments, {})
+            value = machine.call(called, arguments, {})
         return finished(machine, {target: scalar_result(machine, value)}).body
 
 

@@ -121,6 +121,16 @@ def test_two_lambdas_on_one_line_are_told_apart():
     assert [posterior.expectation(f) for f in (lambda x: x / 3, lambda x: x * x)] == [mpq(2, 3), mpq(14, 3)]
 
 
+def test_a_question_without_text_is_traced():
+    posterior = ep.infer("n ~ Geometric(1/2); return n")
+    assert posterior.probability(eval("lambda n: n >= 5")) == mpq(1, 32)
+    assert posterior.probability(eval("lambda n: 1 < n < 4 or n in (0, 7)")) == mpq(177, 256)
+    assert ep.infer(lambda: UniformInt(1, 3)).expectation(eval("lambda n: max(n, 2) * 0.1 + 1 / n")) == mpq(38, 45)
+    for question in ("lambda n: n * (1 / 3)", "lambda n: len(str(n))", "lambda n: isinstance(n, int)"):
+        with pytest.raises(ep.InputError, match="write it as text"):
+            posterior.expectation(eval(question))
+
+
 def test_the_command_line_reads_a_file_its_neighbours_and_data(tmp_path):
     (tmp_path / "survey_priors.py").write_text("from exactprob.models import Beta\ndef flat(): return Beta(1, 1)\n")
     (tmp_path / "tosses.csv").write_text("day,up\n1,1\n2,NA\n3,1\n")
