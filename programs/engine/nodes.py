@@ -169,11 +169,12 @@ class Transfer(Node):
     With δ = h(x) − h₀, that is Σⱼ (δ·y)ʲ·G⁽ʲ⁾(h₀·y)/j!, and the same without y and at s + h₀.
     """
 
-    __slots__ = ("child", "function", "source", "target")
+    __slots__ = ("added", "child", "function", "source", "target")
 
     def __init__(self, child: Node, source: str, target: str, function: Function, added: Extent) -> None:
         super().__init__({**child.extents, target: child.extents.get(target, ZERO).plus(added)}, [child])
         self.child, self.source, self.target, self.function = child, source, target, function
+        self.added = added
         if function == IDENTITY and target not in child.extents:
             self.copies = {source: 0, target: 0}
 

@@ -21,6 +21,7 @@ from exactprob.programs.core.operators import compared, plain
 from exactprob.programs.core.solutions import NoRuleError
 from exactprob.programs.engine import laws, rules, tails
 from exactprob.programs.engine.graph import Extent, Node, Request, evaluate
+from exactprob.programs.engine.latent import collected
 from exactprob.programs.engine.nodes import Coefficient, Leaf, Restrict, Transfer
 from exactprob.programs.engine.weights import (
     Factored,
@@ -201,7 +202,8 @@ class Table:
             listed = series.listed(name, max(orders) + 1)
             numbers = [listed[order] for order in orders]
         else:
-            return [assembled(weight.coefficient, [*others, Coefficient(part, name, point, k)]) for k in orders]
+            nodes = [Coefficient(part, name, point, k) for k in orders]
+            return [assembled(weight.coefficient, [*others, own if orders[1:] else collected(own)]) for own in nodes]
         return [number if number == 0 else assembled(weight.coefficient * number, others) for number in numbers]
 
     def _is_cheap(self, part: Node, others: list[Node]) -> bool:

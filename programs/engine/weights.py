@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import operator
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from gmpy2 import mpq
@@ -153,6 +153,15 @@ def weighed(weight: Weight, name: str, likelihood: Likelihood) -> Weight:
         return _reweighed(part, likelihood)
 
     return summed([changed(branch, name, reweighed) for branch in branches(weight, name)])
+
+
+def reweighted(parts: Sequence[Node], likelihood: Likelihood, kept: Collection[str]) -> Node | None:
+    """The product of independent parts and a likelihood, in the variables that are `kept`. None if names clash."""
+    seen = _Weighed.of(parts)
+    names = [name for prior in seen.priors for name in prior.extents]
+    if len(set(names)) < len(names):
+        return None
+    return seen._replace(hidden=frozenset(names).difference(kept)).node(seen.likelihood * likelihood)
 
 
 def _reweighed(part: Node, likelihood: Likelihood) -> Node:
