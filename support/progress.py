@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import TypeVar
 
 from exactprob.support.arguments import check_time_limit
 from exactprob.support.errors import LimitError
 
 Listener = Callable[[str, int, int | None], None]
+Item = TypeVar("Item")
+
+_GRACE_SECONDS = 0.4
 
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
 _deadline: ContextVar[float] = ContextVar("deadline", default=math.inf)
@@ -27,6 +31,24 @@ def report(stage: str, done: int = 0, total: int | None = None) -> None:
         raise TimeLimitError(f"the time limit was reached while {stage}")
     if listener := _listener.get():
         listener(stage, done, total)
+
+
+def check_time(stage: str, seconds: float = 0.0) -> None:
+    """Stop before a step of about so many seconds that cannot be interrupted, if it would end well past the limit.
+
+    The grace lets a computation that was stopped by `report` still hand in what it has.
+    """
+    if time.monotonic() + seconds > _deadline.get() + _GRACE_SECONDS:
+        raise TimeLimitError(
+            f"the time limit {'would be passed' if seconds > _GRACE_SECONDS else 'was reached'} while {stage}"
+        )
+
+
+def timed(items: Iterable[Item], stage: str) -> Iterator[Item]:
+    """The items, with a look at the clock before each."""
+    for item in items:
+        check_time(stage)
+        yield item
 
 
 def seconds_left() -> float:

@@ -22,6 +22,7 @@ from exactprob.exact.closed.nodes import Fold, Image, Node, Recipe
 from exactprob.exact.closed.printing import form_size, form_text
 from exactprob.exact.closed.ratios import RATIONAL_TYPES, Coefficient, Ratio
 from exactprob.exact.sizes import check_bits, rational_power
+from exactprob.support.progress import timed
 
 Monomial = frozenset[tuple["Atom", Coefficient]]
 Terms = dict[Monomial, Coefficient]
@@ -388,9 +389,11 @@ def rising(start: Scalar, count: int) -> Scalar:
             return mpq(gmpy2.comb(int(start) + count - 1, count) * gmpy2.fac(count))
     else:
         check_bits(count * count * (count.bit_length() + form_size(start)))
-    level: list[Scalar] = [mpq(1), *(start + step for step in range(count))]
+    level: list[Scalar] = [mpq(1), *(start + step for step in timed(range(count), "multiplying long numbers"))]
     while len(level) > 1:
-        level = [a * b for a, b in zip(level[::2], level[1::2], strict=False)] + level[len(level) & ~1 :]
+        level = [
+            a * b for a, b in timed(zip(level[::2], level[1::2], strict=False), "multiplying long numbers")
+        ] + level[len(level) & ~1 :]
     return level[0]
 
 

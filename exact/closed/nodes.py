@@ -9,6 +9,7 @@ from typing import Generic, NamedTuple, TypeVar
 from flint import arb
 
 from exactprob.exact.closed.ratios import Coefficient
+from exactprob.support.progress import check_time
 
 Image = TypeVar("Image")
 Recipe = tuple[Callable[..., "Node"], tuple[object, ...]]
@@ -136,6 +137,7 @@ class Fold(ABC, Generic[Image]):
         if (image := self.recall(value)) is not None:
             return image
         for node in inside_out(value, lambda node: self.recall(node) is not None):
+            check_time("working out a closed form")
             self.remember(node, image := node.image(self))
         assert image is not None
         return image

@@ -11,6 +11,7 @@ from gmpy2 import mpq
 from exactprob.exact.closed.nodes import Call, Fold, Node
 from exactprob.exact.closed.ratios import Coefficient, written
 from exactprob.exact.sympy_rationals import to_sympy_rational
+from exactprob.support.progress import check_time
 
 # SymPy tries to factor the base of a root, and does so again in every product or sum that holds it.
 _LONGEST_FACTORED_BITS = 256
@@ -31,6 +32,7 @@ class ExpressionFold(Fold[sympy.Expr]):
         return written(value, self)
 
     def rational(self, value: mpq) -> sympy.Expr:
+        check_time("building a SymPy expression")
         return to_sympy_rational(value)
 
     def symbol(self, name: str) -> sympy.Expr:

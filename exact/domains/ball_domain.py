@@ -15,6 +15,10 @@ from exactprob.exact.closed.polylogs import Polylogs, summed_moment
 from exactprob.exact.closed.ratios import RATIONAL_TYPES, Coefficient
 from exactprob.exact.domains.domain import Domain, Number
 from exactprob.exact.precision import working_precision
+from exactprob.support.progress import check_time
+
+_LONGEST_UNCHECKED_FACTOR = 1_000
+_BITS_MULTIPLIED_IN_A_SECOND = 2**25
 
 
 class BallDomain(Domain[arb_poly]):
@@ -68,6 +72,10 @@ class BallDomain(Domain[arb_poly]):
         return polynomial(self.one)
 
     def multiply(self, left: arb_poly, right: arb_poly, length: int) -> arb_poly:
+        if left.length() > _LONGEST_UNCHECKED_FACTOR < right.length():
+            check_time(
+                "multiplying series", (left.length() + right.length()) * self.bits / _BITS_MULTIPLIED_IN_A_SECOND
+            )
         product = left * right
         return product.truncate(length) if product.length() > length else product
 

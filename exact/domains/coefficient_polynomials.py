@@ -14,8 +14,10 @@ from gmpy2 import mpq, mpz
 from exactprob.exact.closed.multivariate import ring
 from exactprob.exact.closed.ratios import Coefficient, Ratio, fraction_in, parameter, power_bits, quotient
 from exactprob.exact.sizes import check_series_bits, height
+from exactprob.support.progress import check_time, timed
 
 _VARIABLE = "#t"
+_STAGE = "computing with long coefficients"
 _LONGEST_PLAIN_BITS = 2_000
 _LONGEST_UNCHECKED_BITS = 64
 
@@ -58,7 +60,7 @@ class RationalPolynomial:
         """Neighbours often differ by a short factor, which is found far sooner than a gcd with the denominator."""
         numerators, denominator = [mpz(int(c)) for c in self.numerators.coeffs()], mpz(int(self.denominator))
         result, by_factor = list[mpq](), denominator.bit_length() > _LONGEST_PLAIN_BITS
-        for previous, numerator in zip([0, *numerators], numerators, strict=False):
+        for previous, numerator in timed(zip([0, *numerators], numerators, strict=False), _STAGE):
             if by_factor and previous:
                 factor = mpq(numerator, previous)
                 by_factor = factor.denominator.bit_length() < _LONGEST_PLAIN_BITS
@@ -78,7 +80,7 @@ class RationalPolynomial:
         shared = self.denominator.gcd(self.numerators[max(length - 1, 0)]).gcd(self.numerators[0])
         if shared == 1:
             return self
-        for numerator in self.numerators.coeffs():
+        for numerator in timed(self.numerators.coeffs(), _STAGE):
             if rest := numerator % shared:
                 shared = shared.gcd(rest)
         return RationalPolynomial(self.numerators // shared, self.denominator // shared)
@@ -103,12 +105,13 @@ class RationalPolynomial:
     def mul_low(self, other: Part, length: int) -> Part:
         if isinstance(other, RatioPolynomial):
             return other.mul_low(self, length)
-        count = self.length() + other.length() if min(self.length(), other.length()) > 2 else self.length()
-        check_series_bits(max(count, other.length()), self.numerators.height_bits() + other.numerators.height_bits())
+        is_long = min(self.length(), other.length()) > 2
+        count = self.length() + other.length() if is_long else max(self.length(), other.length())
+        check_series_bits(count, self.numerators.height_bits() + other.numerators.height_bits(), is_long)
         product = RationalPolynomial(
             self.numerators.mul_low(other.numerators, length), self.denominator * other.denominator
         )
-        return product._reduced() if min(self.length(), other.length()) > 2 else product
+        return product._reduced() if is_long else product
 
     def stretch(self, factor: Coefficient) -> Part:
         if isinstance(factor, Ratio):
@@ -118,12 +121,12 @@ class RationalPolynomial:
         self._check_growth((self.length() - 1) * (height(factor) - 1))
         top, bottom, degree = fmpz(int(factor.numerator)), fmpz(int(factor.denominator)), self.length() - 1
         weights = [bottom**degree]
-        for _ in range(degree):
+        for _ in timed(range(degree), _STAGE):
             weights.append(weights[-1] // bottom * top)
         return self.reweigh(weights, weights[0])
 
     def reweigh(self, weights: Sequence[int | fmpz], divisor: int | fmpz) -> RationalPolynomial:
-        products = list(map(operator.mul, self.numerators.coeffs(), weights))
+        products = list(map(operator.mul, timed(self.numerators.coeffs(), _STAGE), weights))
         return RationalPolynomial(fmpz_poly(products), self.denominator * divisor)._reduced()
 
 
@@ -149,7 +152,7 @@ class RatioPolynomial:
     @cached_property
     def _coefficients(self) -> list[Coefficient]:
         top, (bottom,) = fraction_in(self.value, _VARIABLE)
-        return [coefficient / bottom for coefficient in top]
+        return [coefficient / bottom for coefficient in timed(top, _STAGE)]
 
     def coefficients(self) -> list[Coefficient]:
         return self._coefficients
@@ -184,11 +187,12 @@ class RatioPolynomial:
         return RatioPolynomial(self.value.derivative(_VARIABLE) if self._length > 1 else mpq(0))
 
     def mul_low(self, other: Part, length: int) -> RatioPolynomial:
+        check_time(_STAGE)
         return (self * other.lifted().value).truncate(length)
 
     def stretch(self, factor: Coefficient) -> Part:
         check_series_bits(self._length, power_bits(factor, self._length - 1))
-        return coefficient_polynomial({k: c * factor**k for k, c in enumerate(self._coefficients)})
+        return coefficient_polynomial({k: c * factor**k for k, c in enumerate(timed(self._coefficients, _STAGE))})
 
     def reweigh(self, weights: Sequence[int], divisor: int) -> Part:
         return coefficient_polynomial(dict(enumerate(map(operator.mul, self._coefficients, weights)))) * mpq(1, divisor)
@@ -207,6 +211,6 @@ def coefficient_polynomial(coefficients: Mapping[int, Coefficient]) -> Part:
     denominator = gmpy2.lcm(*(coefficient.denominator for coefficient in reversed(list(coefficients.values()))))
     check_series_bits(len(coefficients), denominator.bit_length())
     numerators = [0] * (max(coefficients, default=-1) + 1)
-    for index, coefficient in coefficients.items():
+    for index, coefficient in timed(coefficients.items(), _STAGE):
         numerators[index] = int(coefficient.numerator * (denominator // coefficient.denominator))
     return RationalPolynomial(fmpz_poly(numerators), fmpz(int(denominator)))

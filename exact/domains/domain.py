@@ -14,7 +14,7 @@ from exactprob.exact.closed.forms import Form, Scalar
 from exactprob.exact.closed.hypergeometric import polylog
 from exactprob.exact.closed.ratios import Coefficient, Ratio
 from exactprob.exact.sizes import check_bits, check_series_bits
-from exactprob.support.progress import report
+from exactprob.support.progress import report, timed
 
 # A domain's own scalar.
 Number: TypeAlias = Scalar | arb
@@ -97,7 +97,9 @@ class Domain(ABC, Generic[Own]):
         level = list(values) or [self.one]
         check_bits(sum(self.bits_of(value, 1) for value in level if isinstance(value, mpq | Ratio | Form)))
         while len(level) > 1:
-            level = [a * b for a, b in zip(level[::2], level[1::2], strict=False)] + level[len(level) & ~1 :]
+            level = [
+                a * b for a, b in timed(zip(level[::2], level[1::2], strict=False), "multiplying long numbers")
+            ] + level[len(level) & ~1 :]
         return level[0]
 
     def polylogs(self, argument: Scalar, orders: Sequence[int]) -> list[Number]:

@@ -16,10 +16,12 @@ from exactprob.exact.closed.ratios import Coefficient, power_bits
 from exactprob.exact.domains.coefficient_polynomials import Part, coefficient_polynomial
 from exactprob.exact.domains.domain import Domain
 from exactprob.support.errors import LimitError
+from exactprob.support.progress import timed
 
 Other = TypeVar("Other", bound=Part | Coefficient)
 
 _MOST_MONOMIALS = 256
+_STAGE = "computing with closed forms"
 
 
 class FormPolynomial:
@@ -40,7 +42,7 @@ class FormPolynomial:
 
     def paired(self, others: dict[Monomial, Other], multiply: Callable[[Part, Other], Part]) -> FormPolynomial:
         def products() -> Iterable[tuple[Monomial, Part]]:
-            for first, part in self.parts.items():
+            for first, part in timed(self.parts.items(), _STAGE):
                 for second, other in others.items():
                     monomial, carried = multiply_monomials(first, second)
                     product = multiply(part, other)
@@ -120,11 +122,16 @@ class ExactDomain(Domain[FormPolynomial]):
         for index, scalar in enumerate(coefficients):
             for monomial, coefficient in terms_of(scalar).items():
                 columns[monomial][index] = coefficient
-        return FormPolynomial((monomial, coefficient_polynomial(column)) for monomial, column in columns.items())
+        return FormPolynomial(
+            (monomial, coefficient_polynomial(column)) for monomial, column in timed(columns.items(), _STAGE)
+        )
 
     def coefficients(self, polynomial: FormPolynomial, count: int) -> list[Scalar]:
         columns = [(monomial, part.coefficients()) for monomial, part in polynomial.truncate(count).parts.items()]
-        return [from_terms({m: own[k] for m, own in columns if k < len(own) and own[k]}) for k in range(count)]
+        return [
+            from_terms({m: own[k] for m, own in columns if k < len(own) and own[k]})
+            for k in timed(range(count), _STAGE)
+        ]
 
     def at_one(self, polynomial: FormPolynomial) -> Scalar:
         return from_terms({monomial: c for monomial, part in polynomial.parts.items() if (c := part.at_one())})
@@ -137,7 +144,7 @@ class ExactDomain(Domain[FormPolynomial]):
             return polynomial.mapped(lambda part: part.stretch(factor))
         self.check_powers(factor, polynomial.length(), polynomial.length())
         coefficients, power = self.coefficients(polynomial, polynomial.length()), self.one
-        for index in range(1, len(coefficients)):
+        for index in timed(range(1, len(coefficients)), _STAGE):
             power *= factor
             coefficients[index] *= power
         return self.polynomial(coefficients)

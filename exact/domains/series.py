@@ -13,12 +13,13 @@ from exactprob.exact.domains.domain import Domain, Number, Polynomial
 from exactprob.exact.sizes import check_series_bits
 from exactprob.support.errors import LimitError
 from exactprob.support.limits import MAX_SERIES_COEFFICIENTS
-from exactprob.support.progress import report
+from exactprob.support.progress import report, timed
 
 Index = tuple[int, ...]
 Lengths = Mapping[str, int]
 
 _LONGEST_SINGLE_BLOCK = 16
+_STAGE = "working on a series"
 
 
 class Layout:
@@ -82,7 +83,7 @@ class Series:
         return cls(domain, layout, ((index, domain.polynomial(row)) for index, row in rows.items()))
 
     def entries(self) -> Iterable[tuple[dict[str, int], Number]]:
-        for index, row in self.rows.items():
+        for index, row in timed(self.rows.items(), _STAGE):
             powers = dict(zip(self.layout.others, index, strict=True))
             for place, value in enumerate(self.domain.coefficients(row, row.length())):
                 yield {**powers, self.layout.main: place}, value
@@ -126,7 +127,9 @@ class Series:
         return Series.of(self.domain, layout, moved)
 
     def _mapped(self, change: Callable[[Index, Polynomial], Polynomial]) -> Series:
-        return Series(self.domain, self.layout, ((index, change(index, row)) for index, row in self.rows.items()))
+        return Series(
+            self.domain, self.layout, ((index, change(index, row)) for index, row in timed(self.rows.items(), _STAGE))
+        )
 
     def __add__(self, other: Series) -> Series:
         return Series(self.domain, self.layout, itertools.chain(self.rows.items(), other.rows.items()))
@@ -145,7 +148,7 @@ class Series:
                 if any(shift):
                     moved = ((tuple(map(operator.add, index, shift)), row) for index, row in rows)
                     rows = [(index, row) for index, row in moved if all(map(operator.lt, index, layout.limits))]
-                yield from ((index, multiply(row, factor, layout.width)) for index, row in rows)
+                yield from ((index, multiply(row, factor, layout.width)) for index, row in timed(rows, _STAGE))
 
         return Series(self.domain, layout, products())
 
@@ -212,7 +215,7 @@ class Series:
 
         def shifted(_: Index, row: Polynomial) -> Polynomial:
             sums = [domain.at_one(row)]
-            for order in range(1, min(length, row.length())):
+            for order in timed(range(1, min(length, row.length())), _STAGE):
                 row = row.derivative() * (domain.one / order)
                 sums.append(domain.at_one(row))
             return domain.polynomial(sums)

@@ -22,7 +22,7 @@ from exactprob.programs.engine.graph import Request
 from exactprob.programs.engine.running import Outcome
 from exactprob.programs.engine.table import Key, Wide, check_rows
 from exactprob.programs.engine.weights import expansions, extents_of, totals
-from exactprob.support.progress import report
+from exactprob.support.progress import report, timed
 
 Point = tuple[Constant, ...]
 Item = TypeVar("Item", Constant, Point)
@@ -112,10 +112,10 @@ class Measure:
             asked = [(w, Request({name: extents_of(w)[name].neutral}, {name: count})) for _, w in self._wide]
             for ((kind,), _), series in zip(self._wide, expansions(domain, asked), strict=True):
                 taylor = [series[{name: k}] for k in range(count)]
-                for order, row in sorted(surjections(range(count)).items()):
+                for order, row in timed(sorted(surjections(range(count)).items()), "adding up the moments"):
                     factors = [0] * order + [math.factorial(order)] if kind is Wide.CONTINUOUS else row.coeffs()
                     terms[order] += [taylor[k] * int(factor) for k, factor in enumerate(factors) if factor]
-            self._moments = [domain.total(own) for own in terms]
+            self._moments = [domain.total(own) for own in timed(terms, "adding up the moments")]
         return self._moments[:count]
 
     def masses(self, count: int) -> list[Number]:

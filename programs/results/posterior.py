@@ -15,7 +15,7 @@ from exactprob.programs.results.questions import Question
 from exactprob.programs.results.trace import TraceStep
 from exactprob.programs.results.values import PosteriorValues
 from exactprob.support.presentation import Presentable
-from exactprob.support.progress import time_limited
+from exactprob.support.progress import time_limited, timed
 
 if TYPE_CHECKING:
     from exactprob.programs.results.formulas.laws import Law
@@ -55,7 +55,7 @@ class Posterior(Presentable):
 
     def _numbers(self, values: Mapping[Constant | Point | Value, Value]) -> dict[Answer, Answer]:
         with time_limited(self.values.options.time_limit):
-            return {_plain(key): value.number for key, value in values.items()}
+            return {_plain(key): value.number for key, value in timed(values.items(), "writing out the answers")}
 
     def __repr__(self) -> str:
         return f"<Posterior of {self.variable}, {self.mode} mode>"
@@ -121,7 +121,8 @@ class Posterior(Presentable):
     @property
     def masses(self) -> dict[Any, Any]:
         """The first masses by value, or by tuple of values for a joint result. Empty for a continuous one."""
-        return self._numbers(self.values.masses)
+        with time_limited(self.values.options.time_limit):
+            return self._numbers(self.values.masses)
 
     @property
     def tail(self) -> Answer:

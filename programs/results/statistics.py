@@ -12,13 +12,14 @@ from exactprob.exact.closed.normal import simplified
 from exactprob.exact.closed.printing import form_size
 from exactprob.exact.domains.domain import Domain, Number
 from exactprob.programs.results.measure import Measure
+from exactprob.support.progress import timed
 
 _LONGEST_TIDIED = 3_000
 
 
 def normalised(domain: Domain, weights: Sequence[Number], evidence: Number) -> list[Number]:
     evidence = _tidied(evidence)
-    return [weight / evidence for weight in weights]
+    return [weight / evidence for weight in timed(weights, "dividing by the evidence")]
 
 
 def _tidied(value: Number) -> Number:
@@ -28,7 +29,7 @@ def _tidied(value: Number) -> Number:
 def _about(moments: Sequence[Number], shift: Number, order: int) -> Number:
     """E[(Y + shift)ᵏ] from the moments of Y, by Horner's rule."""
     result = moments[0]
-    for j in range(1, order + 1):
+    for j in timed(range(1, order + 1), "centring a moment"):
         result = result * shift + moments[j] * math.comb(order, j)
     return result
 
