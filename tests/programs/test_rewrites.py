@@ -11,7 +11,7 @@ from gmpy2 import mpq
 
 import exactprob as ep
 from benchmarks import program_families as families
-from exactprob.programs.engine import factors, routing, rules, splitting, weighing, weights
+from exactprob.programs.engine import factors, routing, rules, splitting, tilted_moments, weights
 from exactprob.programs.engine.nodes import Transfer
 from exactprob.programs.engine.table import Table
 from exactprob.programs.language.parser import parse_program
@@ -32,10 +32,10 @@ def poisson(k, rate):
 
 REWRITES = {
     "likelihoods add across branches": (weights._Weighed, "node"),
-    "tilted moments": (weighing._Moments, "contracted"),
-    "likelihoods on masses": (weighing._Masses, "contracted"),
-    "moments from Taylor coefficients": (weighing, "_moments_from_taylor"),
-    "likelihoods on joint priors": (weighing._ByOperators, "combine"),
+    "tilted moments": (tilted_moments._Moments, "contracted"),
+    "likelihoods on masses": (tilted_moments._Masses, "contracted"),
+    "moments from Taylor coefficients": (tilted_moments, "_moments_from_taylor"),
+    "likelihoods on joint priors": (tilted_moments._ByOperators, "combine"),
     "copies": (rules, "without_copy"),
     "transfer to a new variable": (Transfer, "_by_powers"),
     "transfer to an old variable": (Transfer, "_by_horner"),
