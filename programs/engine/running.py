@@ -105,6 +105,7 @@ class Planned:
             elif not is_global and _is_large(state, step) and (pieces := splitter.pieces(step.pruned())):
                 pending.append(self._replanned(pieces, step))
             else:
+                run.work.budget.step()
                 state.apply(step, is_global)
                 if is_global and state.residue:
                     return None

@@ -85,6 +85,16 @@ class Budget:
     is_another_way: Callable[[], bool] = bool
     values: float = math.inf
     is_another_way_to_cut: Callable[[], bool] = bool
+    _allowance: float = 0
+    _most: float = 0
+
+    def allow(self, operations: float) -> None:
+        """Let each step win back so many, so that a long program of small tables never gives up."""
+        self._allowance, self._most = operations, self.operations
+
+    def step(self) -> None:
+        if self.operations < self._most:
+            self.operations += self._allowance
 
     def cut(self, values: int) -> None:
         self.values -= values

@@ -51,7 +51,8 @@ Names = tuple[str, ...]
 ROW_BUDGETS = (20_000, 3_000)
 # Past so many results, one pass for all their marginals is worth that start.
 _MOST_RESULTS_BY_ROWS = 12
-_OPERATIONS_A_STATEMENT = 12
+# Arrays take about so many for each statement, however small its table.
+_OPERATIONS_A_STEP = 40
 _SECOND_ROW_BUDGET = 300_000
 # Counts with no rule are listed row by row up to so many values in all.
 CUT_BUDGET = 100
@@ -250,10 +251,10 @@ class _Part:
         is_one_of_many = len(names) == 1 and len(self._program.returned) > _MOST_RESULTS_BY_ROWS
         # Arrays are slow to find that a loop is not finite.
         operations = ROW_BUDGETS["numpy" in sys.modules and not self._has_loops]
-        is_long = not self._has_loops and self._length * _OPERATIONS_A_STATEMENT > operations
-        if not (self._is_large or is_one_of_many or is_long) or not self._suits_arrays:
+        if not (self._is_large or is_one_of_many) or not self._suits_arrays:
             try:
                 budget = Budget(operations, lambda: self._suits_arrays, CUT_BUDGET, self._can_truncate)
+                budget.allow(min(_OPERATIONS_A_STEP, operations))
                 return self._by_rows(names, keeps_values, budget)
             except OverBudgetError:
                 self._is_large = True
@@ -328,10 +329,6 @@ class _Part:
     @cached_property
     def _has_loops(self) -> bool:
         return variants.contains(self._program.body, While)
-
-    @cached_property
-    def _length(self) -> int:
-        return sum(1 for _ in statements(self._program.body))
 
     @cached_property
     def _suits_arrays(self) -> bool:
