@@ -6,6 +6,10 @@ a state or an event. Mixing vertices adds nothing, as E[f | e] is a ratio of two
 A lower bound t holds if and only if F = E[(f - t) * 1[e]] >= 0 for every choice, and an upper bound is one of -f.
 Only the sign of F matters, so a table may be multiplied by any positive number, and all arithmetic is in integers.
 
+In order below: `posed` turns the network and the query into factors whose product sums to F. `relaxed` bounds that sum
+over many choices at once. `replay` follows a tree of cases until each is bounded by 0. Lemmas first replace parts of
+the network by smaller ones. `Target` puts these together, and evaluates the witness that shows a bound to be attained.
+
 The file is not trusted: it only says which rule to apply next. Anything malformed or past a limit is not proved.
 """
 
@@ -96,6 +100,7 @@ def positions(axes: Axes, wanted: Axes) -> list[int]:
 
 
 def scaled(keys: Axes, rest: Axes, choices: Sequence[Sequence[Sequence[Fraction]]]) -> Factor:
+    """The factor of these fractions, times their common denominator."""
     scale, count = 1, sum(map(len, choices))
     for denominator in {entry.denominator for vectors in choices for vector in vectors for entry in vector}:
         size(rest, count, (scale := lcm(scale, denominator)).bit_length())
@@ -126,12 +131,15 @@ class Network:  # Variable n has factor n, whose last axis is its own.
 
         if "rows" in variable:
             return scaled(parents, (own,), list(rows(variable["rows"])))
-        return scaled((), (*parents, own), [[[p for (v,) in rows(t) for p in v] for t in items(variable["tables"])]])
+        tables = [[p for (vertex,) in rows(table) for p in vertex] for table in items(variable["tables"])]
+        require(tables, "a variable has no table")
+        return scaled((), (*parents, own), [tables])
 
     def state(self, name: str, state: Json) -> int:
         return self.states[self.axes[name][0]].index(state)
 
     def chosen(self, options: Json) -> Iterable[Factor]:
+        """The Bayesian network of one choice, given as the positions of each variable's vertices."""
         for f, taken in zip(self.factors, map(items, items(options)), strict=True):
             yield Factor(f.keys, f.rest, [[vectors[whole(k)]] for vectors, k in zip(f.choices, taken, strict=True)])
 
@@ -190,6 +198,7 @@ def posed(network: Network, query: dict[str, Json], target: str, factors: list[F
 
 
 def table_of(factor: Factor, name: int) -> Table:
+    """A row with fewer vertices than another repeats its own."""
     choices = [list(filter(None, vectors)) for vectors in factor.choices]
     size(axes := (*factor.keys, (~name, width := max(map(len, choices))), *factor.rest))
     entries = [entry for vectors in choices for k in range(width) for entry in vectors[k % len(vectors)]]
@@ -197,6 +206,7 @@ def table_of(factor: Factor, name: int) -> Table:
 
 
 def times(*tables: Table) -> Table:
+    """The product of two tables. That of two intervals has its ends among the products of their ends."""
     one, other = sorted(tables, key=lambda table: min(table.low) >= 0)
     axes = tuple(dict.fromkeys(one.axes + other.axes))
     size(axes, bits=sum(max(max(table.high), -min(table.low)).bit_length() for table in tables))
@@ -239,7 +249,8 @@ def relaxed(factors: dict[int, Factor], order: Json, memory: dict[object, Table]
         if held:  # If not, the sum only multiplies by the number of states.
             tables.append(made(without, reduce(partial(made, times), held), variable, rule == "sum"))
     require(not unsummed and not any(table.axes for table in tables), "an order leaves a variable or a choice out")
-    return (result := reduce(times, tables)).low[0], result.high[0]
+    result = reduce(times, tables)
+    return result.low[0], result.high[0]
 
 
 def replay(factors: dict[int, Factor], steps: Json, orders: list[Json]) -> None:
@@ -276,7 +287,8 @@ def replay(factors: dict[int, Factor], steps: Json, orders: list[Json]) -> None:
 
 
 def primitive(vector: Sequence[int]) -> list[int]:
-    return [entry // divisor for divisor in [gcd(*vector) or 1] for entry in vector]
+    divisor = gcd(*vector) or 1
+    return [entry // divisor for entry in vector]
 
 
 def spanning(count: int, vector: Callable[[int], Vector], cover: Json) -> list[int]:
@@ -378,7 +390,7 @@ class Target:  # The proofs about one variable, event or function.
         def weighted(factors: dict[int, Factor], weights: Sequence[Fraction]) -> dict[int, Factor]:
             return factors | {-1: scaled((), factors[-1].rest, [[[weights[s] for s in factors[-1].choices[0][0]]]])}
 
-        if gap is not None:
+        if gap is not None:  # With one vertex in each row, the relaxation is plain variable elimination.
             witness = self.pose(list(self.network.chosen(proof["witness"])))
             unknown = [variable for factor in witness.values() for variable, _ in factor.rest]
             order: Json = [step for step in items(self.orders[whole(proof["order"])]) if items(step)[1] in unknown]
@@ -397,6 +409,7 @@ class Target:  # The proofs about one variable, event or function.
             replay(factors, proof["steps"], self.orders)
 
     def _apply(self, lemma: int, factors: dict[int, Factor]) -> None:
+        """A lemma's result depends only on its inputs, but its conditions depend on the other factors."""
         rule, inputs, variables, cover = items(self.lemmas[lemma])
         one, other = [factors.pop(whole(name)) for name in items(inputs)] + [UNIT] * (len(items(inputs)) == 1)
         if lemma not in self.results:
