@@ -4,6 +4,8 @@ import sys
 import traceback
 from collections import Counter
 
+import pytest
+
 from tests.programs.finite.comparison import outcome
 
 
@@ -12,9 +14,9 @@ def main(first: int = 0, count: int = 2000) -> int:
     for seed in range(first, first + count):
         try:
             outcomes[outcome(seed)] += 1
-        except Exception:
+        except (Exception, pytest.fail.Exception):
             outcomes["failed"] += 1
-            print(f"seed {seed}", traceback.format_exc(limit=-4), sep="\n")
+            print(f"seed {seed}", traceback.format_exc(limit=-4), sep="\n", flush=True)
             if outcomes["failed"] == 4:
                 break
     print(dict(outcomes))

@@ -106,7 +106,7 @@ class Weights(NamedTuple):
         if not self.are_small or self.are_equal or not self.data.size:
             return self
         greatest = self.greatest
-        if self.data.ndim == 1 and greatest == self.data[0] and greatest == self.data.min():
+        if self.data.ndim == 1 and greatest == self.data[0] != 0 and greatest == self.data.min():
             return Weights.equal(len(self.data), self.scale * greatest)
         if greatest <= _LARGEST_UNREDUCED or np.gcd.reduce(self._sample()) == 1:
             return self

@@ -138,3 +138,12 @@ def test_the_maximum_and_the_sum_of_many_dice():
     greatest, total = (law.masses() for law in program.marginals("xy"))
     assert greatest == {(k,): mpq(k**20 - (k - 1) ** 20, 100**20) for k in range(1, 101)}
     assert total[119,] == mpq(math.comb(118, 19), 100**20)
+
+
+def test_observations_that_each_leave_one_value_can_contradict_together():
+    coin = Sample(Bernoulli(), (mpq(1, 2),))
+    block = Assign("x", uniform(0, 2)), Assign("y", apply("or", X, coin)), Observe(apply("==", X, 2))
+    block += (Observe(apply("and", apply("==", Y, 0), apply("==", X, 2))), Observe(apply("<", Y, X)))
+    with forced("elimination", "cuts"):
+        check(block, ["z"], {}, "exact")
+    assert Weights(np.zeros(1, np.int64)).reduced().data.tolist() == [0]
