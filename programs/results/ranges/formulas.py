@@ -64,7 +64,7 @@ class _Expressions:
         return [*known, *(start.edges if start and len(known) < 2 * len(bases) else ())]
 
     def gives(self, value: Value | None, face: Face, actual: Value | None) -> bool:
-        here = self.written(value).subs({sympy.Symbol(name): to_sympy(own) for name, own in face.fixed.items()})
+        here = self.written(value).xreplace({sympy.Symbol(name): to_sympy(own) for name, own in face.fixed.items()})
         start, truth = self.faces.where({}), self.written(actual)
         for count in (self.symbol, *range(_COUNTS_TRIED)):
             if _is_undefined(here.subs(self.symbol, count)) and not _is_undefined(truth.subs(self.symbol, count)):

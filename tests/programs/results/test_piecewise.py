@@ -184,3 +184,11 @@ def test_random_programs_agree_with_runs_at_set_values():
         except ep.ImpossibleEvidenceError:
             continue
     assert min(seen["Piecewise"], seen["exceptions inside"], seen["attained True"]) > 0
+
+
+def test_a_mass_formula_holds_at_a_corner_where_it_reads_0_over_0():
+    retry = "if flip(a) { X := 1; while flip(1 - a) and flip(1 - b) { X := 2; } if flip(b) { X := 0; } }"
+    source = f"{SQUARE} X := 0; {retry} return X"
+    corner = {sympy.Symbol(name): sympy.S.Zero for name in "ab"}
+    assert ep.infer(source).pmf("k").xreplace(corner).subs("k", 0) == 1
+    assert parameter_sweep.check(parameter_sweep.program(376))["Piecewise"]
