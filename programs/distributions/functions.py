@@ -9,13 +9,13 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from gmpy2 import mpq
 
 from exactprob.exact.closed.forms import Form, Scalar, exp, power
 from exactprob.exact.closed.hypergeometric import kummer
 from exactprob.exact.closed.normal import is_zero
+from exactprob.exact.closed.ratios import Coefficient
 from exactprob.exact.domains.domain import Domain, Number, Polynomial
 
 # The exponents s and u of Xˢ·(1 − X)ᵘ.
@@ -56,7 +56,7 @@ class Affine(Function):
 
     offset: Scalar
     slope: Scalar
-    exponent: Any = 1
+    exponent: int | Coefficient = 1
 
     def at(self, point: Scalar) -> Scalar:
         return power(self.offset + self.slope * point, self.exponent)

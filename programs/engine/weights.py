@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import operator
 from collections.abc import Callable, Collection, Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from gmpy2 import mpq
 
@@ -17,9 +17,6 @@ from exactprob.programs.engine.graph import Extent, Node, Request, evaluate
 from exactprob.programs.engine.likelihoods import CERTAIN, Likelihood
 from exactprob.programs.engine.nodes import Coefficient, Leaf, Product, Sum, Transfer
 from exactprob.programs.engine.tilted_moments import Reweighted
-
-# A Factored, or a plain number when there is no generating function.
-Weight = Any
 
 
 class Factored:
@@ -59,6 +56,10 @@ class Factored:
 
     def __rsub__(self, other: Weight) -> Weight:
         return -self + other
+
+
+# A plain number serves when there is no generating function.
+Weight: TypeAlias = Factored | Number
 
 
 def split(weight: Weight) -> tuple[Number, tuple[Node, ...]]:

@@ -5,13 +5,12 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
 
 from gmpy2 import mpq
 
 from exactprob.exact.closed.forms import Scalar, power, symbols_of
 from exactprob.exact.closed.normal import is_zero, sign, square_root
-from exactprob.exact.closed.ratios import Ratio, fraction_in, polynomials_of
+from exactprob.exact.closed.ratios import Coefficient, Ratio, fraction_in, polynomials_of
 from exactprob.exact.domains.domain import Domain
 from exactprob.exact.domains.exact_domain import EXACT
 from exactprob.exact.domains.series import Layout, Series
@@ -52,7 +51,7 @@ class Rational(PlainNode):
         arguments = list(zip(self.nodes, inputs, strict=True))
         arguments += [(s, Series.constant(domain, domain.convert(c), layout)) for s, c in self.constants.items()]
 
-        def horner(polynomial: Any, arguments: list[tuple[str, Series]]) -> Series:
+        def horner(polynomial: Coefficient, arguments: list[tuple[str, Series]]) -> Series:
             if not isinstance(polynomial, Ratio) or not arguments:
                 return Series.constant(domain, domain.convert(polynomial), layout)
             (symbol, argument), result = arguments[0], Series(domain, layout)

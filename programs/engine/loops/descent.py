@@ -6,8 +6,8 @@ function of the descent w: its coefficient of wⁿ belongs to a start n above th
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import NamedTuple
 
 from gmpy2 import mpq
 
@@ -45,12 +45,15 @@ class Exit(NamedTuple):
     key: Key
 
 
-Moves = Mapping[Hashable, Mapping[Hashable, Any]]
+# A state of a chain, or one of its ends.
+Place = Key | Move | Landing | Exit
+Steps = dict[Place, Coefficient]
+Moves = Mapping[Place, Steps]
 
 _PASSAGE = "#passage"
 
 
-def descents(moves: Moves, start: Key, name: str, is_kept: bool, symbols: Symbols) -> dict[Hashable, Any]:
+def descents(moves: Moves, start: Key, name: str, is_kept: bool, symbols: Symbols) -> Steps:
     """The function of each Landing and Exit. `is_kept` if the counter matters after the loop."""
     weights = [weight for steps in moves.values() for weight in steps.values()]
     if any(counter(name) in symbols_of(weight) or symbols.hides(weight, name) for weight in weights):
@@ -58,11 +61,11 @@ def descents(moves: Moves, start: Key, name: str, is_kept: bool, symbols: Symbol
     return _falling(moves, start, parameter(counter(name)) if is_kept else mpq(1))
 
 
-def _falling(moves: Moves, start: Key, height: Any) -> dict[Hashable, Any]:
+def _falling(moves: Moves, start: Key, height: Coefficient) -> Steps:
     """A counter that never steps up: add up the descent as if there were no boundary, and mark each crossing."""
     w = parameter(DESCENT)
 
-    def steps(to: Hashable, weight: Any) -> list[tuple[Hashable, Any]]:
+    def steps(to: Place, weight: Coefficient) -> list[tuple[Place, Coefficient]]:
         if not isinstance(to, Move):
             return [(to, weight / (1 - height * w))]
         crossings = [(Landing(to.phase, to.drop - above), weight * w**above) for above in range(to.drop)]
@@ -72,7 +75,7 @@ def _falling(moves: Moves, start: Key, height: Any) -> dict[Hashable, Any]:
     return absorption(edges, [start])[start]
 
 
-def _walking(moves: Moves, start: Key, name: str, is_kept: bool, symbols: Symbols) -> dict[Hashable, Any]:
+def _walking(moves: Moves, start: Key, name: str, is_kept: bool, symbols: Symbols) -> Steps:
     """A counter that steps down by at most 1, into one phase that goes on and any that end the loop.
 
     Let x mark the steps up, φ(x) be the weight until the next fall, and u = φ(u) the first passage. What ends with
@@ -101,7 +104,7 @@ def _walking(moves: Moves, start: Key, name: str, is_kept: bool, symbols: Symbol
     passage = symbols.passage(later_fall, name) if closed is None else _PASSAGE
     u = parameter(counter(passage))
     first_passage = u if start in going_on else symbols.at(first_fall, name, passage)
-    results: list[tuple[Hashable, Coefficient]] = [(landing, first_passage / (1 - u * w)) for landing in landings]
+    results: list[tuple[Place, Coefficient]] = [(landing, first_passage / (1 - u * w)) for landing in landings]
     first_slope, later_slope = (
         symbols.slope(symbols.as_one(fall, name), name, passage) if later else mpq(0)
         for fall in (first_fall, later_fall)
@@ -124,7 +127,7 @@ def _walking(moves: Moves, start: Key, name: str, is_kept: bool, symbols: Symbol
     return added(results)
 
 
-def _until_a_fall(to: Hashable) -> Hashable:
+def _until_a_fall(to: Place) -> Place:
     if not isinstance(to, Move):
         return to
     return Landing(to.phase, to.drop) if to.drop else to.phase

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import itertools
 from functools import cached_property
-from typing import Any
 
 from gmpy2 import mpq
 
 from exactprob.exact.closed.folding import substitute
 from exactprob.exact.closed.forms import symbols_of, total
-from exactprob.exact.closed.ratios import Ratio, fraction_in, parameter
+from exactprob.exact.closed.ratios import Coefficient, Ratio, fraction_in, parameter
 from exactprob.programs.distributions.functions import IDENTITY
 from exactprob.programs.engine.graph import Node
 from exactprob.programs.engine.loops.closed_forms import Paired
@@ -21,7 +20,7 @@ from exactprob.programs.engine.weights import Factored, Weight
 from exactprob.support.progress import report
 
 # The coefficients of a polynomial, lowest first.
-Coefficients = list[Any]
+Coefficients = list[Coefficient]
 
 DESCENT = "#descent"
 
@@ -29,7 +28,7 @@ DESCENT = "#descent"
 class Recurrence:
     """The coefficients Rₙ of a rational function of the descent, as a monic polynomial P and the first of them."""
 
-    def __init__(self, function: Any) -> None:
+    def __init__(self, function: Coefficient) -> None:
         top, bottom = fraction_in(function, DESCENT)
         self.polynomial = [mpq(0)] * (len(top) - len(bottom) + 1) + [c / bottom[0] for c in reversed(bottom)]
         self.initial: Coefficients = []
@@ -37,7 +36,7 @@ class Recurrence:
             known = sum(a * b for a, b in zip(bottom[1:], reversed(self.initial), strict=False))
             self.initial.append(((top[n] if n < len(top) else 0) - known) / bottom[0])
 
-    def paired_with_ratio(self, function: Any, name: str) -> Any:
+    def paired_with_ratio(self, function: Coefficient, name: str) -> Coefficient:
         """The sum for a rational Σ gₙyⁿ: reduce that modulo P, and put Rₙ for yⁿ."""
         top, bottom = (_divided(part, self.polynomial)[1] for part in fraction_in(function, counter(name)))
         reduced = _divided(_product(top, _inverse(bottom, self.polynomial)), self.polynomial)[1]

@@ -10,17 +10,17 @@ from __future__ import annotations
 import dataclasses
 import heapq
 import itertools
-from collections.abc import Callable, Hashable, Iterable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
 
 from gmpy2 import mpq
 
 from exactprob.exact.closed.forms import Form
 from exactprob.exact.closed.printing import form_size
-from exactprob.exact.closed.ratios import Ratio, fraction_in
+from exactprob.exact.closed.ratios import Coefficient, Ratio, fraction_in
 from exactprob.programs.engine import events, instructions, rules
+from exactprob.programs.engine.graph import Node
 from exactprob.programs.engine.loops.chains import absorption, added
-from exactprob.programs.engine.loops.descent import Exit, Landing, Move, descents
+from exactprob.programs.engine.loops.descent import Exit, Landing, Move, Place, Steps, descents
 from exactprob.programs.engine.loops.pairing import Recurrence
 from exactprob.programs.engine.loops.roles import Role, UnsolvedError, roles_of
 from exactprob.programs.engine.loops.symbols import Symbols, counter, harmonised
@@ -38,8 +38,6 @@ _MOST_LISTED_TERMS = 64
 # Above these heights, a walker's steps are not explored one by one, and its powers are not multiplied out.
 _HIGHEST_EXPLORED_START = 2_000
 _HIGHEST_EXPANDED_START = 32
-
-Steps = dict[Hashable, Any]
 
 
 def solve(machine: Machine, loop: Step, rows: Rows) -> Rows | None:
@@ -99,8 +97,8 @@ class _Solver:
         self.control = [name for name in roles if name not in self.counters]
         self.slots = {self.table.slots[name] for name in roles}
         self.ceiling = 0
-        self._moves: dict[Hashable, Steps] = {}
-        self._descents: dict[Key, dict[Hashable, Recurrence]] = {}
+        self._moves: dict[Place, Steps] = {}
+        self._descents: dict[Key, dict[Place, Recurrence]] = {}
 
     def solved(self, rows: Rows) -> Rows:
         starts = [_size(key[slot]) for key in rows for slot in self.slots]
@@ -134,7 +132,7 @@ class _Solver:
     def _beside(self, outer: Key, own: Key) -> Key:
         return tuple(own[slot] if slot in self.slots else value for slot, value in enumerate(outer))
 
-    def _left(self, key: Key, parts: Any, ratio: Any) -> Iterator[Row]:
+    def _left(self, key: Key, parts: tuple[Node, ...], ratio: Coefficient) -> Iterator[Row]:
         """Ordinary rows, with what the weights counted added to the counters."""
         names = [name for name in (*self.counters, self.walker) if name is not None]
         for amounts, coefficient in _listed(ratio, names):
@@ -144,7 +142,9 @@ class _Solver:
                 row = self.table.plus(*row, name, amounts.get(name, 0))
             yield row
 
-    def _explored(self, starts: Iterable[Any], step: Callable[[Key], Steps], edges: dict[Hashable, Steps]) -> Any:
+    def _explored(
+        self, starts: Iterable[Key], step: Callable[[Key], Steps], edges: dict[Place, Steps]
+    ) -> dict[Place, Steps]:
         """Add the steps of every reachable state. The highest go first, to find an unbounded variable soon."""
         serials = itertools.count()
         pending = [(0, next(serials), state) for state in starts]
@@ -162,7 +162,7 @@ class _Solver:
                 raise UnsolvedError
         return edges
 
-    def _height(self, key: Any) -> int:
+    def _height(self, key: Key) -> int:
         values = (key[self.table.slots[name]] for name in self.control)
         height = max(map(_size, values), default=0)
         if height > self.ceiling:
@@ -182,7 +182,7 @@ class _Solver:
         rows = self._body({state: mpq(1)}).items()
         return added((place, self.symbols.ratio(weight)) for row in rows for place, weight in self._settled(*row))
 
-    def _settled(self, key: Key, weight: Weight) -> Iterator[tuple[Any, Weight]]:
+    def _settled(self, key: Key, weight: Weight) -> Iterator[tuple[Place, Weight]]:
         """Where a row at the head of the loop goes: to an Exit, or to a state at the start of the body."""
         low = [(key, weight)]
         if self.walker is not None:
@@ -243,7 +243,7 @@ class _Solver:
         assert name is not None
         boundary = self.roles[name].boundary
         staying, leaving = events.split(self.table, {phase: mpq(1)}, self.guard)
-        outcomes: list[tuple[Hashable, Weight]] = [*self._exits(leaving)]
+        outcomes: list[tuple[Place, Weight]] = [*self._exits(leaving)]
         for row in self._body(staying).items():
             below, above = self.table.capped(*row, name, boundary)
             fallen = [piece for own in below for piece in self.table.enumerated(*own, name)]
@@ -252,7 +252,7 @@ class _Solver:
                 outcomes += [(Move(to, drop), x) for to, x in self._states(self.table.put(key, name, boundary), weight)]
         return added((to, self.symbols.ratio(weight)) for to, weight in outcomes)
 
-    def _descended(self, key: Key, weight: Weight) -> Iterator[tuple[Any, Weight]]:
+    def _descended(self, key: Key, weight: Weight) -> Iterator[tuple[Place, Weight]]:
         """The Exits, and the keys below the boundary, of a row that holds the walker's excess over it."""
         name = self.walker
         assert name is not None
@@ -281,9 +281,9 @@ class _Solver:
         return rest * paired
 
 
-def _listed(ratio: Any, names: list[str]) -> list[tuple[dict[str, int], Any]]:
+def _listed(ratio: Coefficient, names: list[str]) -> list[tuple[dict[str, int], Coefficient]]:
     """A short polynomial in the counters as its terms, so that they stay in the table; anything else whole."""
-    terms: list[tuple[dict[str, int], Any]] = [({}, ratio)]
+    terms: list[tuple[dict[str, int], Coefficient]] = [({}, ratio)]
     if not isinstance(ratio, Ratio) or len(ratio.numerator) > _MOST_LISTED_TERMS:
         return terms
     for name in names:

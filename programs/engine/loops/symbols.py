@@ -8,7 +8,6 @@ from __future__ import annotations
 import math
 from collections.abc import Hashable, Iterable
 from functools import partial
-from typing import Any
 
 from gmpy2 import mpq
 
@@ -68,11 +67,11 @@ class Symbols:
             self._symbols[key], self._meanings[name] = parameter(name), meaning
         return self._symbols[key]
 
-    def ratio(self, weight: Weight) -> Any:
+    def ratio(self, weight: Weight) -> Coefficient:
         coefficient, parts = split(weight)
         return math.prod(map(self.part, parts), start=self._scalar(coefficient))
 
-    def _scalar(self, scalar: Scalar) -> Any:
+    def _scalar(self, scalar: Scalar) -> Coefficient:
         if not isinstance(scalar, Form):
             return scalar
         if is_zero(scalar):
@@ -81,7 +80,7 @@ class Symbols:
         units = ((from_terms({monomial: mpq(1)}), coefficient) for monomial, coefficient in terms_of(scalar).items())
         return sum(c * (self._standing_for(unit, unit) if isinstance(unit, Form) else unit) for unit, c in units)
 
-    def part(self, node: Node) -> Any:
+    def part(self, node: Node) -> Coefficient:
         if node.extents and node.cost > _DEAREST_CLOSED_PART:
             return self._standing_for(node, node)
         points = {name: parameter(counter(name)) for name in node.extents}
@@ -95,7 +94,7 @@ class Symbols:
             return self._standing_for((closed, kinds), node)
         return self._scalar(closed)
 
-    def hides(self, ratio: Any, name: str) -> bool:
+    def hides(self, ratio: Coefficient, name: str) -> bool:
         """Whether a variable occurs inside something that a symbol stands for."""
         return bool(self._hiding(ratio, name))
 
@@ -177,13 +176,13 @@ class Symbols:
         inside = {name: mpq(-1 if extent.continuous else 1, 2) for name, extent in extents_of(weight).items()}
         return bool(symbols_of(value_at(weight, Request(inside, {}))))
 
-    def square_root(self, ratio: Any) -> Any:
+    def square_root(self, ratio: Coefficient) -> Coefficient:
         coefficient, parts = split(self.weight(ratio))
         if not parts:
             return self._scalar(square_root(coefficient))
         return self._standing_for((SquareRoot, ratio), SquareRoot(parts[0]))
 
-    def weight(self, ratio: Any) -> Weight:
+    def weight(self, ratio: Coefficient) -> Weight:
         meanings = {
             symbol: laws.constant(symbol.removeprefix(_COUNTER), 1, False)
             if is_counter(symbol)
