@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 
-from flint import arb, arb_mat, arb_poly
+from flint import arb, arb_mat, arb_poly, fmpq
 
 from exactprob.exact.closed.balls import BallFold, ball_power, rational_ball
 from exactprob.exact.closed.forms import Scalar
@@ -39,6 +39,9 @@ class BallDomain(Domain[arb_poly]):
         if isinstance(value, arb):
             return value
         return rational_ball(value) if isinstance(value, RATIONAL_TYPES) else self._fold(value)
+
+    def from_flint(self, rationals: Iterable[fmpq]) -> list[arb]:
+        return list(map(arb, rationals))
 
     def is_zero(self, value: arb) -> bool:
         if 0 in value and not value.is_zero():

@@ -119,14 +119,11 @@ class RationalPolynomial:
         if self.length() < 2:
             return self
         self._check_growth((self.length() - 1) * (height(factor) - 1))
-        top, bottom, degree = fmpz(int(factor.numerator)), fmpz(int(factor.denominator)), self.length() - 1
-        weights = [bottom**degree]
-        for _ in timed(range(degree), _STAGE):
-            weights.append(weights[-1] // bottom * top)
-        return self.reweigh(weights, weights[0])
+        return self.reweigh(*_powers(factor, self.length() - 1))
 
     def reweigh(self, weights: Sequence[int | fmpz], divisor: int | fmpz) -> RationalPolynomial:
-        products = list(map(operator.mul, timed(self.numerators.coeffs(), _STAGE), weights))
+        check_time(_STAGE)
+        products = list(map(operator.mul, self.numerators.coeffs(), weights))
         return RationalPolynomial(fmpz_poly(products), self.denominator * divisor)._reduced()
 
 
@@ -192,10 +189,28 @@ class RatioPolynomial:
 
     def stretch(self, factor: Coefficient) -> Part:
         check_series_bits(self._length, power_bits(factor, self._length - 1))
-        return coefficient_polynomial({k: c * factor**k for k, c in enumerate(timed(self._coefficients, _STAGE))})
+        if isinstance(factor, Ratio):
+            return coefficient_polynomial({k: c * factor**k for k, c in enumerate(timed(self._coefficients, _STAGE))})
+        return self.reweigh(*_powers(factor, self._length - 1)) if self._length > 1 else self
 
-    def reweigh(self, weights: Sequence[int], divisor: int) -> Part:
-        return coefficient_polynomial(dict(enumerate(map(operator.mul, self._coefficients, weights)))) * mpq(1, divisor)
+    def reweigh(self, weights: Sequence[int | fmpz], divisor: int | fmpz) -> Part:
+        if self._length <= 1:
+            return coefficient_polynomial({0: self.value * mpq(int(weights[0]), int(divisor))} if weights else {})
+        symbols, numerator = self.value.symbols, self.value.numerator
+        at = symbols.index(_VARIABLE)
+        terms = {powers: c * weights[powers[at]] for powers, c in numerator.terms() if powers[at] < len(weights)}
+        return RatioPolynomial(
+            quotient(symbols, numerator.context().from_dict(terms), self.value.denominator * divisor)
+        )
+
+
+def _powers(factor: mpq, degree: int) -> tuple[list[fmpz], fmpz]:
+    """The powers of a rational from 0 to `degree`, as numerators over one denominator."""
+    top, bottom = fmpz(int(factor.numerator)), fmpz(int(factor.denominator))
+    weights = [bottom**degree]
+    for _ in timed(range(degree), _STAGE):
+        weights.append(weights[-1] // bottom * top)
+    return weights, weights[0]
 
 
 Part: TypeAlias = RationalPolynomial | RatioPolynomial

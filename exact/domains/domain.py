@@ -7,12 +7,13 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Generic, Protocol, Self, TypeAlias, TypeVar
 
-from flint import arb
+from flint import arb, fmpq
 from gmpy2 import mpq
 
 from exactprob.exact.closed.forms import Form, Scalar
 from exactprob.exact.closed.hypergeometric import polylog
 from exactprob.exact.closed.ratios import Coefficient, Ratio
+from exactprob.exact.rationals import to_mpq
 from exactprob.exact.sizes import check_bits, check_series_bits
 from exactprob.support.progress import report, timed
 
@@ -60,6 +61,9 @@ class Domain(ABC, Generic[Own]):
     @abstractmethod
     def convert(self, value: Number) -> Number:
         """An exact scalar in this domain. The domain's own numbers pass through."""
+
+    def from_flint(self, rationals: Iterable[fmpq]) -> list[Number]:
+        return [self.convert(to_mpq(rational)) for rational in rationals]
 
     @abstractmethod
     def is_zero(self, value: Number) -> bool:

@@ -6,12 +6,12 @@ import math
 from collections.abc import Iterable
 
 import gmpy2
-from flint import arb, arb_poly
+from flint import arb, arb_poly, fmpq
 from gmpy2 import mpfr, mpq
 
 from exactprob.exact.closed.balls import ball_of, precisions
 from exactprob.exact.domains.ball_domain import BallDomain
-from exactprob.exact.domains.domain import Number
+from exactprob.exact.domains.domain import Domain, Number
 from exactprob.support.errors import LimitError
 
 FLOAT_BITS = 53
@@ -34,6 +34,9 @@ class FloatDomain(BallDomain):
         mantissa, exponent = ball.mid().man_exp()
         spare = max(mantissa.bit_length() - FLOAT_BITS, 0)
         return arb(((mantissa + (1 << spare) // 2) >> spare, exponent + spare))
+
+    def from_flint(self, rationals: Iterable[fmpq]) -> list[arb]:
+        return Domain.from_flint(self, rationals)
 
     def is_zero(self, value: arb) -> bool:
         return bool(value.mid().is_zero())

@@ -100,7 +100,7 @@ class Affine(Function):
             first = domain.shared_factor(value * domain.rising(-self.exponent, least) * domain.power(step, least))
             return [first * (domain.rising(least - self.exponent, s - least) * step ** (s - least)) for s in orders]
         scale, ratio = domain.convert(power(self.offset, self.exponent)), -self.slope * point / self.offset
-        if self.exponent != -1:
+        if isinstance(self.exponent, int) and self.exponent != -1:
             return [scale * domain.high_moment(ratio, s, -self.exponent) if s else value for s in orders]
         return [total * scale if s else value for total, s in zip(domain.polylogs(ratio, orders), orders, strict=True)]
 

@@ -27,7 +27,7 @@ from exactprob.programs.engine.laws import Law, law_in
 from exactprob.programs.engine.likelihoods import Likelihood
 from exactprob.programs.engine.specialising import breadth, specialised
 from exactprob.programs.engine.table import Key, Row, Rows, Table, Wide, merged
-from exactprob.programs.engine.weights import Factored, Weight, part_with, replaced, weighed
+from exactprob.programs.engine.weights import Weight, part_with, replaced, weighed
 from exactprob.support.progress import report
 
 RELATIONS = {
@@ -86,7 +86,7 @@ def split(table: Table, rows: Rows, event: Event, sides: tuple[bool, ...] = (Tru
             assert_never(event)
 
 
-Selector = Callable[[Key, Factored, bool], list[Row]]
+Selector = Callable[[Key, Weight, bool], list[Row]]
 
 
 def _by_constant(table: Table, name: str, relation: Relation, bound: int) -> Selector:
@@ -224,7 +224,7 @@ def _masses(table: Table, draws: Sequence[tuple[Drawn, int]], value: Any) -> Ite
         yield mass if count == 1 else table.scalars.power(mass, count)
 
 
-def weighed_by_draws(table: Table, weight: Factored, name: str, draws: Sequence[tuple[Drawn, int]]) -> Weight:
+def weighed_by_draws(table: Table, weight: Weight, name: str, draws: Sequence[tuple[Drawn, int]]) -> Weight:
     """Observe draws that depend on a wide variable."""
     scalars = table.scalars
     factors, successes, failures, rate = [], 0, 0, mpq(0)

@@ -44,14 +44,17 @@ def collected(node: Coefficient) -> Node:
         block = _block(node)
         if not any(map(_has_observations, block.priors)):
             return node
-        priors = [_as_likelihood(own, _block(own)) if _is_block(own) else own for own in block.priors]
+        priors = [
+            _as_likelihood(own, _block(own)) if isinstance(own, Coefficient) and _is_block(own) else own
+            for own in block.priors
+        ]
         return _as_likelihood(node, block._replace(priors=priors))
     except _NoLikelihoodError:
         return node
 
 
-def _is_block(node: Node) -> bool:
-    return isinstance(node, Coefficient) and not isinstance(_under_sums(node), Reweighted)
+def _is_block(node: Coefficient) -> bool:
+    return not isinstance(_under_sums(node), Reweighted)
 
 
 def _under_sums(node: Node) -> Node:

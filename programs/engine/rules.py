@@ -16,7 +16,7 @@ from exactprob.programs.engine import laws
 from exactprob.programs.engine.graph import REAL, Extent, Node
 from exactprob.programs.engine.laws import Law
 from exactprob.programs.engine.nodes import Coefficient, Compose, Derivative, Leaf, Lower, Product, Restrict, Transfer
-from exactprob.programs.engine.weights import Factored, Weight, assembled, changed, extent_of, split
+from exactprob.programs.engine.weights import Weight, assembled, changed, extent_of, split
 
 # Holds a draw on its way into a variable of the other kind. No program can name it.
 _DRAW = "#draw"
@@ -33,7 +33,7 @@ def composed(part: Node, source: str, target: str, function: Function, extent: E
     return Compose(part, source, target, function, extent)
 
 
-def _substituted(weight: Factored, source: str, target: str, function: Function, added: Extent, keeps: bool) -> Weight:
+def _substituted(weight: Weight, source: str, target: str, function: Function, added: Extent, keeps: bool) -> Weight:
     """Add to the target a draw for each unit of the source; the source ends unless it `keeps`."""
     if keeps:
         return changed(weight, source, lambda part: Transfer(part, source, target, function, added))
@@ -73,7 +73,7 @@ def plus_constant(weight: Weight, name: str, value: Scalar) -> Weight:
     return plus_prior(weight, name, laws.constant(name, value, continuous)) if value != 0 else weight
 
 
-def plus_multiple(weight: Factored, target: str, source: str, factor: Number, keeps: bool) -> Weight:
+def plus_multiple(weight: Weight, target: str, source: str, factor: Number, keeps: bool) -> Weight:
     """target += factor·source. When they are one variable, it is multiplied by the factor."""
     note_amount(factor)
     extent, own = extent_of(weight, source), extent_of(weight, target)
@@ -88,7 +88,7 @@ def plus_multiple(weight: Factored, target: str, source: str, factor: Number, ke
     return _substituted(weight, source, target, Affine(mpq(0), mpq(1), factor), added, keeps)
 
 
-def plus_compound(weight: Factored, target: str, source: str, law: Law, keeps: bool) -> Weight:
+def plus_compound(weight: Weight, target: str, source: str, law: Law, keeps: bool) -> Weight:
     """Add to the target a binomial, negative binomial or Poisson draw whose parameter is the source."""
     extent, own = extent_of(weight, source), extent_of(weight, target)
     assert extent is not None
@@ -128,10 +128,10 @@ def observed_count(part: Node, name: str, value: int, law: Law) -> tuple[Scalar,
     return power(factor, value) * (1 if binomial else chance), part
 
 
-def restricted(weight: Factored, name: str, values: Collection[int], inside: bool, extent: Extent) -> Weight:
+def restricted(weight: Weight, name: str, values: Collection[int], inside: bool, extent: Extent) -> Weight:
     return changed(weight, name, lambda part: Restrict(part, name, values, inside, extent))
 
 
-def lowered(weight: Factored, name: str, count: int) -> Weight:
+def lowered(weight: Weight, name: str, count: int) -> Weight:
     """Subtract from a variable that is at least `count`."""
     return changed(weight, name, lambda part: Lower(part, name, count)) if count else weight

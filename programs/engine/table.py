@@ -32,6 +32,7 @@ from exactprob.programs.engine.weights import (
     extents_of,
     part_with,
     replaced,
+    split,
     summed,
 )
 from exactprob.programs.limits import MAX_TABLE_ROWS
@@ -185,7 +186,7 @@ class Table:
             weight = summed([self._summed_out(branch, name) for branch in branches(weight, name)])
         return self.put(key, name, 0), weight
 
-    def _summed_out(self, weight: Factored, name: str) -> Weight:
+    def _summed_out(self, weight: Weight, name: str) -> Weight:
         part = part_with(weight, name)
         assert part is not None
         if isinstance(part, Transfer) and name in part.copies:
@@ -199,12 +200,13 @@ class Table:
                 rows = merged(self.forget(key, weight, name) for key, weight in rows.items())
         return rows
 
-    def _coefficients(self, weight: Factored, name: str, point: Scalar, orders: Sequence[int]) -> list[Weight]:
+    def _coefficients(self, weight: Weight, name: str, point: Scalar, orders: Sequence[int]) -> list[Weight]:
         """Taylor coefficients in one variable. Cheap ones become numbers at once, which keeps tables numeric."""
         if (part := part_with(weight, name)) is None:
             # The variable is 0 in what is left of the weight.
             return [self.scalars.zero if order else weight for order in orders]
-        others = [other for other in weight.parts if other is not part]
+        coefficient, parts = split(weight)
+        others = [other for other in parts if other is not part]
         if isinstance(part, Leaf) and orders == [0]:
             numbers = [self.scalars.convert(part.function.at(point))]
         elif self._is_cheap(part, others) and max(orders) < 64 + 2 * len(orders):
@@ -213,14 +215,14 @@ class Table:
             numbers = [listed[order] for order in orders]
         else:
             nodes = [Coefficient(part, name, point, k) for k in orders]
-            return [assembled(weight.coefficient, [*others, own if orders[1:] else collected(own)]) for own in nodes]
-        return [number if number == 0 else assembled(weight.coefficient * number, others) for number in numbers]
+            return [assembled(coefficient, [*others, own if orders[1:] else collected(own)]) for own in nodes]
+        return [number if number == 0 else assembled(coefficient * number, others) for number in numbers]
 
     def _is_cheap(self, part: Node, others: list[Node]) -> bool:
         # Exact numbers serve another mode only where they let the likelihoods of other variables merge.
         return len(part.extents) == 1 and part.cost <= _CHEAP and (self.work.is_final_domain or bool(others))
 
-    def listed(self, key: Key, weight: Factored, name: str, values: Sequence[int]) -> Iterator[Row]:
+    def listed(self, key: Key, weight: Weight, name: str, values: Sequence[int]) -> Iterator[Row]:
         """The rows in which a wide variable has each of some values."""
         self.spend(len(values))
         check_rows(len(values))
@@ -258,9 +260,7 @@ class Table:
                 weight = summed([self._summed_out(branch, name) for branch in branches(weight, name)])
         return weight
 
-    def selected(
-        self, key: Key, weight: Factored, name: str, values: range | frozenset[int], inside: bool
-    ) -> list[Row]:
+    def selected(self, key: Key, weight: Weight, name: str, values: range | frozenset[int], inside: bool) -> list[Row]:
         """The rows in which a wide discrete variable is inside a finite set, or outside it."""
         extent = _extent(weight, name)
         low, stop = extent.low, None if extent.high is None else extent.high + 1

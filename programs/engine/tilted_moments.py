@@ -96,7 +96,7 @@ def _axis(likelihood: Likelihood, name: str, continuous: bool) -> _Axis:
 
 def _coefficients(domain: Domain, likelihood: Likelihood) -> list[Number]:
     """Each term's coefficient, with its irrational constants."""
-    coefficients = list(map(domain.convert, likelihood.coefficients))
+    coefficients = domain.from_flint(likelihood.polynomial.coeffs())
     for generator in likelihood.generators:
         if generator.kind == "constant":
             exponents, unit = likelihood.exponents(generator), domain.convert(generator.unit)
@@ -148,7 +148,7 @@ class _ByMoments:
             )
             return bool(affordable) and request.lengths[axis.name] <= max(_MOST_CONVERTED_MOMENTS, len(axis.tilts) // 4)
 
-        return bool(self.likelihood.coefficients) and all(map(suits, self.axes))
+        return bool(len(self.likelihood.polynomial)) and all(map(suits, self.axes))
 
     def needs(self, request: Request) -> Needs:
         needs = []

@@ -170,7 +170,7 @@ def _reweighed(part: Node, likelihood: Likelihood) -> Node:
     return seen.node(seen.likelihood * likelihood)
 
 
-def branches(weight: Factored, name: str) -> list[Factored]:
+def branches(weight: Weight, name: str) -> list[Weight]:
     """The weight as a sum in which no copy of or to a variable is hidden inside a sum or product.
 
     That way `R := A` on one branch and `R := B` on another, then an observation of R, is a likelihood in A and B.
@@ -178,13 +178,14 @@ def branches(weight: Factored, name: str) -> list[Factored]:
     part = part_with(weight, name)
     if part is None or name not in part.copies or isinstance(part, Transfer):
         return [weight]
-    rest = [other for other in weight.parts if other is not part]
+    own, parts = split(weight)
+    rest = [other for other in parts if other is not part]
     if isinstance(part, Product):
-        return branches(assembled(weight.coefficient, [*rest, *part.children]), name)
+        return branches(assembled(own, [*rest, *part.children]), name)
     assert isinstance(part, Sum)
     if part.constant is not None or any(child.extents.keys() != part.extents.keys() for _, child in part.terms):
         return [weight]
-    terms = (assembled(weight.coefficient * coefficient, [*rest, child]) for coefficient, child in part.terms)
+    terms = (assembled(own * coefficient, [*rest, child]) for coefficient, child in part.terms)
     return [branch for term in terms for branch in branches(term, name)]
 
 
@@ -205,16 +206,15 @@ def extents_of(weight: Weight) -> dict[str, Extent]:
     return {name: extent for part in split(weight)[1] for name, extent in part.extents.items()}
 
 
-def replaced(weight: Factored, name: str, part: Node) -> Weight:
+def replaced(weight: Weight, name: str, part: Node) -> Weight:
     """The weight with another part for the one that holds a variable."""
-    return Factored(
-        weight.coefficient, _joined(tuple(other for other in weight.parts if name not in other.extents), part)
-    )
+    coefficient, parts = split(weight)
+    return Factored(coefficient, _joined(tuple(other for other in parts if name not in other.extents), part))
 
 
-def changed(weight: Factored, name: str, change: Callable[[Node], Node]) -> Weight:
+def changed(weight: Weight, name: str, change: Callable[[Node], Node]) -> Weight:
     """The weight with the part that holds a variable changed."""
-    (own,) = (part for part in weight.parts if name in part.extents)
+    (own,) = (part for part in split(weight)[1] if name in part.extents)
     return replaced(weight, name, change(own))
 
 

@@ -135,7 +135,7 @@ class Answers:
 
     def _value(self, number: Number, domain: Domain) -> Value:
         if self.mode == "float":
-            is_noise = not domain.is_exact and not self.floats.is_raw and 0 in number
+            is_noise = isinstance(number, arb) and not self.floats.is_raw and 0 in number
             return FloatValue(0.0 if is_noise else nearest_float(_accurate(number) if domain.is_exact else number))
         if self.mode == "exact" and domain.is_exact and (not self.subject.runs.has_loops or has_formula(number)):
             return exact_value(number)

@@ -16,7 +16,7 @@ from exactprob.programs.engine.loops.closed_forms import Paired
 from exactprob.programs.engine.loops.roles import UnsolvedError
 from exactprob.programs.engine.loops.symbols import Symbols, counter, harmonised
 from exactprob.programs.engine.nodes import Compose
-from exactprob.programs.engine.weights import Factored, Weight
+from exactprob.programs.engine.weights import Factored, Weight, as_node
 from exactprob.support.progress import report
 
 # The coefficients of a polynomial, lowest first.
@@ -62,7 +62,7 @@ class Recurrence:
         # The counter may also come out of the loop, under its own name.
         child = Factored(mpq(1), (Compose(node, name, DESCENT, IDENTITY, node.extents[name]),))
         weights = iter(harmonised([child, *(symbols.weight(c) for group in groups for c in group)]))
-        (child_node,) = next(weights).parts
+        child_node = as_node(next(weights))
         recurrence, initial, *lowers = ([*itertools.islice(weights, len(group))] for group in groups)
         counted = [(lower, multiplicity) for lower, (_, multiplicity) in zip(lowers, factors, strict=True)]
         return Factored(mpq(1), (Paired(child_node, DESCENT, recurrence, counted, initial),))

@@ -122,6 +122,7 @@ class _Solver:
             ((self._beside(outer, end.key), split(weight)[1]), self.symbols.ratio(split(weight)[0]) * value)
             for outer, place, weight in entries
             for end, value in values.get(place, {place: 1}).items()
+            if isinstance(end, Exit)
         )
         self.table.spend(len(results) * len(self.counted) * _OPERATIONS_AN_EDGE)
         return merged(row for (key, parts), ratio in results.items() for row in self._left(key, parts, ratio))

@@ -8,6 +8,7 @@ from __future__ import annotations
 import math
 from collections.abc import Hashable, Iterable
 from functools import partial
+from typing import TypeAlias
 
 from gmpy2 import mpq
 
@@ -25,7 +26,7 @@ from exactprob.programs.engine.nodes import Leaf
 from exactprob.programs.engine.weights import Factored, Weight, as_node, changed, extents_of, part_with, split
 
 # A number, or the name of a variable that is new to the function.
-Point = str | mpq
+Point: TypeAlias = str | mpq
 
 _COUNTER = "#counter "
 _OTHER = "#other"
