@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import TypeAlias
 
@@ -14,12 +14,17 @@ from gmpy2 import mpq, mpz
 from exactprob.exact.closed.multivariate import ring
 from exactprob.exact.closed.ratios import Coefficient, Ratio, fraction_in, parameter, power_bits, quotient
 from exactprob.exact.sizes import check_series_bits, height
-from exactprob.support.progress import check_time, timed
+from exactprob.support.progress import Item, check_time, timed
 
 _VARIABLE = "#t"
 _STAGE = "computing with long coefficients"
 _LONGEST_PLAIN_BITS = 2_000
 _LONGEST_UNCHECKED_BITS = 64
+
+
+def _paced(items: Iterable[Item], number: fmpz | mpz) -> Iterable[Item]:
+    """Steps with a long number are worth a look at the clock."""
+    return timed(items, _STAGE) if number.bit_length() > _LONGEST_PLAIN_BITS else items
 
 
 class RationalPolynomial:
@@ -60,7 +65,7 @@ class RationalPolynomial:
         """Neighbours often differ by a short factor, which is found far sooner than a gcd with the denominator."""
         numerators, denominator = [mpz(int(c)) for c in self.numerators.coeffs()], mpz(int(self.denominator))
         result, by_factor = list[mpq](), denominator.bit_length() > _LONGEST_PLAIN_BITS
-        for previous, numerator in timed(zip([0, *numerators], numerators, strict=False), _STAGE):
+        for previous, numerator in _paced(zip([0, *numerators], numerators, strict=False), denominator):
             if by_factor and previous:
                 factor = mpq(numerator, previous)
                 by_factor = factor.denominator.bit_length() < _LONGEST_PLAIN_BITS
@@ -80,7 +85,7 @@ class RationalPolynomial:
         shared = self.denominator.gcd(self.numerators[max(length - 1, 0)]).gcd(self.numerators[0])
         if shared == 1:
             return self
-        for numerator in timed(self.numerators.coeffs(), _STAGE):
+        for numerator in _paced(self.numerators.coeffs(), self.denominator):
             if rest := numerator % shared:
                 shared = shared.gcd(rest)
         return RationalPolynomial(self.numerators // shared, self.denominator // shared)
@@ -208,7 +213,7 @@ def _powers(factor: mpq, degree: int) -> tuple[list[fmpz], fmpz]:
     """The powers of a rational from 0 to `degree`, as numerators over one denominator."""
     top, bottom = fmpz(int(factor.numerator)), fmpz(int(factor.denominator))
     weights = [bottom**degree]
-    for _ in timed(range(degree), _STAGE):
+    for _ in _paced(range(degree), weights[0]):
         weights.append(weights[-1] // bottom * top)
     return weights, weights[0]
 
@@ -226,6 +231,6 @@ def coefficient_polynomial(coefficients: Mapping[int, Coefficient]) -> Part:
     denominator = gmpy2.lcm(*(coefficient.denominator for coefficient in reversed(list(coefficients.values()))))
     check_series_bits(len(coefficients), denominator.bit_length())
     numerators = [0] * (max(coefficients, default=-1) + 1)
-    for index, coefficient in timed(coefficients.items(), _STAGE):
+    for index, coefficient in _paced(coefficients.items(), denominator):
         numerators[index] = int(coefficient.numerator * (denominator // coefficient.denominator))
     return RationalPolynomial(fmpz_poly(numerators), fmpz(int(denominator)))

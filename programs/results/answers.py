@@ -64,6 +64,7 @@ class Answers:
         self.subject, self.depth = subject, depth
         self.mode, self.digits, self.floats = subject.options.mode, subject.options.digits, subject.options.floats
         self.lacks_formulas = False
+        self._has_closed_total = True
         self._is_shared = outcome is not None
         self._outcome = outcome
         self._measures: dict[Any, Measure] = {}
@@ -89,9 +90,14 @@ class Answers:
         """What a computation gives in the chosen mode, and the domain. Balls that do not suffice are refined."""
         if self.floats.is_raw:
             return _computed(self._measure("float", FloatDomain), compute)
-        if self.mode == "exact":
-            with suppress(ImplicitFunctionError):
+        if self.mode == "exact" and self._has_closed_total:
+            try:
                 return _computed(self.exact, compute)
+            except ImplicitFunctionError:
+                # Every answer is divided by the total, so without a formula for that none has one.
+                self._has_closed_total = False
+                with suppress(ImplicitFunctionError):
+                    self._has_closed_total = has_formula(ClosedValue(self.exact.total).form)
         narrowest = None
         for attempt, bits in enumerate(precisions(self._bits), 1):
             try:

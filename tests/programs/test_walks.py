@@ -94,6 +94,12 @@ def test_a_busy_period_inside_a_loop():
     assert ep.infer(f"N := 0; Y := 1; while Y > 0 {{ {inner} Y +~ Binomial(3, 1/6); Y -= 1; }} return N").mean == 4
 
 
+def test_a_walk_that_may_be_abandoned_lists_its_masses():
+    steps = "X +~ Poisson(0.8); X -= 1; A ~ Bernoulli(0.1); if A = 0 { N += 1; }"
+    masses = ep.infer(f"X := 1; A := 0; N := 0; while X > 0 and A = 0 {{ {steps} }} return N").values.masses
+    assert len(masses) == 23 and float(masses[1]) == pytest.approx(0.9 * (0.1 + 0.9 * math.exp(-0.8)))
+
+
 def test_a_formula_that_does_not_exist_is_refused():
     with pytest.raises(ep.LimitError, match="first passage"):
         queue("Poisson(0.7)").gf  # noqa: B018
