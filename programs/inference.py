@@ -14,6 +14,7 @@ from exactprob.programs.results.posterior import Posterior
 from exactprob.programs.results.values import PosteriorValues
 from exactprob.support.arguments import check_time_limit, check_word, natural
 from exactprob.support.errors import InputError, Place
+from exactprob.support.memory import rarely_collecting
 from exactprob.support.progress import time_limited
 
 DEFAULT_TIME_LIMIT = 600
@@ -50,7 +51,7 @@ def infer(
     limit = None if limit is None else natural(limit, "limit", MAX_TABLE_ROWS)
     unroll = None if unroll is None else natural(unroll, "unroll", MAX_LOOP_PASSES)
     started = time.perf_counter()
-    with time_limited(time_limit):
+    with time_limited(time_limit), rarely_collecting():
         program = read_program(source, language, settings, data)
         known = prepared(program)
         parse_seconds, notes = time.perf_counter() - started, tuple[str, ...]()

@@ -13,6 +13,7 @@ import click
 
 from exactprob import __version__
 from exactprob.support.errors import ExactProbError, suggestion
+from exactprob.support.memory import RARE_COLLECTIONS
 
 # Each module defines `command`, and is imported only when that command is run.
 COMMANDS: dict[str, str] = {
@@ -81,7 +82,7 @@ def _complain(message: str, status: int) -> int:
 
 def main() -> NoReturn:
     # Importing and computing make many objects and few cycles, so frequent collections are wasted.
-    gc.set_threshold(200_000, 20, 100)
+    gc.set_threshold(*RARE_COLLECTIONS)
     if sys.argv[1:2] != ["oracle"]:
         # Our matrices are small: threads double NumPy's import time and gain nothing. Engines under test keep theirs.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -69,6 +69,8 @@ class Narrowing:
 
     def split(self, condition: Expression) -> tuple[Changes, Changes]:
         """How the types narrow where a condition is true, and where it is false."""
+        if is_plain_outcome(condition):
+            return {}, {}
         if not is_operation(condition, "==", "!=", "<", "<=", "in", "not", "and", "or"):
             return self._compared("!=", condition, 0)
         first, *others = condition.operands
@@ -83,14 +85,6 @@ class Narrowing:
         return self._compared(condition.operator, first, others[0])
 
     def _compared(self, relation: str, left: Expression, right: Expression) -> tuple[Changes, Changes]:
-        if (
-            type(left) is Sample
-            and type(right) is int
-            and not left.distribution.is_continuous
-            and not any(map(has_draws, left.arguments))
-        ):
-            # The commonest test narrows nothing, and is too often made to be worth deciding.
-            return {}, {}
         first, second = self.support(left), self.support(right)
         if relation == "==" and second.is_whole and isinstance(right, (Variable, Operation)):
             is_floor = is_operation(left, "floor") and left.operands[0] == right and not left.draws
@@ -126,6 +120,16 @@ class Narrowing:
                 break
         others, trunk = merge.close()
         return trunk if possible else None, others
+
+
+def is_plain_outcome(condition: Expression) -> bool:
+    """Whether this is the commonest test, of a discrete draw against an integer, which narrows nothing."""
+    if type(condition) is not Operation or condition.operator != "==":
+        return False
+    drawn, value = condition.operands
+    if type(drawn) is not Sample or type(value) is not int or drawn.distribution.is_continuous:
+        return False
+    return drawn.depth == 1 or not any(map(has_draws, drawn.arguments))
 
 
 def anywhere(block: Block, types: Narrowing) -> Narrowing:

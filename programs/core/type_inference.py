@@ -26,7 +26,7 @@ from exactprob.programs.core.expressions import (
     nodes,
     variables_of,
 )
-from exactprob.programs.core.narrowing import Narrowing
+from exactprob.programs.core.narrowing import Narrowing, is_plain_outcome
 from exactprob.programs.core.solutions import CONTINUOUS_TIE
 from exactprob.programs.core.statements import (
     Assign,
@@ -91,6 +91,8 @@ class TypeInference(Narrowing):
                 if (key := id(statement.condition)) in seen:
                     continue
                 seen.add(key)
+                if is_plain_outcome(statement.condition):
+                    continue
             elif type(statement) is not Require:
                 seen.clear()
             if not self._statement(statement):

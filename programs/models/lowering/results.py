@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import gc
 import sys
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -48,9 +47,7 @@ class Result(NamedTuple):
 @contextmanager
 def placing_errors(machine: Lowering) -> Iterator[None]:
     """Give each error the place at which the machine stands."""
-    limit, was_collecting = sys.getrecursionlimit(), gc.isenabled()
-    # Nearly all that is made is kept, and the collector would go through it again and again.
-    gc.disable()
+    limit = sys.getrecursionlimit()
     sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
     try:
         yield
@@ -59,9 +56,9 @@ def placing_errors(machine: Lowering) -> Iterator[None]:
     except RecursionError:
         raise LimitError("the model is nested too deeply here; use a loop", machine.span.place) from None
     finally:
-        sys.setrecursionlimit(limit)
-        if was_collecting:
-            gc.enable()
+        # Of several threads, only the one that raised the limit puts it back.
+        if limit < _RECURSION_LIMIT:
+            sys.setrecursionlimit(limit)
 
 
 def scalar_result(machine: Lowering, value: object) -> Expression:
