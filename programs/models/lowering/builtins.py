@@ -217,6 +217,10 @@ def _insert(machine: Machine, owner: ListValue, index: object, entry: object, /)
     return machine.each_value(index, at, "the index of insert()")
 
 
+def _view(part: str, machine: Machine, owner: DictValue, /) -> object:
+    return View(owner, part)
+
+
 def _get(machine: Machine, owner: DictValue, key: object, default: object = None, /) -> object:
     return containers.looked_up(machine, owner, key, lambda own: default if own is SIZE else owner.cells[own])
 
@@ -237,7 +241,7 @@ METHODS: dict[type, dict[str, Meaning]] = {
         "copy": lambda machine, owner, /: _copied(machine, owner),
     },
     DictValue: {
-        **{part: lambda machine, owner, /, part=part: View(owner, part) for part in ("keys", "values", "items")},
+        **{part: functools.partial(_view, part) for part in ("keys", "values", "items")},
         "get": _get,
         "update": iterables.update,
         "setdefault": _inlined(prelude.setdefault),

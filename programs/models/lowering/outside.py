@@ -39,6 +39,7 @@ from exactprob.programs.models.lowering.values import (
 )
 from exactprob.programs.models.primitives import OutsideModelError, Primitive
 from exactprob.support.errors import ExactProbError, InputError
+from exactprob.support.progress import report
 
 # These pass the entries of an outside container to and fro, and never look into them.
 _HANDLING = frozenset((
@@ -282,6 +283,7 @@ def _called(
     arguments: Sequence[object],
     keywords: Keywords,
 ) -> object:
+    report("reading the model")
     reached = effects.reach(function)
     changeable = [*crossing.changeable, *reached]
     crossing.is_lending = any(map(effects.can_hold_lists, changeable))

@@ -128,6 +128,7 @@ FAILING = {
     "return Binomial(3)": (1, "Binomial"),
     "return Normal(0, sigma=1)": (1, "sd"),
     "for x in range: pass": (1, "not iterable"),
+    "return len(TABLE.items(1))": (1, "wrong arguments"),
     "return dice()": (1, "did you mean 'die'"),
 }
 
