@@ -75,6 +75,7 @@ class TypeInference(Narrowing):
         # While an invariant is sought the ranges may be too wide, and nothing is recorded.
         self._searches = 0
         self._invariants: dict[int, dict[str, Support]] = {}
+        self._splits: dict[tuple[object, ...], tuple[Changes, Changes]] = {}
         self._addends: dict[int, End] = {}
         self._ties: defaultdict[str, set[str]] = defaultdict(set)
 
@@ -115,7 +116,7 @@ class TypeInference(Narrowing):
                 self._assign(statement)
                 return True
             case Require(condition, is_advice=is_advice):
-                holding, failing = self.split(condition)
+                holding, failing = self._remembered_split(condition)
                 if failing is not None and not self._searches:
                     self.unproved.add(id(statement))
                 return is_advice or environment.apply(holding)
@@ -144,6 +145,13 @@ class TypeInference(Narrowing):
                 return self.block(body)
             case _:
                 assert_never(statement)
+
+    def _remembered_split(self, condition: Expression) -> tuple[Changes, Changes]:
+        """One requirement stands in many places, and mostly meets the same types there."""
+        key = id(condition), *(self.environment[name] for name in variables_of(condition))
+        if key not in self._splits:
+            self._splits[key] = self.split(condition)
+        return self._splits[key]
 
     def _followed(self, expression: Expression) -> set[str]:
         """The continuous variables of which an expression is a function, with no continuous draw in between."""
