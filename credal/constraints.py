@@ -7,14 +7,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, islice
+from typing import TYPE_CHECKING
 
 from gmpy2 import mpq
 
 from exactprob.credal.limits import MAX_SET_VERTICES, MAX_TABLE_ENTRIES
 from exactprob.exact.geometry.polytopes import Point, orthant_rays
-from exactprob.exact.geometry.simplex import LinearProgram, Rational, dot
+from exactprob.exact.geometry.vectors import Rational, dot
 from exactprob.support import progress
 from exactprob.support.errors import LimitError
+
+if TYPE_CHECKING:
+    from exactprob.exact.geometry.simplex import LinearProgram
 
 ZERO, ONE = mpq(0), mpq(1)
 
@@ -83,6 +87,8 @@ class Inequalities:
     @cached_property
     def _latest(self) -> list[LinearProgram]:
         """The program at the basis where it last ended. Each use works on a copy, so that it can be interrupted."""
+        from exactprob.exact.geometry.simplex import LinearProgram
+
         count = len(self.rows)
         slacks = [[int(i == j) for j in range(count + 1)] for i in range(count)]
         return [LinearProgram([[*column, 1] for column in zip(*self.rows, strict=True)] + slacks, [*self.bounds, 1])]

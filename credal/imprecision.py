@@ -14,8 +14,7 @@ from exactprob.credal.parameters import ParametricSets, checked_ranges
 from exactprob.credal.sets import ONE, ZERO, CredalSet, listed
 from exactprob.credal.variables import Variable
 from exactprob.exact.closed.ratios import Ratio
-from exactprob.exact.extremes.signs import Ranges
-from exactprob.exact.rationals import to_rational
+from exactprob.exact.rationals import Ranges, to_rational
 from exactprob.notation.containers import labelled_entries
 from exactprob.support.errors import InputError
 

@@ -14,7 +14,7 @@ from gmpy2 import mpq
 from exactprob.credal.nodes import Node, State, to_name
 from exactprob.credal.sets import CredalSet, listed
 from exactprob.credal.variables import Variable, checked_nodes, checked_variables, topological_order
-from exactprob.exact.extremes.signs import Ranges
+from exactprob.exact.rationals import Ranges
 from exactprob.notation.containers import labelled_entries
 from exactprob.support.errors import InputError, suggestion
 from exactprob.support.presentation import Drawable

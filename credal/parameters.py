@@ -13,10 +13,10 @@ from exactprob.credal.constraints import interval_vertices
 from exactprob.credal.limits import MAX_PARAMETERS, check_size
 from exactprob.credal.sets import CredalSet, Distribution, checked_points, listed
 from exactprob.exact.closed.ratios import Ratio, parameter
-from exactprob.exact.extremes.signs import Ranges, sign_over
+from exactprob.exact.extremes.signs import sign_over
 from exactprob.exact.extremes.undominated import Candidate, undominated
 from exactprob.exact.geometry.polytopes import extreme_points
-from exactprob.exact.rationals import SUM_TOLERANCE, brief, rescale_distribution, to_rational
+from exactprob.exact.rationals import SUM_TOLERANCE, Ranges, brief, rescale_distribution, to_rational
 from exactprob.notation.expressions import parse_expression
 from exactprob.support.errors import InputError, suggestion
 

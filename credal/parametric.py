@@ -9,8 +9,9 @@ from gmpy2 import mpq
 
 from exactprob.exact.closed.ratios import Ratio
 from exactprob.exact.closed.values import exact_value
-from exactprob.exact.extremes.signs import Ranges, vanishing_factors
+from exactprob.exact.extremes.signs import vanishing_factors
 from exactprob.exact.extremes.undominated import Candidate, ExtremumValue, undominated
+from exactprob.exact.rationals import Ranges
 from exactprob.exact.values import Value
 from exactprob.support import progress
 from exactprob.support.errors import ImpossibleEvidenceError

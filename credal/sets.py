@@ -10,10 +10,9 @@ from gmpy2 import mpq
 
 from exactprob.credal.constraints import Inequalities, Intervals
 from exactprob.credal.limits import MAX_STATES, check_size, check_table_entries
-from exactprob.exact.extremes.signs import Ranges
 from exactprob.exact.geometry import polytopes
-from exactprob.exact.geometry.simplex import dot
-from exactprob.exact.rationals import SUM_TOLERANCE, brief, rescale_distribution, to_rational
+from exactprob.exact.geometry.vectors import dot
+from exactprob.exact.rationals import SUM_TOLERANCE, Ranges, brief, rescale_distribution, to_rational
 from exactprob.notation.containers import entries, labelled_entries
 from exactprob.support import progress
 from exactprob.support.errors import InputError, LimitError

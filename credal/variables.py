@@ -12,7 +12,7 @@ from typing import Protocol, TypeVar
 from exactprob.credal.limits import MAX_STATES, MAX_VARIABLES, check_size, check_table_entries
 from exactprob.credal.nodes import Node, Table, by_state, find_state, to_name
 from exactprob.credal.sets import CredalSet, listed
-from exactprob.exact.extremes.signs import Ranges
+from exactprob.exact.rationals import Ranges
 from exactprob.notation.containers import entries, frame_columns, labelled_entries
 from exactprob.support import progress
 from exactprob.support.errors import ExactProbError, InputError, suggestion

@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import numbers
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from decimal import Decimal
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
-from flint import fmpq, fmpz
 from gmpy2 import mpq, mpz
 
 from exactprob.support.errors import InputError
 from exactprob.support.limits import MAX_DECIMAL_EXPONENT, MAX_LITERAL_CHARACTERS
 
+if TYPE_CHECKING:
+    from flint import fmpq, fmpz
+
+# The least and the greatest value of each parameter.
+Ranges: TypeAlias = Mapping[str, tuple[mpq, mpq]]
 # A number as users may give it.
 RationalLike: TypeAlias = int | float | str | numbers.Rational | Decimal | mpq
 
@@ -60,17 +64,21 @@ def to_rational(number: object) -> mpq:
         return number
     if isinstance(number, str):
         return parse_rational(number)
-    if isinstance(number, fmpq | fmpz):
-        return to_mpq(number)
     if isinstance(number, numbers.Rational) and not isinstance(number, bool):
         return mpq(int(number.numerator), int(number.denominator))
     if isinstance(number, numbers.Real | Decimal) and not isinstance(number, bool):
         return parse_rational(str(number))
+    import flint
+
+    if isinstance(number, flint.fmpq | flint.fmpz):
+        return to_mpq(number)
     raise TypeError(f"expected a rational number or its text, got {type(number).__name__}: {number!r:.60}")
 
 
 def to_fmpq(number: mpq | int) -> fmpq:
-    return fmpq(int(number.numerator), int(number.denominator))
+    import flint  # Late, as most networks need no FLINT.
+
+    return flint.fmpq(int(number.numerator), int(number.denominator))
 
 
 def to_mpq(number: fmpq | fmpz) -> mpq:

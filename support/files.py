@@ -42,9 +42,12 @@ def decoded(data: bytes, name: str) -> str:
 
 
 def _read_bytes(name: str) -> bytes:
-    import gzip
+    if name.lower().endswith(".gz"):
+        import gzip
 
-    with gzip.open(name) if name.lower().endswith(".gz") else open(name, "rb") as file:
+        with gzip.open(name) as unpacked:
+            return unpacked.read(MAX_FILE_BYTES + 1)
+    with open(name, "rb") as file:
         return file.read(MAX_FILE_BYTES + 1)
 
 

@@ -7,6 +7,7 @@ import math
 import os
 import pickle
 import signal
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -67,12 +68,15 @@ class Limits(NamedTuple):
 
 @functools.cache
 def _machine_bytes() -> int:
-    import psutil
+    if sys.platform != "linux":
+        import psutil
 
-    try:
-        return min(psutil.virtual_memory().total, int(_CONTAINER_MEMORY.read_bytes()))
-    except (OSError, ValueError):
         return psutil.virtual_memory().total
+    total = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    try:
+        return min(total, int(_CONTAINER_MEMORY.read_bytes()))
+    except (OSError, ValueError):
+        return total
 
 
 class InternalError(ExactProbError):

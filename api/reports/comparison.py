@@ -4,19 +4,19 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import gmpy2
 from gmpy2 import mpq
 
 from exactprob.exact.values import Enclosure, FloatValue, RationalValue, Value
+from exactprob.support.records import record
 
 # Enough to measure an error of half a unit in a float's last place to two digits, with room to spare.
 REFERENCE_DIGITS = 30
 
 
-@dataclass(frozen=True)
+@record
 class Compared:
     reference: Value
     approximation: Value

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -135,6 +134,8 @@ def _nontermination(values: PosteriorValues) -> Document:
 def _key(value: Constant | tuple[Constant, ...]) -> str:
     """Text in a tuple is quoted if it holds a comma."""
     if isinstance(value, tuple):
+        import json
+
         return ",".join(
             json.dumps(own) if isinstance(own, str) and "," in own and value[1:] else _key(own) for own in value
         )

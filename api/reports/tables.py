@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import importlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
 from gmpy2 import mpq
@@ -12,6 +11,7 @@ from gmpy2 import mpq
 from exactprob.exact.decimals import DEFAULT_DIGITS
 from exactprob.exact.values import LONGEST_FORM, RationalValue, Value
 from exactprob.reports.comparison import Compared
+from exactprob.support.records import record
 
 RESULT_FORMAT = "exactprob-result/1"
 FORMATS = ("text", "json", "csv", "latex")
@@ -23,14 +23,14 @@ Cell: TypeAlias = str | int | float | mpq | Value | Compared | None
 Document = dict[str, Any]
 
 
-@dataclass(frozen=True)
+@record
 class Formula:
     """In a document, a Value that JSON gives as its bare exact form."""
 
     value: Value
 
 
-@dataclass(frozen=True)
+@record
 class Annotated:
     """In a document, a Value to which JSON adds more fields."""
 

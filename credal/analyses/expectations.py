@@ -18,7 +18,7 @@ from exactprob.credal.inference.gambles import Gamble, combined
 from exactprob.credal.inference.query import Options, Run
 from exactprob.credal.inference.results import Answer, Bounds, Extreme, Witness
 from exactprob.credal.network import Network, checked_network
-from exactprob.exact.geometry.simplex import Rational
+from exactprob.exact.geometry.vectors import Rational
 from exactprob.exact.values import Enclosure, Value
 from exactprob.support.errors import InputError
 from exactprob.support.progress import TimeLimitError, seconds_left, time_limited

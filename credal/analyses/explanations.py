@@ -23,7 +23,8 @@ from exactprob.credal.network import Network
 from exactprob.exact.elimination import passes
 from exactprob.exact.elimination.dense import DenseAlgebra
 from exactprob.exact.elimination.enclosed import EnclosedAlgebra
-from exactprob.exact.elimination.tree import EliminationTree, TreewidthError
+from exactprob.exact.elimination.plan import TreewidthError
+from exactprob.exact.elimination.tree import EliminationTree
 from exactprob.exact.values import FloatValue, RationalValue
 from exactprob.support.arguments import check_word
 from exactprob.support.errors import InputError

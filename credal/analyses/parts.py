@@ -24,7 +24,7 @@ from exactprob.credal.inference.question import ancestors
 from exactprob.credal.network import Network
 from exactprob.credal.nodes import Node
 from exactprob.credal.sets import CredalSet
-from exactprob.exact.geometry.simplex import Rational, dot, integer_multiple
+from exactprob.exact.geometry.vectors import Rational, dot, integer_multiple
 from exactprob.support.errors import ImpossibleEvidenceError, LimitError
 
 # In a case, the code of a variable that was not observed, and of one that is missing for an unknown reason.

@@ -14,7 +14,8 @@ from typing import Literal, NamedTuple, Protocol, assert_never
 
 from gmpy2 import mpq
 
-from exactprob.exact.geometry.simplex import Rational, farkas_certificate
+from exactprob.exact.geometry.simplex import farkas_certificate
+from exactprob.exact.geometry.vectors import Rational
 from exactprob.support.progress import TimeLimitError
 
 Rule = Literal["maximality", "e-admissibility", "gamma-maximin", "interval-dominance"]

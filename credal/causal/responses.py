@@ -22,7 +22,8 @@ from exactprob.credal.limits import MAX_MATRIX_ENTRIES, check_size
 from exactprob.credal.sets import ONE, ZERO
 from exactprob.exact.elimination.ordering import elimination_order, table_size
 from exactprob.exact.geometry import polytopes
-from exactprob.exact.geometry.simplex import LinearProgram, check_dimension, dot
+from exactprob.exact.geometry.simplex import LinearProgram
+from exactprob.exact.geometry.vectors import check_dimension, dot
 from exactprob.support import progress
 
 Response = tuple[str, tuple[int, ...]]

@@ -5,9 +5,9 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
-from flint import fmpq_mpoly
-from gmpy2 import mpq
+from gmpy2 import mpq, mpz
 
 from exactprob.credal.constraints import Intervals
 from exactprob.credal.formats.native import FORMAT
@@ -15,9 +15,13 @@ from exactprob.credal.formats.numbers import exact_decimal
 from exactprob.credal.network import Network
 from exactprob.credal.nodes import Node
 from exactprob.credal.sets import CredalSet, Distribution, UnlistedSet
-from exactprob.exact.closed.ratios import Ratio
 from exactprob.exact.rationals import to_mpq
 from exactprob.support import progress
+
+if TYPE_CHECKING:
+    from flint import fmpq_mpoly
+
+    from exactprob.exact.closed.ratios import Ratio
 
 Row = dict[str, list[str] | list[list[str]]]
 
@@ -76,7 +80,7 @@ def entry_text(entry: mpq | float | Ratio, renamed: Mapping[str, str] | None = N
     """A decimal if that is exact and about as short as the fraction; else a fraction, or an expression."""
     if isinstance(entry, float):
         return repr(float(entry))
-    if not isinstance(entry, Ratio):
+    if isinstance(entry, mpq | mpz | int):
         return _rational_text(entry)
     symbols = [renamed[name] for name in entry.symbols] if renamed else entry.symbols
     top, bottom = (_polynomial_text(part, symbols) for part in (entry.numerator, entry.denominator))

@@ -7,7 +7,7 @@ from exactprob.credal.formats.uai import crema_rows, reordered
 from exactprob.credal.limits import MAX_MATRIX_ENTRIES, check_size
 from exactprob.credal.network import Network
 from exactprob.credal.sets import CredalSet
-from exactprob.exact.geometry.simplex import integer_multiple
+from exactprob.exact.geometry.vectors import integer_multiple
 from exactprob.support import progress
 
 

@@ -13,7 +13,7 @@ from exactprob.credal.inference.messages.methods import obstacle_to_2u, propagat
 from exactprob.credal.inference.question import Question
 from exactprob.credal.inference.results import Answer, Extreme, Method, Selection
 from exactprob.credal.limits import MAX_TABLE_ENTRIES
-from exactprob.exact.elimination.tree import TreewidthError
+from exactprob.exact.elimination.plan import TreewidthError
 from exactprob.support.errors import InputError, LimitError
 from exactprob.support.progress import seconds_left, time_limited
 

@@ -33,7 +33,7 @@ from exactprob.credal.inference.search.model import by_state
 from exactprob.credal.inference.stages import children_first
 from exactprob.credal.nodes import Node
 from exactprob.credal.sets import CredalSet, Distribution, UnlistedSet
-from exactprob.exact.geometry.simplex import dot
+from exactprob.exact.geometry.vectors import dot
 from exactprob.support.errors import LimitError
 from exactprob.support.progress import TimeLimitError, report
 

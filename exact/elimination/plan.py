@@ -16,8 +16,13 @@ from functools import cached_property
 from typing import NamedTuple, Self
 
 from exactprob.exact.elimination.ordering import Scope, elimination_order, fewest_neighbours_first, fill_in, table_size
+from exactprob.support.errors import LimitError
 
 _COST_WORTH_AN_ORDER = 2000
+
+
+class TreewidthError(LimitError):
+    """The tables of variable elimination would not fit in memory."""
 
 
 class Step(NamedTuple):

@@ -10,17 +10,12 @@ import numpy as np
 
 from exactprob.exact.elimination import passes
 from exactprob.exact.elimination.dense import DenseAlgebra, RescaledAlgebra
-from exactprob.exact.elimination.plan import Plan
-from exactprob.support.errors import LimitError
+from exactprob.exact.elimination.plan import Plan, TreewidthError
 
 Visitor = Callable[[int, np.ndarray], np.ndarray | None]
 
 MAX_FLOAT_ENTRIES = 2**26
 MAX_EXACT_ENTRIES = 2**24
-
-
-class TreewidthError(LimitError):
-    """The tables of variable elimination would not fit in memory."""
 
 
 class EliminationTree(Plan):

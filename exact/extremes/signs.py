@@ -4,16 +4,14 @@ from __future__ import annotations
 
 import math
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from flint import fmpq, fmpq_mpoly
-from gmpy2 import mpq
 
 from exactprob.exact.closed.ratios import Coefficient, Ratio
-from exactprob.exact.rationals import to_fmpq
+from exactprob.exact.rationals import Ranges, to_fmpq
 from exactprob.support import progress
 
-Ranges = Mapping[str, tuple[mpq, mpq]]
 _Box = list[tuple[fmpq, fmpq]]
 
 _COEFFICIENT_BUDGET = 100_000

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from gmpy2 import mpq
 
 from exactprob.exact.closed.ratios import Coefficient, Ratio
-from exactprob.exact.extremes.signs import Ranges, sign_over
+from exactprob.exact.extremes.signs import sign_over
+from exactprob.exact.rationals import Ranges
 from exactprob.exact.values import ExactValue, Value
 from exactprob.support import progress
 

@@ -10,15 +10,16 @@ from functools import cached_property
 from itertools import compress
 from typing import TYPE_CHECKING, NamedTuple
 
-from flint import fmpz_mat
 from gmpy2 import mpq, mpz
 
-from exactprob.exact.geometry.simplex import check_dimension, dot, farkas_certificate, integer_multiple
+from exactprob.exact.geometry.vectors import check_dimension, dot, integer_multiple
 from exactprob.support import progress
 from exactprob.support.errors import LimitError
 from exactprob.support.limits import MAX_POLYTOPE_DIMENSION, MAX_POLYTOPE_RAYS
 
 if TYPE_CHECKING:
+    from flint import fmpz_mat
+
     from exactprob.exact.geometry.hull_guide import HullGuide
 
 Point = tuple[mpq, ...]
@@ -117,6 +118,8 @@ class Hull:
                 return None
         else:
             working = list(compress(range(len(among)), among))
+        from exactprob.exact.geometry.simplex import farkas_certificate
+
         # Column generation: solve over the working points, and bring in those that the certificate overlooks.
         while certificate := farkas_certificate([self._columns[index] for index in working], target):
             excess = {i: dot(certificate, self._columns[i]) for i in compress(range(len(among)), among)}
@@ -137,6 +140,8 @@ def _homogeneous(point: Point) -> list[mpz]:
 
 
 def _matrix(rows: Iterable[Iterable[mpz]]) -> fmpz_mat:
+    from flint import fmpz_mat
+
     return fmpz_mat([list(map(int, row)) for row in rows])
 
 

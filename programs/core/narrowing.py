@@ -6,7 +6,7 @@ from gmpy2 import mpq
 
 from exactprob.exact.closed.forms import Form
 from exactprob.exact.closed.ratios import Ratio
-from exactprob.exact.extremes.signs import Ranges
+from exactprob.exact.rationals import Ranges
 from exactprob.programs.core import intervals
 from exactprob.programs.core.environment import Changes, Environment, Merge
 from exactprob.programs.core.expressions import Expression, Operation, Sample, Variable, has_draws, is_operation

@@ -4,24 +4,25 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 from gmpy2 import mpq
 
 from exactprob.exact.closed.balls import ball_ends, ball_of
 from exactprob.exact.closed.forms import Form, symbols_of
 from exactprob.exact.closed.ratios import Ratio
-from exactprob.exact.extremes.signs import Ranges, sign_over, vanishing_factors
+from exactprob.exact.extremes.signs import sign_over, vanishing_factors
+from exactprob.exact.rationals import Ranges
 from exactprob.programs.core.expressions import nodes
 from exactprob.programs.core.operators import Constant, Operator, computed
 from exactprob.programs.core.statements import Require, Statement, expressions
 from exactprob.programs.core.supports import UNORDERED, Atoms, End, Kind, Support
 from exactprob.support.errors import InputError
+from exactprob.support.records import record
 
 _BITS = 64
 
 
-@dataclass(slots=True, unsafe_hash=True)
+@record
 class Listing(Require):
     """A requirement 0 `relation` `subject` on values that hold parameters, which no engine can test.
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Callable, Hashable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import NamedTuple, assert_never
 
 from gmpy2 import mpq
@@ -16,6 +16,7 @@ from gmpy2 import mpq
 from exactprob.programs.core.expressions import NO_NAMES, Expression, Names, variables_of
 from exactprob.programs.core.supports import Support
 from exactprob.support.errors import Place
+from exactprob.support.records import record
 
 
 class Source(NamedTuple):
@@ -49,12 +50,12 @@ class Span(NamedTuple):
 NOWHERE = Span()
 
 
-@dataclass(slots=True, unsafe_hash=True)
+@record
 class _Placed:
     span: Span = field(default=NOWHERE, compare=False, repr=False, kw_only=True)
 
 
-@dataclass(slots=True, unsafe_hash=True)
+@record
 class Assign(_Placed):
     """`support` is the type of the value. Readers leave it out, and `typed` fills it in."""
 
@@ -63,14 +64,14 @@ class Assign(_Placed):
     support: Support | None = field(default=None, compare=False, repr=False, kw_only=True)
 
 
-@dataclass(slots=True, unsafe_hash=True)
+@record
 class Observe(_Placed):
     """Keep the runs in which the condition is true."""
 
     condition: Expression
 
 
-@dataclass(slots=True, unsafe_hash=True)
+@record
 class ObserveValue(_Placed):
     """A quantity was measured: weigh by its mass at the value, or by its density where it is continuous.
 
@@ -81,7 +82,7 @@ class ObserveValue(_Placed):
     value: Expression
 
 
-@dataclass(slots=True, unsafe_hash=True)
+@record
 class Require(_Placed):
     """The program is in error if the condition can fail here with positive weight. Engines never meet this.
 
@@ -95,7 +96,7 @@ class Require(_Placed):
     is_advice: bool = False
 
 
-@dataclass(slots=True, unsafe_hash=True)
+@record
 class Branch(_Placed):
     """A whole `if … else if … else` chain, so that its length adds no depth."""
 
@@ -103,13 +104,13 @@ class Branch(_Placed):
     otherwise: Block = ()
 
 
-@dataclass(slots=True, unsafe_hash=True)
+@record
 class Repeat(_Placed):
     count: int
     body: Block
 
 
-@dataclass(slots=True, unsafe_hash=True)
+@record
 class While(_Placed):
     """Runs that never leave carry no weight. `unroll` fixes the passes, if the loop has to be unrolled."""
 
@@ -118,7 +119,7 @@ class While(_Placed):
     unroll: int | None = None
 
 
-@dataclass(slots=True, unsafe_hash=True)
+@record
 class Normalize(_Placed):
     """Run the body, then rescale to the weight on entry, apart for each value of `given` on entry.
 
@@ -133,7 +134,7 @@ Statement = Assign | Observe | ObserveValue | Require | Branch | Repeat | While 
 Block = tuple[Statement, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Parameter:
     """A symbol, or with a range, one unknown value in it. Parameters that the user has set are not listed."""
 
@@ -141,7 +142,7 @@ class Parameter:
     range: tuple[mpq, mpq] | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Program:
     """`returned` names the variables to report. `keys` are their keys or positions, if a model returns a container."""
 

@@ -12,7 +12,7 @@ from typing import assert_never
 
 from gmpy2 import mpq
 
-from exactprob.exact.extremes.signs import Ranges
+from exactprob.exact.rationals import Ranges
 from exactprob.programs.core import intervals
 from exactprob.programs.core.environment import Changes, Merge
 from exactprob.programs.core.expressions import (

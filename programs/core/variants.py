@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Callable
-from dataclasses import dataclass
 from itertools import groupby
 
 from exactprob.programs.core.expressions import Expression, Variable, apply, draws_in, is_operation, variables_of
@@ -21,12 +20,13 @@ from exactprob.programs.core.statements import (
     distinct_statements,
     with_blocks,
 )
+from exactprob.support.records import record
 
 FLAG, WITNESS = "#flagged", "#witness"
 _CLEAR = apply("==", Variable(FLAG), 0)
 
 
-@dataclass(slots=True, unsafe_hash=True)
+@record
 class Flagging(Normalize):
     """A `normalize` that keeps a slice which would vanish, with 1 in `flag`. The array engine does not know it."""
 

@@ -8,7 +8,6 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from gmpy2 import mpq
 
@@ -17,6 +16,7 @@ from exactprob.exact.closed.hypergeometric import kummer
 from exactprob.exact.closed.normal import is_zero
 from exactprob.exact.closed.ratios import Coefficient
 from exactprob.exact.domains.domain import Domain, Number, Polynomial
+from exactprob.support.records import record
 
 # The exponents s and u of Xˢ·(1 − X)ᵘ.
 Powers = tuple[int, int]
@@ -50,7 +50,7 @@ class Function(ABC):
         raise TypeError(f"{self} has no formula for its moments")
 
 
-@dataclass(frozen=True)
+@record
 class Affine(Function):
     """(offset + slope·x)^exponent: binomial, negative binomial and Gamma laws, powers of x, and affine maps."""
 
@@ -105,7 +105,7 @@ class Affine(Function):
         return [total * scale if s else value for total, s in zip(domain.polylogs(ratio, orders), orders, strict=True)]
 
 
-@dataclass(frozen=True)
+@record
 class Exponential(Function):
     """exp(offset + slope·x): the Poisson law, and a constant added to a continuous variable."""
 
@@ -136,7 +136,7 @@ class Exponential(Function):
         return [scale * domain.high_moment(self.slope * point, s, None) if s else value for s, _ in powers]
 
 
-@dataclass(frozen=True)
+@record
 class Flat(Function):
     """(1 + x + … + x^(count − 1))/count."""
 
@@ -153,7 +153,7 @@ class Flat(Function):
         return domain.multiply(top, Affine(self.count, -self.count, -1).taylor(domain, point, length), length)
 
 
-@dataclass(frozen=True)
+@record
 class BetaLaw(Function):
     """E[exp(sX)] for X = scale·Beta(alpha, beta)."""
 
@@ -193,7 +193,7 @@ class BetaLaw(Function):
         ]
 
 
-@dataclass(frozen=True)
+@record
 class TimesVariable(Function):
     """x·f(x): each unit of a variable stays, and adds a draw."""
 

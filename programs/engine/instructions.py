@@ -5,24 +5,25 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Literal
 
 from exactprob.programs.core.expressions import Expression
 from exactprob.programs.core.operators import Number
 from exactprob.programs.core.statements import NOWHERE, Span
 from exactprob.programs.engine.laws import Law
+from exactprob.support.records import record
 
 Relation = Literal["=", "!=", "<", "<=", ">", ">="]
 MIRRORED: dict[str, Relation] = {"=": "=", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
 
-@dataclass(slots=True, unsafe_hash=True)
+@record
 class Truth:
     holds: bool
 
 
-@dataclass(slots=True, unsafe_hash=True)
+@record
 class Compare:
     """`right` is a natural number, or the name of a variable."""
 
@@ -31,13 +32,13 @@ class Compare:
     right: int | str
 
 
-@dataclass(slots=True, unsafe_hash=True)
+@record
 class Member:
     variable: str
     values: frozenset[int]
 
 
-@dataclass(slots=True, unsafe_hash=True)
+@record
 class Drawn:
     """A fresh, hidden draw equals `value`."""
 
@@ -45,24 +46,24 @@ class Drawn:
     law: Law
 
 
-@dataclass(slots=True, unsafe_hash=True)
+@record
 class Holds:
     """Any condition without draws, or the equality of one draw and a value, neither with a draw inside."""
 
     condition: Expression
 
 
-@dataclass(slots=True, unsafe_hash=True)
+@record
 class Not:
     event: Event
 
 
-@dataclass(slots=True, unsafe_hash=True)
+@record
 class And:
     events: tuple[Event, ...]
 
 
-@dataclass(slots=True, unsafe_hash=True)
+@record
 class Or:
     events: tuple[Event, ...]
 
@@ -70,12 +71,12 @@ class Or:
 Event = Truth | Compare | Member | Drawn | Holds | Not | And | Or
 
 
-@dataclass(slots=True, unsafe_hash=True)
+@record
 class _Placed:
     span: Span = field(default=NOWHERE, compare=False, repr=False, kw_only=True)
 
 
-@dataclass(slots=True, unsafe_hash=True)
+@record
 class Draw(_Placed):
     """Replace the target with a draw, or add one to it."""
 
@@ -84,7 +85,7 @@ class Draw(_Placed):
     adds: bool = False
 
 
-@dataclass(slots=True, unsafe_hash=True)
+@record
 class Combine(_Placed):
     """target := Σ factor·variable + offset, where each variable occurs once. In a plan, nothing in it is negative."""
 
@@ -93,7 +94,7 @@ class Combine(_Placed):
     offset: Number
 
 
-@dataclass(slots=True, unsafe_hash=True)
+@record
 class Decrement(_Placed):
     """Subtract, stopping at 0."""
 
@@ -101,7 +102,7 @@ class Decrement(_Placed):
     amount: int
 
 
-@dataclass(slots=True, unsafe_hash=True)
+@record
 class Compute(_Placed):
     """The value is an expression without draws, or a draw with such arguments. `reach` bounds its size, if not 0."""
 
@@ -110,38 +111,38 @@ class Compute(_Placed):
     reach: int = 0
 
 
-@dataclass(slots=True, unsafe_hash=True)
+@record
 class Observe(_Placed):
     event: Event
 
 
-@dataclass(slots=True, unsafe_hash=True)
+@record
 class Observations(_Placed):
     """Observations of the same variables, each with the number of times that it is made."""
 
     counted: tuple[tuple[Event, int], ...]
 
 
-@dataclass(slots=True, unsafe_hash=True)
+@record
 class Branch(_Placed):
     arms: tuple[tuple[Event, Block], ...]
     otherwise: Block
 
 
-@dataclass(slots=True, unsafe_hash=True)
+@record
 class Repeat(_Placed):
     count: int
     body: Block
 
 
-@dataclass(slots=True, unsafe_hash=True)
+@record
 class While(_Placed):
     guard: Event
     body: Block
     unroll: int | None = None
 
 
-@dataclass(slots=True, unsafe_hash=True)
+@record
 class Normalize(_Placed):
     """With a `flag`, which the body must write, a slice that would vanish is kept, with 1 there."""
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from gmpy2 import mpq
 
 from exactprob.exact.closed.forms import Scalar, exp, power
@@ -19,6 +17,7 @@ from exactprob.programs.distributions.functions import Affine, Exponential, Func
 from exactprob.programs.engine.graph import REAL, Extent, Node
 from exactprob.programs.engine.nodes import Leaf, Product, Sum
 from exactprob.support.progress import report
+from exactprob.support.records import record
 
 LONGEST_TABLE = 64
 
@@ -43,7 +42,7 @@ class InDomain:
         return self.convert(exp(argument + mpq(0)))
 
 
-@dataclass(slots=True, unsafe_hash=True)
+@record
 class Law:
     """With a `source`, the argument at `position` is multiplied by that variable.
 

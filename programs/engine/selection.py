@@ -14,7 +14,7 @@ from typing import assert_never
 
 from gmpy2 import mpq
 
-from exactprob.exact.extremes.signs import Ranges
+from exactprob.exact.rationals import Ranges
 from exactprob.programs.core import statements as core
 from exactprob.programs.core.expressions import (
     Expression,

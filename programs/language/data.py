@@ -8,9 +8,10 @@ from gmpy2 import mpq
 
 from exactprob.notation.containers import Numbers, exact_numbers
 from exactprob.programs.core.operators import Constant
+from exactprob.support.records import record
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Missing:
     """An entry of the data that was not observed. `label` says which, as in `counts[3]`."""
 

@@ -21,7 +21,7 @@ from exactprob.support.workers.serving import SIGNALLED, TICK_SECONDS, UNGUARDED
 
 _LAST_WORDS_BYTES = 2**16
 _LAST_WORDS_CHARACTERS = 120
-# A task that ends sooner has not had the time to fill much memory, and is spared the import of psutil.
+# A task that ends sooner has not had the time to fill much memory.
 _UNWATCHED_SECONDS = 0.2
 _START = "import sys; sys.path[:] = sys.argv[2:]; import exactprob.support.workers.serving as s; "
 _START += "s.live_fresh(int(sys.argv[1]))"
@@ -130,6 +130,11 @@ class Worker:
             return None
 
     def _held_bytes(self) -> int:
+        if sys.platform == "linux":
+            # Importing psutil would add a tenth to a short command.
+            with suppress(OSError), open(f"/proc/{self.pid}/statm", "rb") as sizes:
+                return int(sizes.read().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+            return 0
         import psutil
 
         try:

@@ -79,6 +79,22 @@ def test_the_manual_lists_every_public_name_and_option():
     assert [flag for flag in flags if flag.startswith("--") and not re.search(rf"`{flag}[ `]", page)] == []
 
 
+@pytest.mark.parametrize(
+    ("command", "spared"),
+    [
+        ("infer examples/thinning.sgcl", "numpy sympy psutil"),
+        ("infer examples/monty_hall.py", "numpy sympy psutil"),
+        ("query examples/sprinkler.json --target Rain --evidence Grass=wet", "flint sympy psutil"),
+        ("convert examples/commute.bif {}/commute.json", "flint numpy sympy psutil"),
+    ],
+)
+def test_a_plain_command_imports_no_library_that_it_can_do_without(command, spared, tmp_path):
+    spared = spared.split()[: None if sys.platform == "linux" else -1]
+    words = [word.format(tmp_path) for word in command.split()]
+    block = f"import sys; sys.modules.update(dict.fromkeys({spared})); from exactprob.cli.main import main; main()"
+    subprocess.run([sys.executable, "-c", block, *words], cwd=Path(__file__).parents[2], check=True)
+
+
 def test_importing_is_lazy_and_the_first_rational_is_safe_to_give_to_sympy():
     python(
         "import sys, exactprob as ep\n"

@@ -7,7 +7,8 @@ from gmpy2 import mpq
 
 from exactprob.exact.geometry import polytopes
 from exactprob.exact.geometry.polytopes import Hull, extreme_points, facets
-from exactprob.exact.geometry.simplex import dot, farkas_certificate
+from exactprob.exact.geometry.simplex import farkas_certificate
+from exactprob.exact.geometry.vectors import dot
 from tests.exact.slow_geometry import in_hull
 
 

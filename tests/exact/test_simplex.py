@@ -5,7 +5,8 @@ import sympy
 from gmpy2 import mpq
 from sympy.polys.matrices import DomainMatrix
 
-from exactprob.exact.geometry.simplex import LinearProgram, dot
+from exactprob.exact.geometry.simplex import LinearProgram
+from exactprob.exact.geometry.vectors import dot
 
 
 def basic_solutions(columns, target):

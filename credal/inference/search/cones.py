@@ -10,7 +10,6 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from flint import fmpz_mat
 
 from exactprob.support.progress import report
 
@@ -196,6 +195,8 @@ def _norms(matrices: np.ndarray) -> np.ndarray:
 
 
 def _exactly_inside(vector: np.ndarray, rays: np.ndarray) -> bool:
+    from flint import fmpz_mat
+
     reduced, denominator, rank = fmpz_mat([*rays.tolist(), vector.tolist()]).transpose().rref()
     # Each row's last entry is the weight of its pivot's ray, unless that entry is itself the pivot.
     rows = reduced.tolist()[:rank]

@@ -19,7 +19,7 @@ from exactprob.credal.inference.search.model import Model, by_state
 from exactprob.credal.inference.search.proofs import Proof
 from exactprob.credal.inference.search.targets import Target
 from exactprob.credal.inference.search.truncation import bisected_floor, truncated
-from exactprob.exact.elimination.tree import TreewidthError
+from exactprob.exact.elimination.plan import TreewidthError
 from exactprob.support.errors import LimitError
 from exactprob.support.progress import TimeLimitError, report, seconds_left
 
