@@ -9,7 +9,7 @@ from types import ModuleType
 
 
 def after_import(name: str, action: Callable[[], object]) -> None:
-    if name in sys.modules:
+    if sys.modules.get(name):
         action()
     else:
         sys.meta_path.insert(0, _Watcher(name, action))

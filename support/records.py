@@ -16,10 +16,11 @@ def record(cls: type[Class]) -> type[Class]:
     cls.__doc__ = cls.__doc__ or cls.__name__
     made = dataclasses.dataclass(slots=True, eq=False, repr=False)(cls)
     fields = dataclasses.fields(made)  # type: ignore[arg-type]
-    key = attrgetter("__class__.__name__", *(own.name for own in fields if own.compare))
+    # The docstring makes the key a tuple, however few the fields are.
+    key = attrgetter("__doc__", *(own.name for own in fields if own.compare))
 
     def equals(self: Class, other: object) -> object:
-        return key(self) == key(other) if other.__class__ is self.__class__ else NotImplemented
+        return key(self) == key(other) if type(other) is type(self) else NotImplemented
 
     def shown(self: Class) -> str:
         parts = (f"{own.name}={getattr(self, own.name)!r}" for own in fields if own.repr)
