@@ -21,7 +21,8 @@ from benchmarks.timing import timed
 from papers.markdown import table
 
 SECONDS = 30
-SUFFIXES = {"json": "json", "bif": "bif", "xmlbif": "xmlbif", "bayes": "uai", "v-credal": "uai", "h-credal": "uai"}
+SUFFIXES = {name: name for name in ("json", "bif", "xmlbif")}
+SUFFIXES |= dict.fromkeys(("bayes", "v-credal", "h-credal"), "uai")
 
 
 class Feature(NamedTuple):
@@ -39,9 +40,9 @@ def new_file(suffix: str) -> Path:
     return Path(f"input{len(os.listdir())}.{suffix}")
 
 
-def program(text: Callable[[int], str]) -> Callable[[int], Path]:
+def program(text: Callable[[int], str], suffix: str = "sgcl") -> Callable[[int], Path]:
     def make(size: int) -> Path:
-        (path := new_file("sgcl")).write_text(text(size))
+        (path := new_file(suffix)).write_text(text(size))
         return path
 
     return make
@@ -116,6 +117,76 @@ def program_features() -> Iterator[Feature]:
         yield Feature(f"plot: {name}", size, unit, program(text), draw_posterior, "infer FILE --plot out.png")
 
 
+def python(size: int, *lines: str) -> str:
+    heading = f"from exactprob.models import *\n@model\ndef m(size={size}, seen={counts(size, 4)}):"
+    return "\n    ".join([heading, *lines])
+
+
+MODELS = {
+    "dice": (10, "dice", "rolls = [UniformInt(1, 6) for _ in range(size)]", "return sum(rolls) - max(rolls)"),
+    "counts compared": (3, "mean", "a, b = Poisson(size), Poisson(size)", "observe(a > b)", "return a * b"),
+    "conjugate": (100, "counts", "r = Gamma(2, 1)", "for c in seen: observe(Poisson(r), c)", "return r"),
+    "filter": (20, "steps", "x = 0", "for c in seen: x = Normal(x, 1); observe(Normal(x, 2), c)", "return x"),
+    "quadrature": (5, "counts", "t = Normal(0, 2)", "for c in seen: observe(Poisson(exp(t)), c)", "return t"),
+}
+
+
+def model_features() -> Iterator[Feature]:
+    def call(path: Path) -> str:
+        return ep.infer(path, time_limit=SECONDS).to_text()
+
+    for name, (size, unit, *lines) in MODELS.items():
+        make = program(lambda size, lines=lines: python(size, *lines), "py")
+        yield Feature(f"model: {name}", size, unit, make, call, "infer FILE")
+    flips = "def main(){{ x := 0; for i in [0..{}) {{ x = (x + uniformInt(0, 2)) % 7; }} return x; }}"
+    yield Feature("model: PSI", 50, "steps", program(flips.format, "psi"), call, "infer FILE")
+
+
+def records(size: int) -> str:
+    generator, rows = random.Random(size), ["X0,X1,X2"]
+    for _ in range(size):
+        chosen = generator.randrange(2)
+        taken = chosen ^ (generator.random() < 0.3)
+        rows.append(f"{chosen},{taken},{taken ^ (generator.random() < 0.4)}")
+    return "\n".join(rows)
+
+
+def job_features() -> Iterator[Feature]:
+    credal, precise, table = network(max_parents=2), network(states=3, vertices=1), program(records, "csv")
+    chain, given = [("X0", "X1"), ("X1", "X2")], {"X1": "0"}
+    ep.write_network(classifier := ep.imprecise_dirichlet(chain, table(50)), "classifier.json")
+    Path("actions.csv").write_text("X9,go,stay\n0,3,0\n1,-2,0\n")
+    actions = {"go": {"0": 3, "1": -2}, "stay": 0}
+
+    def on_network(function: Callable[[ep.Network], object]) -> Callable[[Path], str]:
+        return lambda path: str(function(ep.read_network(path)))
+
+    for name, size, make, function, command in [
+        ("certificate", 10, credal, lambda net: ep.query(net, "X9", given).certificate(), "query --certificate p.json"),
+        ("decide", 10, credal, lambda net: ep.decide(net, "X9", actions, given), "decide actions.csv"),
+        ("most probable", 50, precise, lambda net: ep.most_probable(net, evidence=given), "most-probable"),
+        ("robustness", 10, precise, lambda net: ep.robustness(net, "X9", given), "robustness"),
+    ]:
+        verb, _, flags = command.partition(" ")
+        target = "--target X9" if verb in ("query", "robustness") else ""
+        command = f"{verb} FILE {flags} {target} --evidence X1=0"
+        yield Feature(f"job: {name}", size, "nodes", make, on_network(function), command)
+    for name, call, command in [
+        ("learn", lambda path: ep.imprecise_dirichlet(chain, path), "learn FILE --arcs X0->X1->X2 -o out.json"),
+        (
+            "classify",
+            lambda path: str(ep.classify(classifier, "X1", path)),
+            "classify classifier.json FILE --target X1",
+        ),
+        (
+            "causal",
+            lambda path: ep.causal_model(chain, path, confounded=[("X1", "X2")]).effect("X1", "X2"),
+            "causal FILE --arcs X0->X1->X2 --confounded X1,X2 --effect X1 X2",
+        ),
+    ]:
+        yield Feature(f"job: {name}", 2000, "records", table, call, command)
+
+
 def draw_posterior(path: Path) -> None:
     ep.infer(path).plot("out.png")
 
@@ -159,7 +230,7 @@ def network_features() -> Iterator[Feature]:
     yield Feature("plot: intervals", 6, "nodes", polytree, draw_intervals, "query FILE --plot out.png")
     yield Feature("plot: graph", 20, "nodes", loopy, lambda path: ep.read_network(path).plot("out.png"), "")
     for format in SUFFIXES:
-        make = network(format, states=3, vertices=1 if format in ("bif", "xmlbif", "bayes") else 3, max_parents=2)
+        make = network(format, states=3, vertices=3 if format == "json" or "credal" in format else 1, max_parents=2)
         command = f"convert FILE out --to {format}"
         yield Feature(f"read and write: {format}", 300, "nodes", make, partial(convert, format=format), command)
     for name, function in (("dts", ep.dts), ("binary", ep.binarization), ("exact-binary", ep.exact_binarization)):
@@ -194,9 +265,9 @@ def row(feature: Feature) -> list[str]:
 
 
 def main(words: list[str]) -> None:
-    features = [*program_features(), *network_features()]
-    chosen = [feature for feature in features if not words or any(word in feature.name for word in words)]
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        features = [*program_features(), *model_features(), *network_features(), *job_features()]
+        chosen = [feature for feature in features if not words or any(word in feature.name for word in words)]
         rows = [row(feature) for feature in chosen]
     print(table(["feature", "usual size", "Python", "at 10×", "growth", "command", "at 10×"], rows))
 
