@@ -10,7 +10,7 @@ from gmpy2 import mpq
 
 import exactprob as ep
 from exactprob.exact.closed.folding import substitute
-from exactprob.exact.closed.values import exact_value
+from exactprob.exact.closed.values import PiecewiseValue, exact_value
 from exactprob.exact.rationals import parse_rational
 from exactprob.programs.cases.features import features
 from exactprob.programs.cases.generator import LOOP_FREE_SWITCHES, LOOP_KINDS
@@ -163,6 +163,9 @@ def compare_with_truncation(program, options, found):
 
 
 def substituted(value, numbers):
+    if isinstance(value, PiecewiseValue):
+        met = (own for tests, own in value.pieces if all(substitute(x, numbers) == numbers[name] for name, x in tests))
+        value = next(met, value.otherwise)
     return exact_value(substitute(value.form, numbers)) if hasattr(value, "form") else value
 
 
