@@ -11,7 +11,7 @@ import os
 from exactprob.support.imports import after_import
 from exactprob.support.presentation import present_with
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Without this, SymPy would silently turn the rationals that we hand out into floats.
 after_import("sympy", lambda: importlib.import_module("exactprob.exact.sympy_rationals"))
