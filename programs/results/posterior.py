@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 Answer = Any
 
 
-def _plain(item: Value | Constant | Point | float | None) -> Answer:
+def _plain(item: Value | Constant | tuple[Constant | float | Value, ...] | float | None) -> Answer:
     if isinstance(item, tuple):
         return tuple(map(_plain, item))
     if isinstance(item, (Form, Ratio)):
@@ -165,7 +165,7 @@ class Posterior(Presentable):
         """Independent draws from the posterior. Those of a continuous result are floats."""
         return list(map(self._shaped, self.values.sample(n, seed)))
 
-    def _shaped(self, point: Point | tuple[float] | tuple[Value]) -> Answer:
+    def _shaped(self, point: tuple[Constant | float | Value, ...]) -> Answer:
         values, keys = _plain(point), self.values.keys
         if self.values.program.keys is not keys:
             return values if self.values.is_joint else values[0]

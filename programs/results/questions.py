@@ -91,19 +91,29 @@ def most_probable(solution: Solution, digits: int) -> Point:
     return points[best]
 
 
-def jointly_sampled(solution: IntegralSolution, are_whole: Sequence[bool], count: int, seed: int | None) -> list[Point]:
+def jointly_sampled(
+    solution: IntegralSolution, are_whole: Sequence[bool], count: int, seed: int | None
+) -> list[tuple[Constant | float, ...]]:
     """Independent draws of several results, of which some are continuous."""
     generator = random.Random(None if seed is None else natural(seed, "the seed"))
     draws = solution.joint_sample(natural(count, "the size of a sample", MAX_SAMPLES), generator.getrandbits(64))
-    return [tuple(round(x) if is_whole else x for x, is_whole in zip(draw, are_whole, strict=True)) for draw in draws]
+    return [
+        tuple(
+            round(x) if is_whole and isinstance(x, (float, mpq)) else x
+            for x, is_whole in zip(draw, are_whole, strict=True)
+        )
+        for draw in draws
+    ]
 
 
-def sampled(solution: Solution, has_masses: bool, count: int, seed: int | None) -> list[Point] | list[tuple[float]]:
-    """Independent draws, by inverting the distribution function in floats."""
+def random_levels(count: int, seed: int | None) -> list[float]:
     generator = random.Random(None if seed is None else natural(seed, "the seed"))
-    levels = [generator.random() for _ in range(natural(count, "the size of a sample", MAX_SAMPLES))]
-    if not has_masses:
-        return [(value,) for value in solution.quantiles_in_floats(levels)]
+    return [generator.random() for _ in range(natural(count, "the size of a sample", MAX_SAMPLES))]
+
+
+def sampled(solution: Solution, count: int, seed: int | None) -> list[Point]:
+    """Independent draws of discrete results, by inverting the distribution function in floats."""
+    levels = random_levels(count, seed)
     points = likeliest_until(solution, min(1 - max(levels, default=0), 1e-3) / 2, MAX_TABLE_ROWS)
     masses = _floats(solution, points)
     ranked = sorted(range(len(points)), key=lambda index: -masses[index])

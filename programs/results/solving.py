@@ -12,12 +12,14 @@ from exactprob.programs.results.summaries import Summaries
 from exactprob.support.errors import LimitError
 from exactprob.support.progress import seconds_left, time_limited
 
+Tabulated = Summaries | CutOffSummaries
+
 FIRST_DEPTH = 8
 _PATIENCE_SECONDS = 2.0
 _LEAST_GAIN = 0.01
 
 
-def solve(subject: Subject, may_cut: bool, depth: int | None = None) -> Summaries | CutOffSummaries:
+def solve(subject: Subject, may_cut: bool, depth: int | None = None) -> Tabulated:
     """With a `depth`, whatever is cut off is cut there."""
     if not may_cut:
         return Summaries(Answers(subject, FIRST_DEPTH))

@@ -3,31 +3,29 @@
 from __future__ import annotations
 
 import dataclasses
-import functools
 import itertools
 import math
 import time
 from collections.abc import Callable, Hashable, Sequence
-from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
-
-from gmpy2 import mpq
+from typing import TYPE_CHECKING, TypeVar
 
 from exactprob.exact.closed.ratios import parameter
 from exactprob.exact.closed.values import exact_value
 from exactprob.exact.rationals import brief, to_rational
 from exactprob.exact.values import Value
 from exactprob.programs.core import variants
-from exactprob.programs.core.operators import Constant, ParameterError
+from exactprob.programs.core.operators import Constant
 from exactprob.programs.core.solutions import NoRuleError, Solution
-from exactprob.programs.core.statements import Assign, Block, Observe, While, statements
+from exactprob.programs.core.statements import Block, Observe, While
 from exactprob.programs.core.supports import Kind
 from exactprob.programs.limits import MAX_MOMENT_ORDER, MAX_QUANTILE, MAX_TABLE_ROWS
-from exactprob.programs.results import arithmetic, questions
+from exactprob.programs.results import arithmetic, listing, questions
 from exactprob.programs.results.cutoff import NO_BOUND_ON_MOMENTS, CutOffSummaries
 from exactprob.programs.results.dispatch import Compiled
 from exactprob.programs.results.measure import Point
 from exactprob.programs.results.questions import Question
-from exactprob.programs.results.summaries import Summaries
+from exactprob.programs.results.remembering import Remembering, answer
+from exactprob.programs.results.solving import Tabulated
 from exactprob.programs.results.trace import TraceStep, free_symbols, traced
 from exactprob.support.arguments import natural
 from exactprob.support.errors import InputError, LimitError, suggestion
@@ -39,36 +37,9 @@ if TYPE_CHECKING:
     from exactprob.programs.results.formulas.expressions import Formula
     from exactprob.programs.results.formulas.laws import Law
 
-_DEFAULT_TAIL = mpq(1, 256)
-_MOST_DEFAULT_MASSES = 1000
-_MASSES_WITH_PARAMETERS = 10
-# Counts are listed from 0, unless that would take this many entries and nearly all of them were 0.
-_LONGEST_SPARSE_LIST = 100_000
-
-_Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
-_Values = TypeVar("_Values", bound="PosteriorValues")
 # Answers that hold the symbols of this process.
 _UNPICKLED = ("density", "_integrated")
-Tabulated = Summaries | CutOffSummaries
-
-
-def answer(
-    method: Callable[Concatenate[_Values, _Arguments], _Result],
-) -> Callable[Concatenate[_Values, _Arguments], _Result]:
-    """Remember a method's results, and run it under the time limit and the clock."""
-
-    @functools.wraps(method)
-    def remembering(self: _Values, /, *arguments: _Arguments.args, **options: _Arguments.kwargs) -> _Result:
-        key = method.__name__, arguments, tuple(options.items()), tuple(map(type, arguments))
-        if key not in self._known:
-            started, before = time.perf_counter(), self.seconds
-            with time_limited(self.options.time_limit):
-                self._known[key] = method(self, *arguments, **options)
-            self.seconds = before + time.perf_counter() - started
-        return self._known[key]
-
-    return remembering
 
 
 def _tabulated(solution: Solution, what: str) -> Tabulated:
@@ -77,7 +48,7 @@ def _tabulated(solution: Solution, what: str) -> Tabulated:
     return solution
 
 
-class PosteriorValues:
+class PosteriorValues(Remembering):
     """An undefined value is None. What describes one discrete variable is None or empty for any other result.
 
     A variable that `is_count` has its masses listed from 0, and E[x^X] for its generating function.
@@ -90,8 +61,7 @@ class PosteriorValues:
         self.variables = self.program.returned if variables is None else tuple(variables)
         self.is_count = is_count or [self.supports[name].is_natural for name in self.variables]
         self.continuous = [not own for own in self.is_count]
-        self.options = compiled.options
-        self._known: dict = {}
+        super().__init__(compiled.options)
         started = time.perf_counter()
         # The joint law of several results is found only if it is asked for.
         self._first = self.variables[:1]
@@ -107,10 +77,8 @@ class PosteriorValues:
         self.seconds = time.perf_counter() - started
 
     def __getstate__(self) -> dict[str, object]:
-        known = {
-            key: own for key, own in self._known.items() if key[0] not in _UNPICKLED and not any(map(callable, key[1]))
-        }
-        return {**self.__dict__, "compiled": (self.compiled.source, self.options), "_known": known}
+        known = {key: own for key, own in self.known.items() if key[0] not in _UNPICKLED}
+        return {**self.__dict__, "compiled": (self.compiled.source, self.options), "known": known}
 
     def __setstate__(self, state: dict[str, object]) -> None:
         self.__dict__.update(state)
@@ -127,7 +95,7 @@ class PosteriorValues:
 
     @property
     def notes(self) -> list[str]:
-        others = (own.notes for own in self._known.values() if isinstance(own, PosteriorValues) and own is not self)
+        others = (own.notes for own in self.known.values() if isinstance(own, PosteriorValues) and own is not self)
         return list(dict.fromkeys(itertools.chain(self._notes, *others)))
 
     @property
@@ -191,41 +159,23 @@ class PosteriorValues:
         """The values whose masses are listed."""
         if not self.has_masses:
             return ()
-        limit = self.options.limit
+        limit, has_parameters = self.options.limit, bool(self.program.parameters)
+        supports = [self.supports[name] for name in self.variables]
         if self.is_joint and all(self.is_count) and self.program.keys is None:
             lists = [self.marginal(name).listed for name in self.variables]
             if math.prod(map(len, lists)) <= MAX_TABLE_ROWS:
                 return tuple(itertools.product(*([value for (value,) in own] for own in lists)))
         if not self.is_joint and self.is_count[0]:
-            count = self._ask(self._default_count) if limit is None else limit
+            count = (
+                self._ask(lambda own: listing.default_count(own, supports[0], has_parameters))
+                if limit is None
+                else limit
+            )
             if count is not None:
                 return tuple((value,) for value in range(count))
         if limit is not None:
             return tuple(self._ask(lambda solution: solution.points(limit)))
-        return tuple(self._ask(self._default_points))
-
-    def _default_count(self, solution: Solution) -> int | None:
-        """None if the values are too sparse to list from 0."""
-        high = self.supports[self.variables[0]].high
-        high = solution.highs[0] if isinstance(solution, Tabulated) else None if high == math.inf else int(high)
-        if high is not None and high >= _LONGEST_SPARSE_LIST and isinstance(solution, Summaries) and solution.is_sparse:
-            return None
-        if high is not None and high < MAX_TABLE_ROWS:
-            return high + 1
-        if self.program.parameters:
-            return _MASSES_WITH_PARAMETERS
-        if isinstance(solution, Tabulated):
-            last = solution.quantile(1 - _DEFAULT_TAIL, _MOST_DEFAULT_MASSES, surely=False)
-        else:
-            last = solution.quantile(1 - _DEFAULT_TAIL)
-        return min(last + 1, _MOST_DEFAULT_MASSES) if isinstance(last, int) else _MOST_DEFAULT_MASSES
-
-    def _default_points(self, solution: Solution) -> list[Point]:
-        if all(self.supports[name].kind == Kind.FINITE for name in self.variables):
-            return solution.points(MAX_TABLE_ROWS)
-        if self.program.parameters:
-            return solution.points(_MASSES_WITH_PARAMETERS)
-        return questions.likeliest_until(solution, _DEFAULT_TAIL, _MOST_DEFAULT_MASSES)
+        return tuple(self._ask(lambda solution: listing.default_points(solution, supports, has_parameters)))
 
     @property
     @answer
@@ -330,13 +280,15 @@ class PosteriorValues:
             return found
         return self._ask(lambda solution: questions.most_probable(solution, self.options.digits))
 
-    def sample(self, count: int, seed: int | None) -> list[Point] | list[tuple[float]]:
+    def sample(self, count: int, seed: int | None) -> Sequence[tuple[Constant | float, ...]]:
         self._require_numbers("a sample")
         with time_limited(self.options.time_limit):
             if self.is_joint and not self.has_masses:
                 are_whole = [self.supports[name].is_whole for name in self.variables]
                 return questions.jointly_sampled(self.compiled.integrated(self.variables), are_whole, count, seed)
-            return self._ask_of_one(lambda solution: questions.sampled(solution, self.has_masses, count, seed))
+            if self.has_masses:
+                return self._ask(lambda solution: questions.sampled(solution, count, seed))
+            return [(x,) for x in self._integrated.quantiles_in_floats(questions.random_levels(count, seed))]
 
     def asking(self, question: Question, is_event: bool) -> PosteriorValues:
         block = questions.block_for(question, is_event, self.variables, self.supports, self.program, self._texts)
@@ -353,7 +305,7 @@ class PosteriorValues:
     def _has_text(self) -> bool:
         is_possible = self.has_masses and not self.supports[self.variables[0]].is_whole
         return is_possible and self._ask(
-            lambda own: any(isinstance(v, str) for (v,) in own.points(_MOST_DEFAULT_MASSES))
+            lambda own: any(isinstance(v, str) for (v,) in own.points(listing.MOST_DEFAULT_MASSES))
         )
 
     def _derived(self, compiled: Compiled) -> PosteriorValues:
@@ -451,7 +403,7 @@ class PosteriorValues:
         from exactprob.programs.results.formulas.densities import Density
 
         self._require_single("a density")
-        if self.is_count[0]:
+        if self.is_count[0] or self._has_text:
             raise InputError(f"a density is for a continuous result, and {self.variables[0]} is discrete")
         name = self.variables[0]
         return Density(self._integrated.curves, name, self.symbols[0], self.supports[name])
@@ -459,22 +411,9 @@ class PosteriorValues:
     @property
     @answer
     def _integrated(self) -> IntegralSolution:
-        """The solution that has the cdf and the density of one result, even if its moments came by other rules."""
-        kinds = {own.support.kind for own in statements(self.program.body) if isinstance(own, Assign) and own.support}
-        needs_sums = Kind.COUNT in kinds or Kind.REAL not in kinds or variants.contains(self.program.body, While)
-        if needs_sums and (solution := self._inverted()) is not None:
-            return solution
-        try:
-            return self.compiled.integrated(self.variables)
-        except ParameterError:
-            if (solution := self._inverted()) is None:
-                raise
-            return solution
+        from exactprob.programs.results.continuous import solution_with_curves
 
-    def _inverted(self) -> IntegralSolution | None:
-        from exactprob.programs.results.formulas.pieces import solution_of
-
-        return solution_of(solution) if isinstance(solution := self._ask(_itself), Summaries) else None
+        return solution_with_curves(self.compiled, self.variables, lambda: self._ask(_itself))
 
     def _ask_of_one(self, question: Callable[[Solution], _Result]) -> _Result:
         return self._ask(question) if self.has_masses or self.is_joint else question(self._integrated)

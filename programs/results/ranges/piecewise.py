@@ -20,8 +20,9 @@ from exactprob.programs.limits import MAX_TABLE_ROWS
 from exactprob.programs.results.measure import Point
 from exactprob.programs.results.ranges.exceptions import Question, defined, with_exceptions
 from exactprob.programs.results.ranges.faces import Faces, Fixed
+from exactprob.programs.results.remembering import answer
 from exactprob.programs.results.trace import TraceStep, traced
-from exactprob.programs.results.values import PosteriorValues, answer
+from exactprob.programs.results.values import PosteriorValues
 from exactprob.support.errors import ImpossibleEvidenceError, LimitError
 
 if TYPE_CHECKING:
