@@ -23,7 +23,16 @@ from exactprob.programs.core.encounters import Encounters
 from exactprob.programs.core.expressions import draws_in
 from exactprob.programs.core.parameters import Listing, check_margin
 from exactprob.programs.core.solutions import IMPOSSIBLE, NoRuleError, Options, Solution
-from exactprob.programs.core.statements import Assign, Block, Normalize, Program, While, distinct_statements, statements
+from exactprob.programs.core.statements import (
+    Assign,
+    Block,
+    Normalize,
+    Observe,
+    Program,
+    While,
+    distinct_statements,
+    statements,
+)
 from exactprob.programs.core.supports import ZERO, Kind
 from exactprob.programs.core.typing import Typed, described, typed
 from exactprob.programs.engine import instructions
@@ -108,7 +117,10 @@ class Compiled:
 
     def home_of(self, names: Names) -> _Part:
         """The program less its hard components that are apart from these variables."""
-        if (left_out := self._apart_from(names)) not in self._parts:
+        return self._without(self._apart_from(names))
+
+    def _without(self, left_out: frozenset[int]) -> _Part:
+        if left_out not in self._parts:
             dropped = {place for index in left_out for place in self._components[index].places}
             body = self.program.body
             self._parts[left_out] = _Part(
@@ -121,7 +133,15 @@ class Compiled:
 
     @cached_property
     def _sides(self) -> list[_Part]:
-        return [_Part(self, tuple(self.program.body[place] for place in own.places)) for own in self._components]
+        """A part with the weight of each component: the home of its results, unless what else is there has weight."""
+        body, everything = self.program.body, frozenset(range(len(self._components)))
+        is_plain = not variants.contains(self._without(everything).body, Observe)
+        return [
+            self._without(everything - {index})
+            if is_plain and not own.variables.isdisjoint(self.program.returned)
+            else _Part(self, tuple(body[place] for place in own.places))
+            for index, own in enumerate(self._components)
+        ]
 
     def ask(self, names: Names, question: Callable[[Solution], Answer]) -> Answer:
         """The answer of the first engine that has one."""
@@ -171,8 +191,11 @@ class Compiled:
         """Raise InputError if a run of positive weight breaks a requirement, as far as a cut at this depth shows."""
         if self._doubtful is None or depth <= self._checked_depth:
             return
+        self._check(self._doubtful, depth)
         self._checked_depth = depth
-        body, requirements = variants.breaking(self._doubtful)
+
+    def _check(self, doubtful: Block, depth: int) -> None:
+        body, requirements = variants.breaking(doubtful)
         mode: Mode = "exact" if self.program.parameters else "certified"
         program = dataclasses.replace(self.program, body=body, returned=(variants.FLAG,), keys=None)
         broken = Compiled(
@@ -214,7 +237,7 @@ class _Part:
     """Statements that are solved together. With a `depth`, whatever is cut off is cut there."""
 
     def __init__(self, whole: Compiled, body: Block, depth: int | None = None) -> None:
-        self._whole, self._depth = whole, depth
+        self._whole, self.body, self._depth = whole, body, depth
         self._program = dataclasses.replace(whole.program, body=body)
         self._solved: dict[tuple[Names, int], Solution | NoRuleError] = {}
         self._instructions: dict[bool, instructions.Block] = {}
@@ -367,7 +390,7 @@ class _Part:
 
     def by_integrals(self, names: Names) -> IntegralSolution:
         returned = self._program.returned
-        if not names or not set(names) <= set(returned):
+        if not set(names) <= set(returned):
             return self._integrated(names)
         if self._integral_of_results is None:
             self._results = tuple(name for name in returned if name in names or self._whole.home_of((name,)) is self)
