@@ -42,7 +42,7 @@ from exactprob.programs.core.supports import Kind
 
 def with_natural_counters(block: Block) -> Block | None:
     """An equivalent block for a typed one, which needs types again. None if there is nothing to change."""
-    rewriter = _Rewriter(anywhere(block, Narrowing({})))
+    rewriter = _Rewriter(anywhere(block, Narrowing({})), set(targets(block)))
     changed = rewriter.block(block)
     return changed if rewriter.has_changed else None
 
@@ -80,10 +80,10 @@ def _rewritten(loop: Statement, name: str, write: Callable[[Assign], Block]) -> 
 
 
 class _Rewriter:
-    def __init__(self, types: Narrowing) -> None:
+    def __init__(self, types: Narrowing, taken: set[str]) -> None:
         self.types = types
         self.has_changed = False
-        self._names = (f"#counter part {serial}" for serial in count())
+        self._names = (name for name in map("#counter part {}".format, count()) if name not in taken)
 
     def block(self, block: Block) -> Block:
         return tuple(own for statement in block for own in self._statement(statement))

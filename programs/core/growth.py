@@ -83,7 +83,9 @@ class _Pass:
                 case Branch(arms, otherwise):
                     ends = [self._after(body, found) for body in (*(body for _, body in arms), otherwise)]
                     for name in targets((statement,)):
-                        found[name] = self._limited(name, _sum({end.get(name, _NOTHING) for end in ends}))
+                        # Arms that leave a bound as it is count once. Equal bounds on different values do not.
+                        bounds = {id(own): own for end in ends for own in [end.get(name, _NOTHING)]}
+                        found[name] = self._limited(name, _sum(bounds.values()))
                 case Repeat(count, body):
                     for _ in range(count):
                         if self.visits > _MOST_VISITS:

@@ -18,6 +18,7 @@ from exactprob.exact.closed.values import InfiniteValue
 from exactprob.exact.precision import working_precision
 from exactprob.exact.values import Value
 from exactprob.programs.core.operators import IN_ORDER
+from exactprob.programs.core.spellings import Spellings
 from exactprob.programs.integrals import factors, terms
 from exactprob.programs.integrals.algebra import (
     NO_SYMBOLS,
@@ -113,9 +114,10 @@ class Curves:
     @cached_property
     def _atoms(self) -> list[tuple[Scalar, Total]]:
         alike: dict[Scalar, list[Part]] = {}
+        spellings = Spellings(part.values[0] for part in self._measure.parts)
         for part in self._measure.parts:
             if not random_among(symbols_of(part.values[0])):
-                alike.setdefault(part.values[0], []).append(part)
+                alike.setdefault(spellings.spelt(part.values[0]), []).append(part)
         positions = list(alike) if symbols_in(alike) else sorted(alike, key=IN_ORDER)
         totals = ((own, self._measure.with_parts(alike[own]).total(lambda part: [part.weight])) for own in positions)
         return [(position, total) for position, total in totals if total.integrals or not is_zero(total.closed)]

@@ -16,6 +16,7 @@ from exactprob.exact.closed.ratios import parameter
 from exactprob.exact.precision import working_precision
 from exactprob.exact.values import Value
 from exactprob.programs.core.operators import IN_ORDER, Constant, Operator, plain
+from exactprob.programs.core.spellings import Spellings
 from exactprob.programs.integrals.algebra import ONE, is_count, is_real, replaced, symbols_in
 from exactprob.programs.integrals.draws import whole_values
 from exactprob.programs.integrals.evaluation import Evaluation, is_whole_valued
@@ -92,7 +93,9 @@ class Masses:
         window = _FIRST_WINDOW
         while window <= _WIDEST_WINDOW:
             found = {own for part in self.measure.parts for own in self._values(part.values, part.weight, window)}
-            keys = sorted((own for own in found if own is not None), key=lambda key: [IN_ORDER(own) for own in key])
+            seen = [own for own in found if own is not None]
+            spellings = Spellings(value for own in seen for value in own)
+            keys = sorted(set(map(spellings.of, seen)), key=lambda key: [IN_ORDER(own) for own in key])
             self.valuing.converge([self.chance("==", key) for key in keys])
             totals = {key: own for key in keys if self.valuing.has_weight(own := self.chance("==", key))}
             keys = list(totals)

@@ -16,12 +16,14 @@ from exactprob.exact.closed.forms import Scalar, exp, power
 from exactprob.exact.closed.polylogs import surjections
 from exactprob.exact.domains.domain import Domain, Number
 from exactprob.exact.domains.series import Layout, Series
-from exactprob.programs.core.operators import IN_ORDER, Constant, ParameterError, compared
+from exactprob.programs.core.operators import IN_ORDER, Constant, ParameterError, compared, computed
 from exactprob.programs.core.solutions import NoRuleError
+from exactprob.programs.core.spellings import Spellings, is_irrational
 from exactprob.programs.engine.graph import Request
 from exactprob.programs.engine.running import Outcome
 from exactprob.programs.engine.table import Key, Wide, check_rows
 from exactprob.programs.engine.weights import expansions, extents_of, totals
+from exactprob.support.errors import InputError
 from exactprob.support.progress import report, timed
 
 Point = tuple[Constant, ...]
@@ -57,6 +59,10 @@ class Measure:
     @cached_property
     def has_text(self) -> bool:
         return any(isinstance(value, str) for key, _ in self._rows for value in key)
+
+    def _require_numbers(self, what: str) -> None:
+        if self.has_text:
+            raise InputError(f"this result can be text, which has no {what}")
 
     @cached_property
     def highs(self) -> list[int | None]:
@@ -128,10 +134,17 @@ class Measure:
         return any(value is not Wide.DISCRETE and not (isinstance(value, int) and value >= 0) for value in values)
 
     @cached_property
+    def _spellings(self) -> Spellings:
+        values = [value for key, _ in self._rows for value in key]
+        # A form may also equal a value that only a wide row has.
+        floors = [computed("floor", value) for value in values if is_irrational(value)] if self._wide else []
+        return Spellings([*values, *floors])
+
+    @cached_property
     def _listed(self) -> dict[Point, Number]:
         terms: dict[Point, list[Number]] = {}
         for key, weight in self._points:
-            terms.setdefault(key, []).append(weight)
+            terms.setdefault(self._spellings.of(key), []).append(weight)
         return {key: self.domain.total(own) if own[1:] else own[0] for key, own in terms.items()}
 
     def _wide_weights(self, counts: Sequence[int]) -> dict[Point, Number]:
@@ -155,12 +168,12 @@ class Measure:
         for (key, _), series in zip(self._wide, self._expanded([request] * len(self._wide)), strict=True):
             for powers, weight in series.entries():
                 values = (powers.get(n, 0) if isinstance(v, Wide) else v for n, v in zip(self.names, key, strict=True))
-                terms.setdefault(tuple(values), []).append(weight)
+                terms.setdefault(self._spellings.of(tuple(values)), []).append(weight)
         self._masses, self._counts = {key: self.domain.total(own) for key, own in terms.items()}, counts
         return self._masses
 
     def weights(self, points: Sequence[Point]) -> list[Number]:
-        listed, zero = self._listed, self.domain.zero
+        listed, zero, points = self._listed, self.domain.zero, list(map(self._spellings.of, points))
         if not self._wide:
             return [listed.get(point, zero) for point in points]
         counts = [
@@ -176,7 +189,7 @@ class Measure:
     def rest(self, points: Sequence[Point]) -> Number:
         """The weight of all other values. A subtraction, whose zeros balls cannot recognise, is the last resort."""
         if not self._wide:
-            known = set(points)
+            known = set(map(self._spellings.of, points))
             return self.domain.total(weight for point, weight in self._listed.items() if point not in known)
         counts = [high + 1 for high in self.highs if high is not None]
         if len(counts) == len(self.names) and math.prod(counts) < 2 * len(points) + 100:
@@ -189,11 +202,13 @@ class Measure:
         values = {value for (value,) in self._listed}
         if self._wide:
             count = count if self.highs[0] is None else min(count, self.highs[0] + 1)
+            check_rows(count)
             values = {*range(count), *(value for value in values if compared(value, count) < 0)}
         ordered = in_order(values)
         return ordered, self.weights([(value,) for value in ordered])
 
     def up_to(self, bound: mpq) -> Number:
+        self._require_numbers("cumulative probability")
         values, weights = self.listing(max(int(-(-bound.numerator // bound.denominator)) + 1, 0))
         return self.domain.total(w for value, w in zip(values, weights, strict=True) if compared(value, bound) <= 0)
 
@@ -238,6 +253,7 @@ class Measure:
 
     def function(self, symbols: Sequence[Scalar], continuous: Sequence[bool]) -> Scalar:
         """The generating function, in the exact domain, at symbolic points."""
+        self._require_numbers("generating function")
 
         def requested(key: Key) -> Request:
             points = {

@@ -11,7 +11,7 @@ from typing import Any
 from flint import arb
 from gmpy2 import mpq
 
-from exactprob.exact.closed.balls import ball_of, rational_ball
+from exactprob.exact.closed.balls import ball_of, precisions, rational_ball
 from exactprob.exact.closed.folding import substitute
 from exactprob.exact.closed.forms import Scalar, symbols_of
 from exactprob.exact.closed.normal import UndecidedError, is_zero, root_spellings, sign
@@ -31,6 +31,7 @@ from exactprob.support.errors import ImpossibleEvidenceError, LimitError, Place
 
 _SUMMARY_MOMENTS = 5
 _RANKING_BITS = 160
+_FEWEST_RANKING_BITS = 40
 
 
 class Summaries:
@@ -141,9 +142,14 @@ class Summaries:
         def likeliest(measure: Measure) -> list[Point]:
             if not measure.domain.is_exact:
                 return measure.likeliest(most, lambda ball: ball)
-            with working_precision(_RANKING_BITS):
-                return measure.likeliest(most, lambda weight: ball_of(weight, _RANKING_BITS, typical))
+            for bits in precisions(_RANKING_BITS):
+                if parameters or _can_rank(ball_of(measure.total, bits)):
+                    break
+            with working_precision(bits):
+                return measure.likeliest(most, lambda weight: ball_of(weight, bits, typical))
 
+        # A total that is a small difference must be known well, or the values that make it up would pass for 0.
+        self.answers.numbers(lambda measure: measure.total, lambda total, _: _can_rank(total))
         return self.answers.numbers(likeliest)[0]
 
     def cdf(self, value: mpq) -> Value:
@@ -175,6 +181,10 @@ class Summaries:
             return max(int(min(mean, 1e9)), 0) + 2
         score = math.sqrt(-2 * math.log(max(float(1 - level), 1e-300))) - 0.6
         return max(2, int(min(mean + score * math.sqrt(variance) + abs(skew) / variance * score**2 / 6, 1e9)) + 2)
+
+
+def _can_rank(total: arb) -> bool:
+    return bool(total.rel_accuracy_bits() >= _FEWEST_RANKING_BITS)
 
 
 def _has_value_at_zero(function: Scalar, symbol: str) -> bool:
