@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import operator
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
@@ -52,13 +53,14 @@ def first(entries: Iterable[Entry], default: object = ABSENT) -> object:
 
 def index(entries: Sequence[Entry], value: Entry, start: int = 0, stop: int | None = None) -> int:
     for at in range(len(entries))[start:stop] if start or stop is not None else range(len(entries)):
-        if entries[at] == value:
+        if (entries[at],) == (value,):
             return at
     raise ValueError("the value is not in the list")
 
 
 def count(entries: Sequence[Entry], value: Entry) -> int:
-    return sum(entry == value for entry in entries)
+    # In a tuple, as in a list, a NaN equals itself.
+    return sum((entry,) == (value,) for entry in entries)
 
 
 def remove(entries: list[Entry], value: Entry) -> None:
@@ -96,10 +98,14 @@ def reduced(function: Callable[[object, Entry], object], entries: Iterable[Entry
 def accumulated(
     entries: Iterable[object], func: Callable[..., object] | None = None, *, initial: object = None
 ) -> Iterable[object]:
-    totals = [] if initial is None else [initial]
-    for entry in entries:
-        totals.append((func or operator.add)(totals[-1], entry) if totals else entry)
-    return iter(totals)
+    total, has_begun = initial, initial is not None
+
+    def advanced(entry: object) -> object:
+        nonlocal total, has_begun
+        total, has_begun = (func or operator.add)(total, entry) if has_begun else entry, True
+        return total
+
+    return itertools.chain([initial] if has_begun else [], (advanced(entry) for entry in entries))
 
 
 def rounded(number: float, ndigits: int | None = None) -> float:

@@ -21,6 +21,7 @@ from exactprob.programs.models.lowering import arithmetic, containers, draws, it
 from exactprob.programs.models.lowering.iterables import BY_PYTHON, Meaning
 from exactprob.programs.models.lowering.machine import Keywords, Machine
 from exactprob.programs.models.lowering.values import (
+    SCALAR_TYPES,
     SIZE,
     UNBOUND,
     Cells,
@@ -55,13 +56,13 @@ def _isinstance(machine: Machine, value: object, kinds: object, /) -> object:
 def _copied(machine: Machine, value: object, depth: float = 1, made: dict[Cells, Cells] | None = None) -> object:
     made = {} if made is None else made
     if isinstance(value, OneOf):
-        return machine.split(value, lambda own: _copied(machine, own, depth, dict(made)))
+        return OneOf(value.selector, tuple(_copied(machine, own, depth, made) for own in value.options))
     if type(value) is tuple and depth > 1:
         return tuple(_copied(machine, own, depth, made) for own in value)
     if not isinstance(value, ListValue | DictValue):
         return (
             value
-            if isinstance(value, Random | tuple) or is_number(value)
+            if isinstance(value, tuple) or type(value) in SCALAR_TYPES
             else outside.evaluated(machine, copy.deepcopy if depth > 1 else copy.copy, [value])
         )
     if value not in made:

@@ -45,9 +45,7 @@ class Lowering(Executor):
         self._closures: dict[FunctionType, Closure | None] = {}
 
     def closure(self, node: Function, frame: Frame) -> Closure:
-        outer: Frame | None = frame
-        while outer:
-            outer.is_captured, outer = True, outer.outer
+        frame.capture()
         defaults = {name: self.stored(self.value(own, frame)) for name, own in _defaults(node).items()}
         return Closure(self.routine(node), frame, frame.module, defaults)
 
@@ -68,13 +66,22 @@ class Lowering(Executor):
         # Python has computed the defaults in floats. Those that are only literals are computed again, exactly.
         layers, self.layers, frame = self.layers, [], Frame(routine, None, module, {SIZE: True})
         defaults = {
-            name: self.value(nodes[name], frame) if _is_arithmetic(nodes.get(name)) else self.from_outside(value)
+            name: self.value(nodes[name], frame)
+            if self._is_literal(nodes.get(name), value)
+            else self.from_outside(value)
             for name, value in (given | (function.__kwdefaults__ or {})).items()
         }
         self.layers = layers
         if self.frames:
             self.shared.update({id(own): own for own in defaults.values()})
         return Closure(routine, None, module, defaults)
+
+    def _is_literal(self, node: ast.expr | None, value: object) -> bool:
+        """Whether a default is made of literals and operators alone, and no earlier call has changed it."""
+        if node is None or not all(isinstance(own, _LITERALS) for own in ast.walk(node)):
+            return False
+        can_change = any(isinstance(own, ast.List | ast.Dict) for own in ast.walk(node))
+        return not can_change or repr(eval(f"({self.spans[node].text})", {})) == repr(value)
 
     def call(self, function: object, arguments: Sequence[object], keywords: Keywords) -> object:
         if type(function) is Primitive:
@@ -211,8 +218,3 @@ def _defaults(node: Function) -> dict[str, ast.expr]:
     positional = [*own.posonlyargs, *own.args][len(own.posonlyargs) + len(own.args) - len(own.defaults) :]
     pairs = zip((*positional, *own.kwonlyargs), (*own.defaults, *own.kw_defaults), strict=True)
     return {argument.arg: default for argument, default in pairs if default}
-
-
-def _is_arithmetic(node: ast.expr | None) -> bool:
-    """Whether a default is made of literals and operators alone."""
-    return node is not None and all(isinstance(own, _LITERALS) for own in ast.walk(node))

@@ -71,13 +71,32 @@ def items(machine: Machine, value: object) -> Iterator[Item]:
     if isinstance(value, OneOf):
         return _option_items(machine, value)
     if isinstance(value, Random) and is_text(value):
-        return items(machine, outside.evaluated(machine, list, [value]))
+        return _letters(machine, value)
     if type(value) in SCALAR_TYPES or not (isinstance(value, Iterable) or hasattr(value, "__getitem__")):
         machine.fail(f"{described(value)} has no entries to go through")
     is_array = hasattr(value, "dtype") and getattr(value, "ndim", 0) == 1 and not foreign.frame_columns(value)
     if is_array and (entries := foreign.entries(value)) is not None:
-        return ((1, math.nan if entry is None else machine.entered(entry)) for entry in entries)
+        return _array_items(machine, value, entries, machine.outside_effects)
     return items(machine, outside.evaluated(machine, iter, [value]))
+
+
+def _letters(machine: Machine, text: Random) -> Iterator[Item]:
+    """One item for each position, so that an item's number is its index."""
+    word, lengths = machine.stored(text), [len(own) for own in text.texts]
+    length = machine.bind(expression_of(length_of(machine, word)))
+    letters = [machine.stored(entry_at(machine, word, slice(at, at + 1))) for at in range(max(lengths))]
+    return ((1 if at < min(lengths) else apply("<", at, length), own) for at, own in enumerate(letters))
+
+
+def _array_items(machine: Machine, array: object, entries: list[object], effects: int) -> Iterator[Item]:
+    """`entries` were read in bulk. The array is asked for its mark of a missing one, and once it may have changed."""
+    is_known = type(array).__module__.startswith(("numpy", "pandas"))
+    indexed = getattr(array, "iloc", array)
+    for at, entry in enumerate(entries):
+        if is_known and (entry is None or machine.outside_effects != effects) and hasattr(indexed, "__getitem__"):
+            yield 1, machine.entered(indexed[at])
+        else:
+            yield 1, math.nan if entry is None else machine.entered(entry)
 
 
 def _list_items(own: ListValue) -> Iterator[Item]:

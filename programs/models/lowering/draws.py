@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from gmpy2 import mpq
 
@@ -25,12 +25,15 @@ from exactprob.programs.models.lowering.arithmetic import checked, number
 from exactprob.programs.models.lowering.drafts import Nest, Section
 from exactprob.programs.models.lowering.machine import Keywords, Machine
 from exactprob.programs.models.lowering.values import (
+    Cells,
+    Closure,
     DictValue,
     ListValue,
     OneOf,
     PathEnded,
     Random,
     RefusalError,
+    Stream,
     described,
     expression_of,
     is_number,
@@ -56,10 +59,20 @@ def call_primitive(machine: Machine, own: Primitive, arguments: Sequence[object]
 
 def _in_order(own: Primitive, arguments: Sequence[object], keywords: Keywords) -> list[object]:
     try:
-        return list(own.__signature__.bind(*arguments, **keywords).args)
+        bound = own.__signature__.bind(*arguments, **keywords)
     except TypeError as error:
         hints = "".join(suggestion(name, own.arguments) for name in keywords if name not in own.arguments)
         raise InputError(f"{error}{hints or f'; write {own!r}'}") from None
+    if bound.kwargs:
+        bound.apply_defaults()
+    return list(bound.args)
+
+
+def _check_listed(value: object, taker: str) -> None:
+    """Python would go through the keys of a dict, which nobody means."""
+    if isinstance(value, DictValue | Mapping):
+        advice = "to draw a key, write choice(list(d), list(d.values()))"
+        raise RefusalError(f"{taker} takes a list, not a dict; give its keys and its values apart: {advice}")
 
 
 def draw(machine: Machine, law: Distribution | VectorDistribution, *arguments: object) -> object:
@@ -67,6 +80,7 @@ def draw(machine: Machine, law: Distribution | VectorDistribution, *arguments: o
         return _drawn(machine, law, arguments)
     if is_number(arguments[-1]):
         machine.fail(f"{law.name} takes a list as its last argument")
+    _check_listed(arguments[-1], law.name)
     first = arguments[:-1]
     return containers.with_entries(
         machine,
@@ -115,8 +129,8 @@ def _choice(machine: Machine, values: object, ps: object = None) -> object:
         last = (values[-1] - values[0]) // values.step
         steps = draw(machine, DISTRIBUTIONS["UniformInt"], 0, last)
         return scalar(apply("+", apply("*", expression_of(steps), values.step), values.start))
-    if isinstance(values, DictValue):
-        raise RefusalError("choice takes values and weights apart; write choice(list(d), list(d.values()))")
+    _check_listed(values, "choice")
+    _check_listed(ps, "choice")
     if isinstance(values, set | frozenset):
         if ps is not None:
             machine.fail("a set has no order to match the weights of choice; use a list")
@@ -149,7 +163,7 @@ def _observe(machine: Machine, *arguments: object) -> object:
     if len(arguments) == 2:
         return observe_value(machine, *arguments)
     (event,) = arguments
-    if isinstance(event, ListValue) or type(event) is tuple or is_text(event) or event is None or type(event) is float:
+    if isinstance(event, Cells | Stream | Closure | None) or type(event) in (tuple, float) or is_text(event):
         raise RefusalError(f"observe takes an event, not {described(event)}; for a list, write observe(all(events))")
     if machine.compared_missing and event is False:
         raise RefusalError("this compares with a missing value; write observe(x, value), which skips one")
@@ -181,8 +195,9 @@ def observe_value(machine: Machine, quantity: object, value: object) -> object:
         else:
             machine.emit(ObserveValue(*(pair[::-1] if is_constant(pair[0]) else pair), span=machine.span))
     elif isinstance(quantity, ListValue) or type(quantity) is tuple:
-        if is_number(value) or is_text(value):
-            raise RefusalError("observe(x, value) has a list for x and one value; observe each entry in a loop")
+        if is_number(value) or is_text(value) or isinstance(value, DictValue | Mapping):
+            cause = f"observe(x, value) has a list for x and {described(value)}"
+            raise RefusalError(f"{cause}; observe each entry in a loop")
         entries = containers.with_entries
         entries(machine, quantity, lambda xs: entries(machine, value, lambda seen: _observe_each(machine, xs, seen)))
     elif is_number(quantity) and not is_text(value) and type(value) is not float:

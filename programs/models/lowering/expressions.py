@@ -198,12 +198,13 @@ class Evaluator(Machine):
                 result = settled = self.stored(result)
             second = functools.partial(self.value, part, frame)
             result = self._short_circuit(operations.truth_of(self, result), is_and, second, settled)
-        return result
+        return self._hold(result)
 
     def _on_IfExp(self, node: ast.IfExp, frame: Frame) -> object:
         test = self.decided(self.test(node.test, frame))
         self.at(node)
-        return self.either(test, lambda: self.value(node.body, frame), lambda: self.value(node.orelse, frame))
+        value = self.either(test, lambda: self.value(node.body, frame), lambda: self.value(node.orelse, frame))
+        return self._hold(value)
 
     def _on_Compare(self, node: ast.Compare, frame: Frame) -> object:
         return self._comparison(node, 0, self.value(node.left, frame), frame)
@@ -408,7 +409,7 @@ class Evaluator(Machine):
             if maker is None:
                 if isinstance(source, RandomRange):
                     stream.counted = source, lambda item: self._produced(node, 0, iter([(1, item)]), 1, inner)
-                frame.is_captured = True
+                frame.capture()
                 return stream
             self.held.append(stream)
             return self.call(maker, [stream], {})

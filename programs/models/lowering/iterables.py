@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 
 from gmpy2 import mpq
 
@@ -22,6 +22,7 @@ from exactprob.programs.models.lowering.values import (
     DictValue,
     Item,
     ListValue,
+    OneOf,
     Random,
     RandomRange,
     RandomSet,
@@ -171,13 +172,24 @@ def zipped(machine: Machine, *sources: object, strict: object = False) -> object
         raise RefusalError("the argument strict of zip() must not depend on a draw")
     readers = [containers.items(machine, own) for own in sources]
 
+    def advanced(at: int) -> Item:
+        guard, item = next(readers[at], _NO_ITEM)
+        if type(guard) is not int and isinstance(sources[at], Stream):
+            raise RefusalError("zip() cannot pair the items of a filtered generator; make a list of it")
+        return guard, item
+
+    def advanced_if(is_reached: Expression, at: int) -> Item:
+        item = machine.only_if(is_reached, lambda: EXCLUDED if (own := advanced(at)[1]) is UNBOUND else own)
+        return _NO_ITEM if item is EXCLUDED else (1, item)
+
     def rows() -> Iterator[Item]:
+        guard: Expression = 1
+        runs_code = [isinstance(own, Stream) and own.runs_code and not strict for own in sources]
         while readers:
-            guards, row = list[Expression](), list[object]()
-            for reader in readers:
-                guard, item = next(reader, _NO_ITEM)
-                if type(guard) is not int and isinstance(sources[len(row)], Stream):
-                    raise RefusalError("zip() cannot pair the items of a filtered generator; make a list of it")
+            before, guards, row = guard, list[Expression](), list[object]()
+            for at, is_lazy in enumerate(runs_code):
+                # A generator is advanced only on the runs in which nothing has ended before it.
+                guard, item = advanced_if(apply("and", before, *guards), at) if is_lazy else advanced(at)
                 if item is UNBOUND and not strict:
                     return
                 guards.append(guard)
@@ -202,7 +214,7 @@ def numbered(machine: Machine, iterable: object, start: object = 0) -> object:
         for guard, item in found:
             yield guard, (machine.stored(scalar(count)), machine.stored(item))
             # Only a generator can leave an item out and go on.
-            step = guard if isinstance(iterable, Stream) else 1
+            step = guard if isinstance(iterable, Stream | OneOf) else 1
             count = count + 1 if type(count) is int and type(step) is int else machine.bind(apply("+", count, step))
 
     return stream_of(machine, pairs(), iterable)
@@ -219,7 +231,21 @@ def backwards(machine: Machine, source: object, /) -> object:
         return BY_PYTHON
     if isinstance(source, range):
         return stream_of(machine, containers.items(machine, source[::-1]))
-    return stream_of(machine, reversed(list(containers.items(machine, source))), source)
+    found = list(containers.items(machine, source))
+    owner = source.owner if isinstance(source, View) else source
+    writes = getattr(owner, "writes", 0)
+
+    def from_the_end() -> Iterator[Item]:
+        nonlocal found, writes
+        guards = [guard for guard, _ in found]
+        for at in reversed(range(len(found))):
+            if isinstance(owner, Cells) and owner.writes != writes:
+                found, writes = list(containers.items(machine, source)), owner.writes
+                if [guard for guard, _ in found] != guards:
+                    raise RefusalError("this changes its length while reversed() reads it; reverse a copy of it")
+            yield found[at]
+
+    return stream_of(machine, from_the_end(), source)
 
 
 def range_of(machine: Machine, first: object, /, *others: object) -> object:
@@ -245,22 +271,30 @@ def list_of(machine: Machine, source: object = (), /) -> object:
 
 def dict_of(machine: Machine, source: object = (), /, **named: object) -> object:
     made = machine.new_dict({})
-    update(machine, made, source, **named)
+    outside.replace_pairs(machine, made, dict(_pairs(machine, source)) | named)
     return made
 
 
 def update(machine: Machine, owner: DictValue, source: object = (), /, **named: object) -> None:
+    pairs = itertools.chain(_pairs(machine, source), named.items())
+    if isinstance(source, Stream) and source.runs_code:
+        # It may read what it has set.
+        for key, value in pairs:
+            containers.set_key(machine, owner, key, value)
+    else:
+        outside.replace_pairs(machine, owner, {key: owner.cells[key] for key in owner.order} | dict(pairs))
+
+
+def _pairs(machine: Machine, source: object) -> Iterator[tuple[Hashable, object]]:
     if hasattr(source, "keys") and not isinstance(source, DictValue):
         source = outside.evaluated(machine, dict, [source])
-    pairs = {key: owner.cells[key] for key in owner.order}
     for guard, pair in containers.items(machine, View(source, "items") if isinstance(source, DictValue) else source):
         both = containers.with_entries(machine, pair, tuple)
         if type(both) is not tuple or len(both) != 2:
             machine.fail("a dict is made from pairs")
         if not is_same(guard, 1) or not containers.is_key(both[0]):
             raise RefusalError("the keys of a dict must not depend on a draw; give it all its keys, and random values")
-        pairs[both[0]] = both[1]
-    outside.replace_pairs(machine, owner, pairs | named)
+        yield both[0], both[1]
 
 
 def next_of(machine: Machine, source: object, default: object = prelude.ABSENT, /) -> object:
@@ -269,7 +303,7 @@ def next_of(machine: Machine, source: object, default: object = prelude.ABSENT, 
     was_sure, count = machine.is_sure, len(machine.section.items)
     value = machine.call(prelude.first, [source, default], {})
     if was_sure and all(not hasattr(own, "sections") for own in machine.section.items[count:]):
-        source.is_taken, source.endless = False, None
+        source.is_taken, source.endless, source.counted = False, None, None
         machine.outside_effects += 1
     return value
 

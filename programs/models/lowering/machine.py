@@ -51,7 +51,7 @@ class Machine(Paths, ABC):
         self.settings = settings
         self.parameters: dict[str, Parameter] = {}
         self.notes: dict[Hashable, str] = {}
-        # The copy of each container from outside, by the identity of the original, which is kept alive.
+        # What an outside container, float or mark of a missing value stands for, by its identity. It is kept alive.
         self.copies: dict[int, tuple[object, object]] = {}
         self.lent: dict[int, object] = {}
         # The loop with a random end whose pass is being written, and the cells that such loops carry.
@@ -115,10 +115,10 @@ class Machine(Paths, ABC):
         kind = type(value)
         if kind in _AS_THEY_ARE:
             return value
-        if kind is float:
-            return self._decimal(value)
         if id(value) in self.copies:
             return self.copies[id(value)][1]
+        if kind is float:
+            return self._decimal(value)
         if depth > MAX_NESTING:
             raise LimitError(f"the data is nested over {MAX_NESTING} deep")
         if isinstance(value, tuple) and kind is tuple:
@@ -153,7 +153,7 @@ class Machine(Paths, ABC):
     def _decimal(self, value: object) -> object:
         text = str(value)
         if text[-1] in "nfNy":
-            return float(text)
+            return value if type(value) is float else float(text)
         digits = text.lower().partition("e")[0].replace(".", "").lstrip("-").strip("0") if len(text) > 15 else ""
         if len(digits) > _DIGITS_OF_A_FLOAT and not isinstance(value, Decimal):
             advice = "compute it in the model, or pass a Fraction, to have it exact"
@@ -169,7 +169,8 @@ class Machine(Paths, ABC):
         if isinstance(value, bool) or (isinstance(value, str) and type(value).__module__ == "numpy"):
             return value if isinstance(value, bool) else str(value)
         if containers.is_absent(value):
-            return math.nan
+            # A NaN for each mark, so that `is` tells them apart as Python does.
+            return self.copies.setdefault(id(value), (value, float("nan")))[1]
         if isinstance(value, numbers.Rational):
             return plain(to_rational(value))
         return self._decimal(value) if isinstance(value, numbers.Real | Decimal) else value

@@ -116,6 +116,9 @@ def dot(machine: Machine, left: object, right: object) -> object:
         if not all(map(is_number, (*first, *second))):
             raise RefusalError("a dot product with random values needs two lists of numbers; write it with sum()")
         pairs = zip(map(expression_of, first), map(expression_of, second), strict=True)
+        if all(sort_of(own) == "bool" for own in (*first, *second)):
+            # NumPy adds Booleans with `or`.
+            return scalar(apply("or", 0, *(apply("and", *pair) for pair in pairs)), "bool")
         return scalar(apply("+", 0, *(apply("*", *pair) for pair in pairs)))
 
     return _with_both(machine, left, right, total)

@@ -95,6 +95,8 @@ class _Crossing:
         self.originals: dict[int, tuple[object, object]] = {}
         self.containers: dict[Cells, tuple[object, object]] = {}
         self.changeable: list[object] = []
+        # The containers that were arguments, whose copies an iterator may go on reading, with their `writes`.
+        self.being_read: dict[Cells, int] = {}
         # With `is_lending`, an outside object may keep what it is given, and may still refer to what it gives.
         self.has_functions = self.is_lending = False
 
@@ -117,6 +119,9 @@ class _Crossing:
             return self.containers[value][0]
         made = self._made(value)
         self.originals[id(made)] = made, value
+        if type(made) is float:
+            # An outside object may keep it, and give it back in a later call.
+            self.machine.copies[id(made)] = made, value
         if isinstance(value, Cells) and isinstance(made, list | dict):
             self.containers[value] = made, made.copy()
         return made
@@ -191,8 +196,11 @@ class _Crossing:
         return made
 
     def _items(self, iterator: Iterator[object]) -> Iterator[tuple[int, object]]:
-        while (item := _run(self.machine, next, (iterator, UNBOUND), {})) is not UNBOUND:
+        while all(own.writes == writes for own, writes in self.being_read.items()):
+            if (item := _run(self.machine, next, (iterator, UNBOUND), {})) is UNBOUND:
+                return
             yield 1, self.back(item)
+        raise RefusalError("a list or dict changes while one of Python's iterators reads it; make a list of that first")
 
     def lend(self) -> None:
         """If a copy that went out comes back later, it is the model's own list or dict again."""
@@ -307,6 +315,9 @@ def _called(
     if machine.section is not section or len(section.items) != length:
         raise RefusalError("a function that Python calls for the model cannot draw or observe; call it in a loop")
     crossing.write_back()
+    given = (crossing.originals.get(id(own), (own, None))[1] for own in (*arguments, *keywords.values()))
+    owners = (own.owner if isinstance(own, View) else own for own in given)
+    crossing.being_read = {own: own.writes for own in owners if isinstance(own, Cells)}
     is_keeper = type(result) not in (list, dict, tuple) and not isinstance(result, Iterator)
     if crossing.is_lending or (is_keeper and effects.can_hold_lists(result)):
         crossing.lend()

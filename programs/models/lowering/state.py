@@ -81,6 +81,7 @@ class State:
 
     def write(self, container: Cells, key: Hashable, value: object) -> None:
         cells = container.cells
+        container.writes += 1
         if self.layers:
             self.layers[-1].setdefault((container, key), cells.get(key, UNBOUND))
         if value is UNBOUND:

@@ -283,6 +283,8 @@ class Executor(Evaluator):
         elif isinstance(pattern, ast.MatchSequence) and not any(isinstance(p, ast.MatchStar) for p in pattern.patterns):
             if isinstance(subject, ListValue) and isinstance(subject.cells[SIZE], int):
                 subject = tuple(subject.entries())
+            elif isinstance(subject, tuple) and type(subject) is not tuple:
+                subject = tuple(map(self.borrowed, subject))
             if isinstance(subject, Random | int | str | None):
                 return 0
             if isinstance(subject, tuple):

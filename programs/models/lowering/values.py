@@ -73,12 +73,12 @@ class Unreadable:
 
 
 class Cells:
-    """`is_flat` holds as long as no cell has held anything that can refer to a container."""
+    """`is_flat` holds as long as no cell has held anything that can refer to a container. `writes` only grows."""
 
-    __slots__ = ("cells", "is_flat")
+    __slots__ = ("cells", "is_flat", "writes")
 
     def __init__(self, cells: dict[Hashable, object]) -> None:
-        self.cells = cells
+        self.cells, self.writes = cells, 0
         self.is_flat = SCALAR_TYPES.issuperset(map(type, cells.values()))
 
 
@@ -115,8 +115,14 @@ class Frame(Cells):
     def __init__(
         self, routine: Routine, outer: Frame | None, module: Mapping[str, object], cells: dict[Hashable, object]
     ) -> None:
-        self.cells, self.is_flat = cells, False
+        self.cells, self.is_flat, self.writes = cells, False, 0
         self.routine, self.outer, self.module, self.is_captured = routine, outer, module, False
+
+    def capture(self) -> None:
+        """Keep its names, and those around it, for code that may run after it has ended."""
+        frame: Frame | None = self
+        while frame:
+            frame.is_captured, frame = True, frame.outer
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -48,6 +48,11 @@ def biased(p):
     def toss(): return Bernoulli(p)
     return toss
 toss = biased(0.1)
+GAPS, OBJECTS, QUARTERS = [1, np.nan, 2], np.array([1, None, np.nan]), Pair(0.25, 0.5)
+def remembering(x, seen=[0.1]):
+    seen.append(x)
+    return len(seen)
+remembering(0)
 """
 LINES_BEFORE = OUTSIDE.count("\n") + 2
 
@@ -113,6 +118,34 @@ AGREED = {
     "nested": "def f(k):\n  x = die()\n  observe(x > k)\n  return x\nk = die()\nreturn k, nested(f, k)",
     "missing values": "x = die()\nfor y in [1, None, float('nan')]: observe(Binomial(x, 0.5), y)\nreturn x",
     "a guarded division": "x = die() - 1\nreturn (x and 6 // x) + (1 / x if x else 0)",
+    "random text, numbered": "return sum(i for i, c in enumerate(choice(['ab', 'cde', ''])) if c != 'd')",
+    "random text, paired": "return sum(a == b for a, b in zip(choice(['ab', 'c']), choice(['cb', 'a'])))",
+    "zip stops a generator": "xs = [1, 2, 3]\nys = list(zip(range(die()), (xs.pop() for _ in range(3))))\n"
+        "return len(xs), ys[-1][1]",
+    "zip asks a generator first": "xs = [1, 2, 3]\nlist(zip((xs.pop() for _ in 'abc'), range(die() - 1)))\n"
+        "return len(xs)",
+    "zip stops before an error": "n = die()\n"
+        "return sum(y for _, y in zip(range(n), (die(2) / (n - k) for k in range(4))))",
+    "accumulate is lazy": "return next(t for t in itertools.accumulate(1 / k for k in (1, 2, 0)) if t > die() / 3)",
+    "accumulate, of a random length": "xs = [k for k in (1, 2, 3) if Bernoulli(0.5)]\n"
+        "return sum(itertools.accumulate(xs)), sum(itertools.accumulate(xs, operator.mul, initial=2))",
+    "update is lazy": "d = {0: 1, 1: 0, 2: 0}\nd.update((k, d[k - 1] + die()) for k in (1, 2))\nreturn d[2]",
+    "the rest of a long generator": "g = (1 for _ in range(choice([2, 300])))\nnext(g)\nreturn sum(g)",
+    "reversed sees a change": "xs, t = [k for k in (1, 2, 3) if Bernoulli(0.5)], 0\n"
+        "for x in reversed(xs):\n  t += x\n  xs[0] = 5\nreturn t",
+    "an array's loop sees a change": "a, t = np.array([1, 2, 3]), 0\nfor x in a:\n  t += x\n  a[2] = 9\nreturn int(t)",
+    "thirds in a set": "return die() / 3 in {1 / 3, 2 / 3}, Bernoulli(max({1 / 3, 1 / 7}))",
+    "thirds in outside objects": "return Bernoulli(Pair(1 / 3, 1).low), collections.deque([1 / 3]).pop() * die()",
+    "which missing value": "return (sum(y is np.nan for y in GAPS), GAPS.count(np.nan), np.nan in GAPS,\n"
+        "  sum(y is None for y in OBJECTS), sum(y is np.nan for y in np.array(GAPS)))",
+    "match on a named tuple": "match QUARTERS:\n  case (a, b): return a < die() / 6",
+    "a generator in a comprehension": "def f(k):\n  if Bernoulli(0.5): return [(k for _ in 'ab') for _ in 'a']\n"
+        "  k = 2\n  return [(k for _ in 'ab') for _ in 'a']\nreturn sum(f(1)[0])",
+    "a deep copy of either list": "a, b = [1], [2]\nc = copy.deepcopy([a if Bernoulli(0.5) else b, a])\n"
+        "c[0][0] = 9\nreturn c[1][0], a[0]",
+    "either list, in mid-air": "a, b = [1], [2]\ndef g():\n  nonlocal a\n  if Bernoulli(0.5): a = [5]\n"
+        "t = (a if Bernoulli(0.5) else b, g())\nt[0][0] = 9\nreturn a[0]",
+    "a dot product of Booleans": "return np.dot([die() > 1, die() > 1], [True, True]) + 0",
     "an error that cannot happen": "x = die()\nobserve(x < 3)\nif x == 3: raise ValueError\nreturn [1, 2, 3][x]",
 }  # fmt: skip
 
@@ -129,6 +162,7 @@ FAILING = {
     "return Normal(0, sigma=1)": (1, "sd"),
     "for x in range: pass": (1, "not iterable"),
     "return len(TABLE.items(1))": (1, "wrong arguments"),
+    "return param('p', high=1)": (1, "range"),
     "return dice()": (1, "did you mean 'die'"),
 }
 
@@ -158,6 +192,11 @@ REFUSED = {
     "return [0] * param('p')": (1, "give it a value"),
     "if Bernoulli(0.5): counted()\nreturn CALLS": (1, "outside"),
     "q = collections.deque([[1]])\nq[0].append(2)\nreturn len(str(q))": (3, "has changed"),
+    "xs = [1, 2]\nit = itertools.islice(xs, 2)\nxs[0] = 7\nreturn sum(it)": (4, "changes while"),
+    "return Categorical({0: 0.25, 1: 0.75})": (1, "not a dict"),
+    "return choice(collections.Counter('aab'))": (1, "not a dict"),
+    "observe(x > 1 for x in [die()])\nreturn 1": (1, "all"),
+    "observe([die(2) - 1, 1], {0: 1, 1: 1})\nreturn 1": (1, "each entry"),
     "return die() is 1": (1, "=="),
     "return [0] * die()": (1, "shape|length"),
     "print(die())\nreturn 1": (1, "print"),
@@ -175,6 +214,10 @@ def test_an_error_or_a_refusal_has_its_line_and_its_cause(body, expected):
     with pytest.raises(ep.InputError, match=expected[1]) as caught:
         _ = ep.infer(model_of(body, OUTSIDE), language="python").mean
     assert caught.value.place.line - LINES_BEFORE == expected[0]
+
+
+def test_a_default_keeps_what_earlier_calls_did_to_it():
+    assert ep.infer(model_of("return remembering(1)", OUTSIDE), language="python").mean == 3
 
 
 def test_a_refusal_in_a_helper_has_the_helpers_line():
