@@ -29,9 +29,17 @@ class Picture(Figure):
 
 def new_axes(width: float, height: float) -> Axes:
     """The axes of a new figure of this size in inches."""
-    axes = Picture(figsize=(width, height), layout="constrained").add_subplot()
-    axes.spines[["top", "right"]].set_visible(False)
-    return axes
+    return new_panels(1, width, height)[0]
+
+
+def new_panels(count: int, width: float, height: float) -> list[Axes]:
+    """Axes of this size each, in one new figure, three to a row."""
+    columns, rows = min(count, 3), -(-count // 3)
+    figure = Picture(figsize=(width * columns, height * rows), layout="constrained")
+    panels = [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
+    for axes in panels:
+        axes.spines[["top", "right"]].set_visible(False)
+    return panels
 
 
 def label(name: str, longest: int = LONGEST_LABEL) -> str:

@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 
 from exactprob.exact.closed.values import exact_value
 from exactprob.exact.values import Enclosure, Value
-from exactprob.plots.canvas import BLUE, ORANGE, PALE_BLUE, label, new_axes
+from exactprob.plots.canvas import BLUE, ORANGE, PALE_BLUE, label, new_axes, new_panels
 from exactprob.plots.curves import Curve, Span, draw_curves, parameters_of, steps
 from exactprob.plots.intervals import Interval, draw_intervals
 from exactprob.programs.results.posterior import Posterior
@@ -21,6 +21,7 @@ from exactprob.support.errors import InputError, suggestion
 QUANTITIES = ("masses", "density", "ranges", "mean", "variance", "evidence")
 
 _MOST_SEPARATE_BARS = 120
+_MOST_PANELS = 24
 # Masses at either end that are below this share of the highest would not show.
 _INVISIBLE = 1e-4
 _DEVIATIONS_SHOWN = 5
@@ -30,6 +31,8 @@ _DENSITY_POINTS = 301
 def draw_posterior(posterior: Posterior, ax: Any = None, *, of: str | None = None, span: Span | None = None) -> Any:
     """The masses or the density. With a free parameter, they are drawn against it; `of` chooses another quantity."""
     values = posterior.values
+    if values.is_joint and not values.program.parameters and (len(values.variables) > 2 or not values.has_masses):
+        return _draw_marginals(posterior, ax, of, span)
     of = of or _natural_quantity(values)
     if of not in QUANTITIES:
         raise InputError(
@@ -56,6 +59,16 @@ def draw_posterior(posterior: Posterior, ax: Any = None, *, of: str | None = Non
         return _draw_joint(values, ax)
     is_by_count = list(values.masses) == list(range(len(values.masses)))
     return _draw_masses(values, span, ax) if is_by_count else _draw_by_value(values, span, ax)
+
+
+def _draw_marginals(posterior: Posterior, ax: Axes | None, of: str | None, span: Span | None) -> Axes:
+    keys = posterior.values.keys
+    if ax is not None or len(keys) > _MOST_PANELS:
+        raise InputError(f"each result needs a panel in a new picture, which holds {_MOST_PANELS}; draw a marginal")
+    panels = new_panels(len(keys), 4.2, 3)
+    for key, panel in zip(keys, panels, strict=True):
+        draw_posterior(posterior.marginal(key), panel, of=of, span=span)
+    return panels[0]
 
 
 def _natural_quantity(values: PosteriorValues) -> str:
@@ -117,7 +130,7 @@ def _draw_by_value(values: PosteriorValues, span: Span | None, ax: Axes | None) 
 
 def _draw_joint(values: PosteriorValues, ax: Any) -> Any:
     if len(values.variables) != 2:
-        raise InputError("a picture can show one variable or two; draw a marginal")
+        raise InputError("a joint picture shows two variables; draw a marginal")
     ax = ax or new_axes(5.6, 4.4)
     across, up = (list(values.marginal(key).masses) for key in values.keys)
     masses = values.masses

@@ -61,6 +61,10 @@ def posterior_document(posterior: Posterior, wanted: Wanted) -> Document:
     )
     document |= unasked("the chance of not ending", _nontermination)
     asked = _asked(values, wanted)
+    if values.is_joint:
+        for key in values.keys:
+            if own := _asked_of_one(values.marginal(key), wanted):
+                document.setdefault("marginals", {}).setdefault(str(key), {}).update(own)
     if wanted.masses and not by_marginals:
         document |= unasked("the masses", _masses) if values.options.limit is None else _masses(values)
     document |= unasked("the ranges", lambda _: _ranges(posterior, with_masses="masses" in document))
@@ -83,17 +87,26 @@ def _settle(item: Any) -> None:
             _settle(entry)
 
 
+def _answered(**lists: tuple[Sequence[Any], Callable[[Any], object]]) -> Document:
+    return {key: {str(at): compute(at) for at in ats} for key, (ats, compute) in lists.items() if ats}
+
+
+def _asked_of_one(values: PosteriorValues, wanted: Wanted) -> Document:
+    """With several results, each is asked these."""
+    return _answered(
+        moments=(wanted.moments, values.moment),
+        central_moments=(wanted.central_moments, partial(values.moment, central=True)),
+        cdf=(wanted.cdf, values.cdf),
+        quantiles=(wanted.quantiles, lambda level: _cell(values.quantile(level))),
+        intervals=(wanted.intervals, lambda level: tuple(map(_cell, values.interval(level)))),
+    )
+
+
 def _asked(values: PosteriorValues, wanted: Wanted) -> Document:
-    lists: dict[str, tuple[Sequence[Any], Callable[[Any], Any]]] = {
-        "probabilities": (wanted.events, values.probability),
-        "expectations": (wanted.expectations, values.expectation),
-        "moments": (wanted.moments, values.moment),
-        "central_moments": (wanted.central_moments, partial(values.moment, central=True)),
-        "cdf": (wanted.cdf, values.cdf),
-        "quantiles": (wanted.quantiles, lambda level: _cell(values.quantile(level))),
-        "intervals": (wanted.intervals, lambda level: tuple(map(_cell, values.interval(level)))),
-    }
-    document: Document = {key: {str(at): compute(at) for at in ats} for key, (ats, compute) in lists.items() if ats}
+    document = _answered(
+        probabilities=(wanted.events, values.probability), expectations=(wanted.expectations, values.expectation)
+    )
+    document |= {} if values.is_joint else _asked_of_one(values, wanted)
     if wanted.most_probable:
         document["most_probable"] = {
             str(key): _cell(v) for key, v in zip(values.keys, values.most_probable, strict=True)

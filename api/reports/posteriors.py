@@ -45,7 +45,7 @@ def report_of(document: Document, style: Style) -> Report:
     tables = [
         Table(["quantity", "value"], [[entry.label, _or_undefined(entry.value)] for entry in _numbers(document)]),
         _mass_table(document, document["variable"], style),
-        *(_mass_table(own, name, style) for name, own in document.get("marginals", {}).items()),
+        *(_mass_table(own, _named(key), style) for key, own in document.get("marginals", {}).items()),
         _range_table(document),
         Table(["function", "formula"], [[entry.label, entry.value] for entry in _formulas(document)], formulas=True),
         _trace_table(document),
@@ -88,28 +88,40 @@ def _numbers(document: Document) -> Iterator[Entry]:
     if "marginals" not in document:
         yield from (Entry(key, "", key, document[key]) for key in SUMMARIES if key in document)
     for variable, summaries in document.get("marginals", {}).items():
-        yield from (Entry(key, variable, f"{key} of {variable}", summaries[key]) for key in SUMMARIES)
+        given = (key for key in SUMMARIES if key in summaries)
+        yield from (Entry(key, variable, f"{key} of {_named(variable)}", summaries[key]) for key in given)
     if "covariance" in document:
         yield Entry("covariance", "", "covariance", document["covariance"])
-    labels = {
-        "moments": ("moment", f"E[{name}^{{}}]"),
-        "central_moments": ("central moment", f"E[({name} - mean)^{{}}]"),
-        "cdf": ("cdf", f"P({name} <= {{}})"),
-        "probabilities": ("probability", "P({})"),
-        "expectations": ("expectation", "E[{}]"),
-        "most_probable": ("most probable", "most probable {}"),
-        "quantiles": ("quantile", "{} quantile"),
-    }
-    for key, (quantity, label) in labels.items():
-        yield from (Entry(quantity, at, label.format(at), value) for at, value in document.get(key, {}).items())
-    for level, (low, high) in document.get("intervals", {}).items():
-        yield Entry("interval from", level, f"{level} interval, from", low)
-        yield Entry("interval to", level, f"{level} interval, to", high)
+    yield from _asked(document, name)
+    for key, own in document.get("marginals", {}).items():
+        yield from _asked(own, _named(key), f" of {_named(key)}")
     for atom in document.get("point_masses", ()):
         yield Entry("point mass", _short(atom["at"]), f"P({name} = {_short(atom['at'])})", atom["mass"])
     if "derivative" in document:
         order = str(document["derivative_order"])
         yield Entry("derivative", order, f"derivative {order} at 0", document["derivative"])
+
+
+def _named(key: str) -> str:
+    return f"result[{key}]" if key.isdecimal() else key
+
+
+def _asked(document: Document, name: str, of: str = "") -> Iterator[Entry]:
+    """`of` tells one of several results from the others."""
+    labels = {
+        "moments": ("moment", f"E[{name}^", "]"),
+        "central_moments": ("central moment", f"E[({name} - mean)^", "]"),
+        "cdf": ("cdf", f"P({name} <= ", ")"),
+        "probabilities": ("probability", "P(", ")"),
+        "expectations": ("expectation", "E[", "]"),
+        "most_probable": ("most probable", "most probable ", ""),
+        "quantiles": ("quantile", "", f" quantile{of}"),
+    }
+    for key, (quantity, before, after) in labels.items():
+        yield from (Entry(quantity + of, at, before + at + after, value) for at, value in document.get(key, {}).items())
+    for level, (low, high) in document.get("intervals", {}).items():
+        yield Entry(f"interval{of} from", level, f"{level} interval{of}, from", low)
+        yield Entry(f"interval{of} to", level, f"{level} interval{of}, to", high)
 
 
 def _formulas(document: Document) -> Iterator[Entry]:
