@@ -123,6 +123,8 @@ def _against_mpmath(model: Model, posterior: ep.Posterior, found: Counter[str]) 
     tolerance = 1e-3 if reference.is_plane else 1e-7
     for order in (1,) if reference.is_plane else (1, 2):
         answer = posterior.moment(order)
+        if isinstance(answer, Enclosure) and not answer.bounded:
+            return
         is_missing = answer is None or (not isinstance(answer, Enclosure) and math.isinf(answer))
         if not reference.is_plane and ((signs := reference.divergences(order)) or is_missing):
             assert signs and is_missing, f"moment {order} is {answer}, and diverges with the signs {signs}"

@@ -31,6 +31,7 @@ Quantity = TypeVar("Quantity", Scalar, arb)
 
 _SPARE_BITS = 12
 _ROUGH_BITS = 10
+_LEAST_EXPONENT = 2**23
 _FLOAT_DIGITS = 15
 _MOST_REFINEMENTS = 2
 _LONGEST_TIDIED = 3_000
@@ -159,6 +160,10 @@ class Valuing:
     def enclosed(self, ball: arb) -> Value:
         if self.mode == "float" and ball.is_finite():
             return FloatValue(0.0 if 0 in ball else nearest_float(ball))
+        if not ball.is_zero() and abs(ball) < arb((1, -_LEAST_EXPONENT)):
+            # Its own ends would be rationals too long to hold.
+            least = mpq(1, 2**_LEAST_EXPONENT)
+            return Enclosure(mpq(0) if ball > 0 else -least, mpq(0) if ball < 0 else least)
         return Enclosure(*ball_ends(ball))
 
     def between(self, low: mpq | float, high: mpq | float) -> Value:

@@ -144,3 +144,9 @@ def test_a_joint_sample_has_the_posterior_moments():
     for key, draws in enumerate((counts, means)):
         assert np.mean(draws) == pytest.approx(float(found.marginal(key).mean), abs=4 * np.std(draws) / 1000**0.5)
     assert found.sample(5, 2) == found.sample(5, 2)
+
+
+def test_an_evidence_too_small_to_write_leaves_the_posterior():
+    found = posterior("x = Beta(2.5, 1.5)", "observe(Normal(x * x, 0.001), 9.3)", "return x")
+    assert found.evidence.lower == 0 < found.evidence.upper < 1e-300
+    assert 0.999999 < found.mean.lower < found.mean.upper < 1
