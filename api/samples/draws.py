@@ -5,13 +5,15 @@ from __future__ import annotations
 import functools
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, ValuesView
 from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from exactprob.credal.variables import repeated
 from exactprob.exact.rationals import to_rational
+from exactprob.notation.containers import frame_columns
 from exactprob.support.errors import InputError, suggestion
 
 Floats: TypeAlias = NDArray[np.float64]
@@ -28,15 +30,26 @@ def name_of(key: object) -> str:
 
 
 def named_parts(samples: object) -> dict[str, object] | None:
-    """The parts of a dict, a DataFrame, ArviZ's data or a list of dicts. None for anything that has no names."""
-    samples = getattr(samples, "posterior", samples)
-    if isinstance(samples, Mapping) or hasattr(samples, "columns"):
-        return {name_of(key): samples[key] for key in samples}  # type: ignore[attr-defined,index]
-    if isinstance(samples, Sequence) and samples and isinstance(first := samples[0], Mapping):
-        if not all(isinstance(draw, Mapping) and draw.keys() == first.keys() for draw in samples):
+    """The parts of a dict, a table, ArviZ's data, a named tuple or a list of records. None if it has no names."""
+    if frame_columns(samples) is None:
+        samples = getattr(samples, "posterior", samples)
+    labelled = _labelled(samples)
+    if labelled is None and isinstance(samples, Sequence) and samples and _labelled(samples[0]) is not None:
+        draws = [dict(_labelled(draw) or ()) for draw in samples]
+        if any(draw.keys() != draws[0].keys() for draw in draws):
             raise InputError("the draws must all have the same names")
-        return {name_of(key): [draw[key] for draw in samples] for key in first}
-    return None
+        labelled = [(key, [draw[key] for draw in draws]) for key in draws[0]]
+    if labelled is None:
+        return None
+    if (twice := repeated([name_of(key) for key, _ in labelled])) is not None:
+        raise InputError(f"the draws have two parts called {twice!r}")
+    return {name_of(key): part for key, part in labelled}
+
+
+def _labelled(given: object) -> list[tuple[object, object]] | None:
+    if isinstance(given, tuple) and hasattr(given, "_asdict"):
+        given = given._asdict()
+    return list(given.items()) if isinstance(given, Mapping) else frame_columns(given)
 
 
 def chains_by_name(samples: object, names: Sequence[str]) -> dict[str, Entries]:
@@ -70,7 +83,7 @@ def _array(given: object, what: str) -> Entries:
     if isinstance(given, np.ma.MaskedArray):
         return np.where(np.ma.getmaskarray(given), np.array(None), given.data)
     try:
-        array = np.asarray(list(given) if isinstance(given, Iterator) else given)
+        array = np.asarray(list(given) if isinstance(given, Iterator | ValuesView) else given)
     except ValueError:
         raise InputError(f"{what} must be chains of one length") from None
     # NumPy would turn the numbers beside a text into text.
@@ -96,6 +109,8 @@ def as_floats(entries: Entries, what: str) -> Floats:
 def _float(entry: object, what: str) -> float:
     if is_missing(entry):
         return math.nan
+    if isinstance(entry, np.complexfloating | np.timedelta64 | np.datetime64):
+        raise InputError(f"{what} must be real numbers, and one is {entry!r:.60}")
     try:
         return float(to_rational(entry) if isinstance(entry, str) and "/" in entry else entry)  # type: ignore[arg-type]
     except OverflowError:
@@ -106,6 +121,15 @@ def _float(entry: object, what: str) -> float:
 
 def is_missing(entry: object) -> bool:
     return entry is None or type(entry).__name__ == "NAType" or (isinstance(entry, float) and math.isnan(entry))
+
+
+def aligned(weights: object, samples: object) -> object:
+    """Pandas weights that have the labels of the draws in another order go with those labels."""
+    if not (hasattr(weights, "reindex") and hasattr(weights, "iloc") and hasattr(samples, "iloc")):
+        return weights
+    own, labels = weights.index, samples.index  # type: ignore[attr-defined]
+    is_reordered = own.is_unique and labels.is_unique and len(own) == len(labels) and own.isin(labels).all()
+    return weights.reindex(labels) if is_reordered else weights
 
 
 def checked_weights(weights: object, shape: tuple[int, ...]) -> Floats:

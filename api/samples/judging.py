@@ -11,7 +11,16 @@ import numpy as np
 
 from exactprob.programs.results.posterior import Posterior
 from exactprob.samples.checks import Check, Sample
-from exactprob.samples.draws import Entries, Floats, as_floats, chains_by_name, checked_weights, is_missing, named_parts
+from exactprob.samples.draws import (
+    Entries,
+    Floats,
+    aligned,
+    as_floats,
+    chains_by_name,
+    checked_weights,
+    is_missing,
+    named_parts,
+)
 from exactprob.samples.limits import FALSE_ALARM_RATE, FEWEST_EFFECTIVE_DRAWS, checked_rate
 from exactprob.samples.references import Reference, reference_of, results_of
 from exactprob.support.errors import InputError
@@ -100,7 +109,9 @@ def compare_samples(
     if not isinstance(posterior, Posterior):
         raise TypeError(f"expected a Posterior first and then the draws, got {type(posterior).__name__}")
     rate, parts = checked_rate(false_alarm_rate), named_parts(samples) or {}
-    results = results_of(posterior, parts)
+    if not min_effective_draws >= 0:
+        raise InputError(f"min_effective_draws must be at least 0, not {min_effective_draws}")
+    results, weights = results_of(posterior, parts), aligned(weights, samples)
     if (
         len(results) == len(parts) == 1
         and min(parts) not in (min(results), min(results).partition("[")[0])

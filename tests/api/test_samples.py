@@ -3,6 +3,7 @@
 import functools
 import json
 import sys
+from collections import namedtuple
 from fractions import Fraction
 
 import numpy as np
@@ -208,3 +209,42 @@ def test_an_element_is_found_in_its_array():
     post = python_model("return {'b': [Poisson(2), Poisson(5)]}")
     draws = np.random.default_rng(0).poisson([2, 5], (4, 500, 2))
     assert compare_samples(post, {"b": draws}) and not compare_samples(post, {"b": draws[..., ::-1]})
+
+
+def pair_draws():
+    rng = np.random.default_rng(0)
+    return pd.DataFrame({"B": rng.poisson(2, 1000), "A": rng.binomial(1, 0.3, 1000)})
+
+
+@pytest.mark.parametrize(
+    "contained",
+    [
+        lambda frame: frame.assign(posterior=0.5),
+        lambda frame: frame.to_records(),
+        lambda frame: list(frame.itertuples(index=False)),
+        lambda frame: namedtuple("Draws", "B A")(frame.B, frame.A),
+        lambda frame: {name: column.to_dict().values() for name, column in frame.items()},
+    ],
+)
+def test_draws_that_have_names_go_by_them_and_not_by_position(contained):
+    assert compare_samples(posterior(PAIR), contained(pair_draws()))
+
+
+def test_pandas_weights_go_with_the_labels_of_their_draws():
+    draws = pd.Series(np.random.default_rng(0).integers(0, 2, 2000))
+    weights = draws.map({0: 0.7, 1: 0.3}).sort_values()
+    assert compare_samples(posterior("A ~ Bernoulli(0.3); return A"), draws, weights)
+
+
+@pytest.mark.parametrize(
+    ("samples", "options", "cause"),
+    [
+        (counts() + 1j, {}, "must be real numbers"),
+        (counts().astype("m8[ns]"), {}, "must be real numbers"),
+        (pd.DataFrame(counts((500, 2)), columns=["X", "X"]), {}, "two parts called 'X'"),
+        (counts(), {"min_effective_draws": float("nan")}, "at least 0"),
+    ],
+)
+def test_what_could_pass_by_mistake_is_refused(samples, options, cause):
+    with pytest.raises(ep.InputError, match=cause):
+        compare_samples(posterior(COUNT), samples, **options)
