@@ -78,9 +78,11 @@ def write_atomically(path: PathLike, content: str | bytes) -> None:
         if target.exists() and not (os.access(target, os.W_OK) and target.stat().st_mode & _WRITABLE):
             raise InputError("cannot write the file: it is read-only", Place(os.fspath(path)))
         try:
-            draft.write_bytes(data)
-            if target.exists():
-                draft.chmod(stat.S_IMODE(target.stat().st_mode))
+            with draft.open("xb") as file:
+                # Before the data, so that a private file's new content is never open to others.
+                if target.exists():
+                    draft.chmod(stat.S_IMODE(target.stat().st_mode))
+                file.write(data)
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
