@@ -177,7 +177,8 @@ def _draw_density(values: PosteriorValues, span: Span | None, ax: Any) -> Any:
 def _bulk(values: PosteriorValues) -> Span:
     """The part of the support within a few standard deviations of the mean, or of the quartiles if tails are heavy."""
     if values.variance is None or math.isinf(variance := float(values.variance)):
-        lower, centre, upper = (float(values.quantile(level)) for level in ("1/4", "1/2", "3/4"))
+        quartiles = map(values.quantile, ("1/4", "1/2", "3/4"))
+        lower, centre, upper = (float(own if isinstance(own, Value) else exact_value(own)) for own in quartiles)
         reach = _DEVIATIONS_SHOWN * (upper - lower)
     else:
         centre, reach = float(values.mean or 0), _DEVIATIONS_SHOWN * math.sqrt(variance)

@@ -33,14 +33,16 @@ def _document(result: Decision | Classification | Explanation | Robustness, cont
 
 
 def decision_report(decision: Decision, style: Style) -> Report:
-    utilities = {name: {"lower": b.lower_value, "upper": b.upper_value} for name, b in decision.utilities.items()}
-    content = {"rule": decision.rule, "actions": list(decision.actions), "undecided": list(decision.undecided)}
+    utilities = {str(name): {"lower": b.lower_value, "upper": b.upper_value} for name, b in decision.utilities.items()}
+    actions = list(map(str, decision.actions))
+    content = {"rule": decision.rule, "actions": actions, "undecided": list(map(str, decision.undecided))}
     situation = situation_document(decision.evidence, decision.interventions)
     document = _document(decision, situation | content | {"utilities": utilities})
     rows: list[list[Cell]] = [
-        [action, VERDICTS[verdict], *utilities[action].values()] for action, verdict in decision.verdicts.items()
+        [name, VERDICTS[verdict], *ends.values()]
+        for (name, ends), verdict in zip(utilities.items(), decision.verdicts.values(), strict=True)
     ]
-    kept = ", ".join(map(str, decision.actions))
+    kept = ", ".join(actions)
     verdict = f"Not ruled out: {kept}." if decision.undecided else f"The rule keeps exactly: {kept}."
     heading = f"{situation_text(document)} Rule: {decision.rule}. Guarantee: {decision.guarantee}.\n{verdict}"
     return Report([heading, Table(["action", "verdict", "lower utility", "upper utility"], rows)], document)

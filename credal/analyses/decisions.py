@@ -16,6 +16,7 @@ from exactprob.credal.inference.gambles import Function, Gamble, Names, Sum, tab
 from exactprob.credal.inference.query import DEFAULT_TIME_LIMIT
 from exactprob.credal.inference.results import Bounds
 from exactprob.credal.network import Network
+from exactprob.credal.variables import repeated
 from exactprob.exact.rationals import to_rational
 from exactprob.notation.containers import frame_columns
 from exactprob.support.arguments import check_time_limit, check_word
@@ -103,6 +104,8 @@ def decide(
         raise TypeError(f"the utilities must map each action to its function, got {type(utilities).__name__}{advice}")
     if not utilities:
         raise InputError("a decision needs at least one action")
+    if (twice := repeated(list(map(str, utilities)))) is not None:
+        raise InputError(f"two actions are called {twice!r}")
     situation = Situation.of(network, evidence, do)
     gambles = [_utility(network, variables, *pair) for pair in utilities.items()]
     expectations = SolvedExpectations(situation, gambles)

@@ -145,7 +145,7 @@ class CausalModel(Presentable):
         event, texts = self._event(worlds, events)
         if not event:
             raise InputError("give at least one event, as had(action, event) or as a dict")
-        quantity = f"P({', '.join(f'{name} = {states}' for name, states in texts)})"
+        quantity = f"P({', '.join(name + ' = ' + ' or '.join(states) for name, states in texts)})"
         return self._bounds(quantity, worlds, [Term(ONE, event)], given, time_limit)
 
     def effect(
@@ -169,7 +169,7 @@ class CausalModel(Presentable):
         state = self._usual(outcome, 0, "the state of interest, as state") if state is None else state
         worlds = self._worlds()
         (high, texts), (low, _) = (self._event(worlds, [had({cause: x}, {outcome: state})]) for x in (treated, control))
-        quantity = f"effect of {cause} = {treated} against {control} on P({outcome} = {texts[0][1]})"
+        quantity = f"effect of {cause} = {treated} against {control} on P({outcome} = {' or '.join(texts[0][1])})"
         return self._bounds(quantity, worlds, [Term(ONE, high), Term(-ONE, low)], given, time_limit)
 
     def _contrast(self, cause: str, treated: object, control: object) -> tuple[str, str]:
@@ -203,12 +203,10 @@ class CausalModel(Presentable):
     def _state(self, name: str, state: object) -> int:
         if _options(state) is not None:
             raise TypeError(f"{name!r} must be set to one state, got {state!r:.60}")
-        states, text = self._states[name], state_name(state)
-        position = None if text in states else equal_state(text, states)
-        return find_state(name, states, text) if position is None else position
+        return find_state(name, self._states[name], state_name(state))
 
-    def _event(self, worlds: Worlds, events: Iterable[object]) -> tuple[Event, list[tuple[str, str]]]:
-        """The conjunction of some events, and how each of its parts is written."""
+    def _event(self, worlds: Worlds, events: Iterable[object]) -> tuple[Event, list[tuple[str, list[str]]]]:
+        """The conjunction of some events, and the name and the states of each of its parts."""
         parts, texts = [], []
         for given in events:
             action, event = given if isinstance(given, Counterfactual) else ({}, _assignment(given, "an event"))
@@ -220,7 +218,7 @@ class CausalModel(Presentable):
                 if not allowed:
                     raise InputError(f"the event allows no state of {name!r}")
                 parts.append(worlds.event(forced, {name: allowed}))
-                shown = " or ".join(self._states[name][state] for state in sorted(allowed))
+                shown = [self._states[name][state] for state in sorted(allowed)]
                 texts.append((f"{name}[{world}]" if world else name, shown))
         return conjunction(parts), texts
 
@@ -232,6 +230,9 @@ class CausalModel(Presentable):
         condition, texts = self._event(
             worlds, listed(given, "given") if is_several else [] if given is None else [given]
         )
+        evidence: dict[str, list[str]] = {}
+        for name, states in texts:
+            evidence[name] = [state for state in states if state in evidence.get(name, states)]
         started = time.perf_counter()
         with time_limited(time_limit):
             lower, upper = extremes(worlds, self._known, terms, condition)
@@ -243,7 +244,7 @@ class CausalModel(Presentable):
             lower,
             upper,
             guarantee="outer" if self._is_outer else "bracket" if is_bracket else "tight",
-            evidence=dict(texts),
+            evidence={name: " or ".join(states) for name, states in evidence.items()},
             parameters={},
             mode="exact",
             method="auto",

@@ -1,6 +1,8 @@
+import json
 import pickle
 from collections import Counter
 
+import numpy as np
 import pytest
 
 import exactprob as ep
@@ -64,3 +66,10 @@ def test_what_the_time_limit_leaves_unproved_is_undecided(rule):
 def test_mistakes_are_named(utilities, options, error, message):
     with pytest.raises(error, match=message):
         ep.decide(COIN, "Coin", utilities, **options)
+
+
+def test_actions_that_are_not_text_are_written_as_text_and_must_differ_so():
+    document = json.loads(ep.decide(COIN, "Coin", {np.int64(4): 2, (2, 3): 1}).to_json())
+    assert (document["actions"], list(document["utilities"])) == (["4"], ["4", "(2, 3)"])
+    with pytest.raises(ep.InputError, match="two actions are called '1'"):
+        ep.decide(COIN, "Coin", {1: 1, "1": 2})

@@ -170,3 +170,9 @@ def test_every_form_of_data_gives_one_answer():
 def test_bad_input_is_named(data, confounded, cause):
     with pytest.raises(ep.InputError, match=cause):
         ep.causal_model(INSTRUMENT, data, confounded)
+
+
+def test_a_variable_that_is_given_twice_is_shown_with_the_states_that_both_allow():
+    model = ep.causal_model({"X": [], "Y": ["X"]}, {(0, 0): 3, (0, 1): 1, (1, 0): 1, (1, 1): 3})
+    bounds = model.probability({"Y": 1}, given=[{"X": 1}, {"X": [0, 1]}])
+    assert (bounds.lower, bounds.evidence) == (mpq(3, 4), {"X": "1"})
