@@ -14,10 +14,10 @@ from exactprob.programs.core.operators import Constant, Number, is_true
 from exactprob.programs.core.statements import NOWHERE, Span
 from exactprob.programs.distributions.base import ContinuousDistribution, DiscreteDistribution
 from exactprob.programs.integrals import factors
-from exactprob.programs.integrals.algebra import are_equal, fresh, is_random, symbols_in
+from exactprob.programs.integrals.algebra import are_equal, fresh, is_count, is_random, symbols_in
 from exactprob.programs.integrals.factors import Cell, Factor
 from exactprob.programs.integrals.regions import Region
-from exactprob.programs.integrals.signs import cases
+from exactprob.programs.integrals.signs import cases, where_positive
 from exactprob.programs.integrals.terms import Term, TermArithmetic
 from exactprob.programs.integrals.weights import Weight
 from exactprob.support.errors import InputError, LimitError
@@ -102,17 +102,22 @@ class Draws:
             low, high = law.ends(*arguments)
             if isinstance(low, int) and isinstance(high, int) and (high - low < MOST_ENUMERATED or law.takes_list):
                 return [(k, own) for k in range(low, high + 1) for own in self._weighed(law, k, arguments, weight)]
-            value = self.new_symbol(what, is_count=True)
-        else:
-            assert isinstance(law, ContinuousDistribution)
-            ends, self.is_proper = law.ends(*arguments), self.is_proper and law.is_proper
-            if are_equal(ends[0], ends[-1]):
-                return [(ends[0], weight)]
-            if (logarithm := law.logarithm()) is not None:
-                return [(forms.exp(value), own) for value, own in self.drawn(logarithm, arguments, weight)]
-            value = self.new_symbol(what)
+            return self._with_a_symbol(law, self.new_symbol(what, is_count=True), arguments, weight)
+        assert isinstance(law, ContinuousDistribution)
+        self.is_proper = self.is_proper and law.is_proper
+        if (logarithm := law.logarithm()) is not None:
+            return [(forms.exp(value), own) for value, own in self.drawn(logarithm, arguments, weight)]
+        found: Outcomes = []
+        for point, part in points_apart(law, arguments, weight):
+            found += (
+                self._with_a_symbol(law, self.new_symbol(what), arguments, part) if point is None else [(point, part)]
+            )
+        return found
+
+    @staticmethod
+    def _with_a_symbol(law: Distribution, value: Scalar, arguments: Sequence[Number], weight: Weight) -> Outcomes:
         factor = _likelihood(law, value, arguments, weight.region)
-        drawn = weight.times(*factors.holding([factor], frozenset(value.symbols)))
+        drawn = weight.times(*factors.holding([factor], symbols_in([value])))
         return [] if drawn is None else [(value, drawn)]
 
     def observed(self, law: Distribution, value: Number, arguments: Sequence[Number], given: Weight) -> list[Weight]:
@@ -132,6 +137,18 @@ class Draws:
         return [] if (weighed := weight.times(factor)) is None else [weighed]
 
 
+def points_apart(
+    law: ContinuousDistribution, arguments: Sequence[Number], weight: Weight
+) -> list[tuple[Number | None, Weight]]:
+    """The law's only value where its ends meet, as they may at some values of a count, and None elsewhere."""
+    low, *_, high = law.ends(*arguments)
+    if are_equal(low, high):
+        return [(low, weight)]
+    if low is None or high is None or not any(map(is_count, symbols_in([high - low]))):
+        return [(None, weight)]
+    return [(None if side else low, weight.within(region)) for side, region in cases(high - low, weight.region)]
+
+
 def _margins(condition: Expression) -> list[Scalar]:
     """What an inequality between parameters says is not negative."""
     if not is_operation(condition, "<", "<="):
@@ -144,16 +161,15 @@ def _likelihood(law: Distribution, value: Number, arguments: Sequence[Number], r
     cells = []
     assert isinstance(law, (DiscreteDistribution, ContinuousDistribution))
     write: Callable[..., Term] = law.mass if isinstance(law, DiscreteDistribution) else law.density
-    for low, high in itertools.pairwise(law.ends(*arguments)):
-        for part in _where(region, _gaps(low, value, high)):
+    for place, (low, high) in enumerate(itertools.pairwise(law.ends(*arguments))):
+        # A kink belongs to the piece below it only.
+        above = where_positive(value - low, region) if place and low is not None else [region]
+        for part in (part for own in above for part in _where(own, _gaps(low, value, high))):
             try:
                 term = write(TermArithmetic(part), value, *arguments)
             except ZeroDivisionError:
                 raise InputError(f"the density of {law.name} is infinite at the observed value, or can be") from None
             cells += [Cell(part.beyond(region), (term,))] if term.front else []
-        if low is not None and high is None and are_equal(value, low) and cells[1:]:
-            # A kink belongs to one side only.
-            cells.pop()
     return Factor(cells)
 
 

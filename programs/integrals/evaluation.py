@@ -27,8 +27,8 @@ from exactprob.programs.integrals.algebra import (
     raised,
 )
 from exactprob.programs.integrals.draws import Draws, Outcomes, whole_values
-from exactprob.programs.integrals.pinning import Borders
 from exactprob.programs.integrals.regions import axis, oriented
+from exactprob.programs.integrals.rows import Borders
 from exactprob.programs.integrals.signs import cases, root_of, sign_in
 from exactprob.programs.integrals.weights import Weight, summed
 from exactprob.support.errors import LimitError
@@ -212,7 +212,8 @@ class Evaluation:
         elif len(sides := self._sides(gap, weight)) > 1:
             side, direction, threshold = oriented(gap)
             if direction.symbol:
-                self.borders.setdefault((direction.symbol, threshold), set()).add(side if operator == "<" else -side)
+                sides_there = self.borders.setdefault(direction.symbol, {}).setdefault(threshold, set())
+                sides_there.add(side if operator == "<" else -side)
         return [(int(side in _SIDES[operator]), part) for side, part in sides]
 
     def _power(self, base: Number, exponent: Number, weight: Weight) -> Outcomes:

@@ -18,7 +18,7 @@ from exactprob.programs.integrals.algebra import NO_SYMBOLS, ONE, Symbols, rando
 from exactprob.programs.integrals.regions import EVERYWHERE, IN_ORDER, Direction, Region, hull
 from exactprob.programs.integrals.rules.definite import MOST_TERMS
 from exactprob.programs.integrals.rules.shapes import NoClosedFormError
-from exactprob.programs.integrals.signs import where_positive
+from exactprob.programs.integrals.signs import cases
 from exactprob.programs.integrals.terms import Term
 from exactprob.support.progress import report
 
@@ -196,9 +196,15 @@ def replaced(factor: Factor, symbol: str, image: Scalar, context: Region, side: 
         kept = region.only(lambda own: symbol not in own.symbols) & context
         regions = [] if kept is None else [kept]
         for condition in region.only(lambda own: symbol in own.symbols).conditions():
-            if value := algebra.replaced(condition, symbol, image):
-                regions = [part for own in regions for part in where_positive(value, own)]
-            elif not symbols_of(slope := algebra.replaced(algebra.derivative(condition, symbol), symbol, image)):
-                regions = regions if sign(slope) != -side else []
+            value = algebra.replaced(condition, symbol, image)
+            found = [case for own in regions for case in cases(value, own)]
+            has_border = not all(own for own, _ in found) and _is_entered(condition, symbol, image, side)
+            regions = [part for own, part in found if own > 0 or (has_border and not own)]
         cells += [Cell(own, tuple(t for term in parts for t in term.replaced(symbol, image, own))) for own in regions]
     return Factor(gathered(cells))
+
+
+def _is_entered(condition: Scalar, symbol: str, image: Scalar, side: int) -> bool:
+    """Whether a condition that is 0 at a value of the symbol holds a little to one side of it."""
+    slope = algebra.replaced(algebra.derivative(condition, symbol), symbol, image)
+    return bool(symbols_of(slope)) or sign(slope) != -side

@@ -29,8 +29,8 @@ from exactprob.programs.core.statements import (
 )
 from exactprob.programs.core.variants import Flagging
 from exactprob.programs.distributions.base import ContinuousDistribution, DiscreteDistribution
-from exactprob.programs.integrals.algebra import are_equal, is_random, is_real
-from exactprob.programs.integrals.draws import Draws
+from exactprob.programs.integrals.algebra import is_random, is_real
+from exactprob.programs.integrals.draws import Draws, points_apart
 from exactprob.programs.integrals.evaluation import Evaluation
 from exactprob.programs.integrals.factors import simple
 from exactprob.programs.integrals.normalizing import is_negligible, normalized, rescaled_by_slices
@@ -67,9 +67,11 @@ class Machine:
         self.program, self.unroll, self.lost = program, unroll, list[Row]()
         self.draws = Draws(Region(ranges))
         self.evaluation = Evaluation(self.draws)
-        self.tidying = Tidying(self.draws.origins)
         self.tie: Span | None = None
-        measured = (own.quantity for own in statements(program.body) if isinstance(own, ObserveValue))
+        measured = [own.quantity for own in statements(program.body) if isinstance(own, ObserveValue)]
+        # Only the measurement of a value that was drawn earlier can fall on one of its borders.
+        needs_borders = not all(isinstance(own, Sample) for own in measured)
+        self.tidying = Tidying(self.draws.origins, self.evaluation.borders if needs_borders else {})
         # Each branch keeps its own density until it is measured, so that each has its own closed range.
         self._measured = frozenset(own.name for own in measured if isinstance(own, Variable))
 
@@ -175,11 +177,12 @@ class Machine:
                 yield from self._equated(measured, reading, row.weighted(weight))
             return
         for (reading, *arguments), weight in evaluation.of_all((value, *quantity.arguments), row.weight):
-            if are_equal((ends := law.ends(*arguments))[0], ends[-1]):
-                yield from self._equated(ends[0], reading, row.weighted(weight))
-            elif not isinstance(reading, str):
-                for own in self.draws.observed(law, reading, arguments, weight):
-                    yield Row(row.values, own, row.densities + 1, *row[3:])
+            for point, part in points_apart(law, arguments, weight):
+                if point is not None:
+                    yield from self._equated(point, reading, row.weighted(part))
+                elif not isinstance(reading, str):
+                    for own in self.draws.observed(law, reading, arguments, part):
+                        yield Row(row.values, own, row.densities + 1, *row[3:])
 
     def _equated(self, measured: Constant, reading: Constant, row: Row) -> Iterator[Row]:
         gap = 0 if isinstance(measured, str) or isinstance(reading, str) else measured - reading
@@ -238,6 +241,8 @@ class Machine:
         flag = statement.flag if isinstance(statement, Flagging) else None
         for name in exposed(statement.body)[0] - set(statement.given):
             if len(values := {row.values.get(name, 0) for row in rows}) > 1 or any(map(is_random, values)):
+                if self.lost:
+                    raise LimitError(f"{_UNENDING}, and so a later normalize cannot reweigh other variables")
                 return rescaled_by_slices(statement.given, rows, run, flag)
         found, outer = [], self.tidying.outer
         for row in rows:

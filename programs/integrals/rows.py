@@ -29,6 +29,9 @@ from exactprob.programs.integrals.integration import Daring
 from exactprob.programs.integrals.weights import Weight, summed
 from exactprob.support.progress import report
 
+# For each symbol, the points at which it was tested, with the sides that a value there would have joined.
+Borders = dict[str, dict[Scalar, set[int]]]
+
 _MOST_EAGER_NEIGHBOURS = 40
 _FEW_ROWS = 12
 
@@ -57,8 +60,8 @@ def substituted(row: Row, symbol: str, image: Scalar, side: int = 1) -> Row | No
 class Tidying:
     """`outer` are symbols of an enclosing scope, which stay as they are. `origins` describes each symbol."""
 
-    def __init__(self, origins: dict[str, Origin]) -> None:
-        self.origins = origins
+    def __init__(self, origins: dict[str, Origin], borders: Borders) -> None:
+        self.origins, self.borders = origins, borders
         self.outer = NO_SYMBOLS
 
     def tidied(self, rows: Iterable[Row], dying: Names, apart: Names) -> list[Row]:
@@ -135,6 +138,9 @@ class Tidying:
             value -= sum(parameter(own) * slope for own, slope in slopes.items() if own in left_out)
         taken.add(symbol)
         self.origins.setdefault(symbol, self.origins[pivot] if name.startswith("#") else (name, NOWHERE))
+        for point, sides in self.borders.get(pivot, {}).items() if value.symbols == (pivot,) else ():
+            moved = self.borders.setdefault(symbol, {}).setdefault(replaced(value, pivot, point), set())
+            moved.update(side if slopes[pivot] > 0 else -side for side in sides)
         changed = substituted(row, pivot, parameter(pivot) + (parameter(symbol) - value) / slopes[pivot])
         if changed is None or abs(slopes[pivot]) == 1:
             return changed

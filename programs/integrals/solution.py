@@ -92,7 +92,13 @@ class IntegralSolution:
     def _missing(why: Total | Missing) -> Value | None:
         return InfiniteValue(why.value) if isinstance(why, Missing) and why.value else None
 
+    @property
+    def _has_text(self) -> bool:
+        return any(isinstance(part.values[slot], str) for part in self._measure.parts for slot in self._slots)
+
     def moment(self, order: int, central: bool) -> Value | None:
+        if self._has_text:
+            return None
         if not order:
             return self._valuing.closed(ONE)
         if (value := self._only_value(self._slots[0])) is not None:
@@ -115,7 +121,9 @@ class IntegralSolution:
         def ratio(raw: Sequence[Quantity]) -> Quantity:
             return central(raw) * root(central(raw[:2]), mpq(-order, 2))
 
-        if self._only_value(self._slots[0]) is not None or not isinstance(lower := self._raw(2), list):
+        if self._has_text or self._only_value(self._slots[0]) is not None:
+            return None
+        if not isinstance(lower := self._raw(2), list):
             return None
         is_closed = not self._valuing.lost and not any(own.integrals for own in (self._evidence, *lower))
         if is_closed and is_zero(lower[1].closed * self._evidence.closed - lower[0].closed * lower[0].closed):
@@ -127,6 +135,8 @@ class IntegralSolution:
         def formula(raw: Sequence[Quantity]) -> Quantity:
             return raw[2] - raw[0] * raw[1]
 
+        if self._has_text:
+            return None
         one, other = ((slot, 1) for slot in self._slots)
         products = (one,), (other,), (one, other)
         totals = [self._moments.total(powers) for powers in products]
