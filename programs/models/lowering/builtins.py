@@ -169,10 +169,9 @@ _FUNCTIONS: dict[object, Meaning] = {
     copy.deepcopy: lambda machine, own, /: _copied(machine, own, math.inf),
     Fraction: _fraction,
     mpq: _fraction,
-    **{
-        getattr(itertools, name): iterables.arranged(getattr(itertools, name))
-        for name in ("combinations", "permutations", "pairwise")
-    },
+    itertools.combinations: iterables.arranged(itertools.combinations),
+    itertools.permutations: iterables.arranged(itertools.permutations),
+    itertools.pairwise: iterables.neighbours,
     **{getattr(math, name): meaning for name, meaning in _EXACT.items()},
     **{getattr(builtins, name): _refused for name in ("locals", "globals", "vars", "eval", "exec", "id", "super")},
     **{function: _operator(operations.binary, symbol) for symbol, function in operations.BINARY.items()},

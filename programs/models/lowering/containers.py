@@ -70,7 +70,7 @@ def items(machine: Machine, value: object) -> Iterator[Item]:
         raise RefusalError("a set of random values has no order; it can be counted with len(), and tested with 'in'")
     if isinstance(value, OneOf):
         return _option_items(machine, value)
-    if isinstance(value, Random) and is_text(value):
+    if isinstance(value, Random) and value.sort == "text":
         return _letters(machine, value)
     if type(value) in SCALAR_TYPES or not (isinstance(value, Iterable) or hasattr(value, "__getitem__")):
         machine.fail(f"{described(value)} has no entries to go through")

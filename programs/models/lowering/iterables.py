@@ -327,6 +327,18 @@ def arranged(function: Callable[..., Iterator[tuple[object, ...]]], lists: int |
     return meaning
 
 
+def neighbours(machine: Machine, source: object, /) -> object:
+    found = ((guard, machine.stored(item)) for guard, item in containers.items(machine, source))
+
+    def pairs() -> Iterator[Item]:
+        for (before, first), (guard, second) in itertools.pairwise(found):
+            if isinstance(source, Stream) and not (is_same(before, 1) and is_same(guard, 1)):
+                raise RefusalError("pairwise() cannot pair the items of a filtered generator; make a list of it")
+            yield guard, (first, second)
+
+    return stream_of(machine, pairs(), source)
+
+
 def counting(machine: Machine, start: object = 0, step: object = 1) -> object:
     if not (isinstance(start, int) and isinstance(step, int)):
         return BY_PYTHON

@@ -85,7 +85,11 @@ def _parts(machine: Lowering, value: object) -> Mapping[Hashable, object] | None
         shapes = {tuple(_parts(machine, own) or ()) for own in options_of(value)}
         if len(shapes) > 1:
             return None
-        return {key: containers.entry_at(machine, value, key) for key in shapes.pop()} or None
+
+        def part(key: Hashable) -> object:
+            return machine.split(value, lambda own: (_parts(machine, own) or {})[key])
+
+        return {key: part(key) for key in shapes.pop()} or None
     if isinstance(value, DictValue):
         return {key: value.cells[key] for key in value.order}
     if isinstance(value, ListValue) and isinstance(value.cells[SIZE], Random):

@@ -129,6 +129,9 @@ AGREED = {
     "accumulate is lazy": "return next(t for t in itertools.accumulate(1 / k for k in (1, 2, 0)) if t > die() / 3)",
     "accumulate, of a random length": "xs = [k for k in (1, 2, 3) if Bernoulli(0.5)]\n"
         "return sum(itertools.accumulate(xs)), sum(itertools.accumulate(xs, operator.mul, initial=2))",
+    "pairwise is lazy": "xs, t = [1, 2, 3], 0\nfor a, b in itertools.pairwise(xs):\n  t += a * b\n  xs[2] = die()\n"
+        "return t",
+    "pairwise, of a random length": "return sum(a * b for a, b in itertools.pairwise(range(die(4))))",
     "update is lazy": "d = {0: 1, 1: 0, 2: 0}\nd.update((k, d[k - 1] + die()) for k in (1, 2))\nreturn d[2]",
     "the rest of a long generator": "g = (1 for _ in range(choice([2, 300])))\nnext(g)\nreturn sum(g)",
     "reversed sees a change": "xs, t = [k for k in (1, 2, 3) if Bernoulli(0.5)], 0\n"
@@ -218,6 +221,12 @@ def test_an_error_or_a_refusal_has_its_line_and_its_cause(body, expected):
 
 def test_a_default_keeps_what_earlier_calls_did_to_it():
     assert ep.infer(model_of("return remembering(1)", OUTSIDE), language="python").mean == 3
+
+
+def test_either_of_two_series_is_returned_by_position():
+    pytest.importorskip("pandas")
+    before = "import pandas\nA, B = pandas.Series([1, 2], [1, 0]), pandas.Series([3, 4], [1, 0])"
+    assert ep.infer(model_of("return A if Bernoulli(0.5) else B", before), language="python").marginal(0).mean == 2
 
 
 def test_a_refusal_in_a_helper_has_the_helpers_line():
