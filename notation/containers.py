@@ -14,12 +14,13 @@ from typing import TYPE_CHECKING, TypeAlias
 from gmpy2 import mpq
 
 from exactprob.exact.rationals import to_rational
-from exactprob.notation.csv_files import MISSING_WORDS
 from exactprob.support.errors import InputError
 from exactprob.support.limits import MAX_NESTING
 
 if TYPE_CHECKING:
     from pandas import Series
+
+MISSING_WORDS = frozenset({"", "?", "na", "n/a", "#n/a", "<na>", "nan"})
 
 Numbers: TypeAlias = int | mpq | list["Numbers"] | None
 

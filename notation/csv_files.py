@@ -13,10 +13,9 @@ from typing import NamedTuple
 from gmpy2 import mpq
 
 from exactprob.exact.rationals import parse_rational
+from exactprob.notation.containers import MISSING_WORDS
 from exactprob.support.errors import InputError, Place, suggestion
 from exactprob.support.files import PathLike, read_text
-
-MISSING_WORDS = frozenset({"", "?", "na", "n/a", "#n/a", "<na>", "nan"})
 
 _TRUTH = {"false": mpq(0), "true": mpq(1)}
 _TOTAL = re.compile(r"(grand |sub-?)?(totals?|sum):?", re.IGNORECASE)

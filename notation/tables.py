@@ -12,8 +12,8 @@ from unicodedata import normalize
 from gmpy2 import mpq
 
 from exactprob.exact.rationals import parse_rational
-from exactprob.notation.containers import entries, frame_columns, is_absent, labelled_entries, scalar
-from exactprob.notation.csv_files import MISSING_WORDS, heading_positions, listing, read_records
+from exactprob.notation.containers import MISSING_WORDS, entries, frame_columns, is_absent, labelled_entries, scalar
+from exactprob.notation.csv_files import heading_positions, listing, read_records
 from exactprob.support.errors import InputError, Place, suggestion
 
 # The codes of a cell that holds no state.

@@ -7,7 +7,7 @@ import time
 from exactprob.exact.decimals import DEFAULT_DIGITS, checked_digits
 from exactprob.exact.values import MODES, Mode
 from exactprob.programs.core.solutions import Floats, Options
-from exactprob.programs.limits import MAX_LOOP_PASSES, MAX_TABLE_ROWS
+from exactprob.programs.limits import DEFAULT_TIME_LIMIT, MAX_LOOP_PASSES, MAX_TABLE_ROWS
 from exactprob.programs.reading import Given, Language, ProgramLike, read_program
 from exactprob.programs.results.dispatch import Compiled, prepared
 from exactprob.programs.results.posterior import Posterior
@@ -16,8 +16,6 @@ from exactprob.support.arguments import check_time_limit, check_word, natural
 from exactprob.support.errors import InputError, Place
 from exactprob.support.memory import rarely_collecting
 from exactprob.support.progress import time_limited
-
-DEFAULT_TIME_LIMIT = 600
 
 
 def infer(

@@ -1,5 +1,6 @@
 """Limits on programs. Past them the refusal comes before the work."""
 
+DEFAULT_TIME_LIMIT = 600
 MAX_LOOP_PASSES = 10_000_000
 MAX_FOR_STATEMENTS = 2_000_000
 MAX_TABLE_ROWS = 4_000_000

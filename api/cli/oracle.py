@@ -94,7 +94,7 @@ def add(format: str, source: Source, target: Sequence[str], **given: Any) -> Non
 
 
 def _add(format: str, source: Source, given: dict[str, Any]) -> Outcome:
-    from exactprob.cli.infer import read_data
+    from exactprob.cli.inferring import read_data
     from exactprob.oracle.own_models import add_cases
 
     evidence = observations(given.pop("evidence"), lambda name: name in source.read())

@@ -19,6 +19,7 @@ from exactprob.programs.core.expressions import Expression, is_constant
 from exactprob.programs.core.operators import Number
 from exactprob.programs.models.trees import Routine
 from exactprob.support.errors import InputError
+from exactprob.support.records import record
 
 
 class RefusalError(InputError):
@@ -65,7 +66,7 @@ class OneOf:
     options: tuple[object, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Unreadable:
     """A value that a loop could not carry. That matters only if it is read."""
 
@@ -92,7 +93,7 @@ class ListValue(Cells):
         return [cells[index] for index in range(len(cells) - 1)]
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Keys:
     ordered: tuple[Hashable, ...]
 
@@ -133,7 +134,7 @@ class Closure:
     defaults: Mapping[str, object]
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Method:
     owner: object
     name: str
@@ -148,7 +149,7 @@ class Partial:
     keywords: Mapping[str, object]
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class View:
     """The keys, the values or the items of a dict."""
 
