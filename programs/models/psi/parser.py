@@ -42,13 +42,10 @@ def call(function: object, *arguments: ast.expr) -> ast.Call:
     return ast.Call(constant(function), list(arguments), [])
 
 
-def function_node(
-    name: str, arguments: Sequence[str], body: list[ast.stmt], captured: Sequence[str] = ()
-) -> ast.FunctionDef:
-    """PSI captures by value, as `def f(*, x=x)` does."""
-    positional, named = ([ast.arg(own) for own in names] for names in (arguments, captured))
-    values: list[ast.expr | None] = [ast.Name(own, ast.Load()) for own in captured]
-    return ast.FunctionDef(name, ast.arguments([], positional, None, named, values, None, []), body, [])
+def function_node(name: str, arguments: Sequence[str], body: list[ast.stmt]) -> ast.FunctionDef:
+    return ast.FunctionDef(
+        name, ast.arguments([], [ast.arg(own) for own in arguments], None, [], [], None, []), body, []
+    )
 
 
 class Parser:
@@ -133,8 +130,7 @@ class Parser:
             body: list[ast.stmt] = (
                 [self.placed(ast.Return(self.expression()), start)] if self.take("=>") else self.braced()
             )
-            captured = list(self.scopes.captured[-1])
-        return self.placed(function_node(own, names, body or [ast.Pass()], captured), first)
+        return self.placed(function_node(own, names, body or [ast.Pass()]), first)
 
     def typed_name(self) -> Token:
         self.take("const")

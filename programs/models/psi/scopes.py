@@ -37,8 +37,6 @@ class Scopes:
         self._refuse = refuse
         self.top: Declared = {}
         self._open, self._function = [self.top], 0
-        # For each open function, the variables of the functions around it that it reads.
-        self.captured: list[dict[str, None]] = []
         # Top-level names may be used before their definitions.
         self._pending: list[tuple[Token, ast.Call | None]] = []
 
@@ -46,10 +44,8 @@ class Scopes:
     def opened(self, is_function: bool = False) -> Iterator[Declared]:
         self._open.append({})
         self._function += is_function
-        self.captured += [{}] * is_function
         yield self._open[-1]
         self._function -= is_function
-        del self.captured[self._function :]
         self._open.pop()
 
     def _local(self, text: str) -> Definition | None:
@@ -72,9 +68,6 @@ class Scopes:
             self._pending.append((token, None))
         elif found.arguments is not None:
             self._refuse(_AS_VALUE.format(token.text), token)
-        else:
-            for names in self.captured[found.function :]:
-                names[found.name] = None
         return ast.Name(found.name if found else top_level(token.text), ast.Load())
 
     def assignable(self, node: ast.Name, token: Token) -> str:
