@@ -175,8 +175,8 @@ def value_entry(value: Value, longest: int = MAX_EXACT_CHARACTERS, proved_digits
 
 
 def truth_of(entry: Entry) -> Truth:
-    if entry["enclosure"]:
-        low, high = map(parse_rational, entry["enclosure"])
+    if ends := entry.get("enclosure"):
+        low, high = map(parse_rational, ends)
         return Truth(middle := (low + high) / 2, middle, middle and (high - middle) / abs(middle))
     try:
         number, doubt = parse_rational(entry["exact"] or ""), mpq(0)

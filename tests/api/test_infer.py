@@ -148,8 +148,8 @@ def test_the_trace(answer):
 
 
 def test_default_answers_past_a_limit_are_left_out_and_requested_ones_fail(infer):
-    finished = infer("X ~ UniformDisc(0, 1000000); return X", "--format", "json")
-    assert finished.json()["mean"]["exact"] == "999999/2" and "note: the masses could not be given" in finished.err
+    finished = infer("X ~ Binomial(1000000, 1/3); return X", "--format", "json")
+    assert finished.json()["mean"]["exact"] == "1000000/3" and "note: the masses could not be given" in finished.err
     assert infer(UNSOLVED, "--unroll", 3, "--format", "json").json()["evidence"]["status"] == "enclosed"
     assert infer(UNSOLVED, "--unroll", 3, "--gf").status == 3
 
