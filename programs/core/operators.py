@@ -104,6 +104,8 @@ def _power(base: Number, exponent: Number) -> Number:
             _check_bits(abs(exponent) * (_bits(base) - 1))
     if not isinstance(exponent, int) and not symbols_of(base) and compared(base, 0) <= 0:
         return 0
+    if isinstance(exponent, Form):
+        return forms.exp(exponent * _logarithm(base) + mpq(0))
     return forms.power(mpq(base) if isinstance(base, int) else base, exponent)
 
 

@@ -14,6 +14,7 @@ from exactprob.programs.core.operators import plain
 from exactprob.programs.core.statements import Source, Span
 from exactprob.programs.limits import MAX_MODEL_CHARACTERS, MAX_MODEL_DEPTH
 from exactprob.support.errors import InputError, LimitError, Place
+from exactprob.support.progress import report
 
 Function = ast.FunctionDef | ast.Lambda
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
@@ -34,6 +35,17 @@ UNSUPPORTED: dict[type[ast.AST], str] = {
 def constant(value: object) -> ast.Constant:
     """A node for any value, which Python could not compile but a lowering can evaluate."""
     return ast.Constant(value)  # type: ignore[arg-type]
+
+
+@functools.lru_cache(maxsize=256)
+def _number(text: str) -> object:
+    # An exponent such as 1e-99999 takes time.
+    report("reading the model")
+    return plain(parse_rational(text))
+
+
+def literal(text: str) -> ast.Constant:
+    return constant(_number(text))
 
 
 def within(nodes: Iterable[ast.AST], *closed: type[ast.AST]) -> Iterator[ast.AST]:
@@ -161,7 +173,7 @@ class Module:
             if isinstance(node, ast.Constant) and type(node.value) is float:
                 try:
                     text = repr(node.value) if node in formatted else span.text.replace("_", "")
-                    node.value = constant(plain(parse_rational(text))).value
+                    node.value = literal(text).value
                 except InputError as error:
                     raise error.locate(span.place) from None
         check_depth(function, spans)

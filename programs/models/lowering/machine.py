@@ -222,4 +222,4 @@ class Machine(Paths, ABC):
 
 def check_length(length: int) -> None:
     if length > MAX_LIST_LENGTH:
-        raise LimitError(f"a list would have {length:,} entries; the limit is {MAX_LIST_LENGTH:,}")
+        raise LimitError(f"a list would be over the limit of {MAX_LIST_LENGTH:,} entries")

@@ -11,13 +11,11 @@ from collections.abc import Callable, Sequence
 from typing import NoReturn, TypeGuard, TypeVar
 
 from exactprob.exact.closed.special import PI
-from exactprob.exact.rationals import parse_rational
-from exactprob.programs.core.operators import plain
 from exactprob.programs.core.statements import Source, Span
 from exactprob.programs.models.psi import library
 from exactprob.programs.models.psi.scopes import Declared, Scopes
 from exactprob.programs.models.psi.tokens import Token, tokens
-from exactprob.programs.models.trees import Spans, constant
+from exactprob.programs.models.trees import Spans, constant, literal
 from exactprob.support.errors import InputError, LimitError
 from exactprob.support.limits import MAX_NESTING
 
@@ -351,7 +349,7 @@ class Parser:
         if first.kind == "number":
             self.at += 1
             try:
-                return constant(plain(parse_rational(first.text)))
+                return literal(first.text)
             except InputError as error:
                 self.refuse(error.cause, first)
         if word := self.take("true", "false", "π"):

@@ -42,6 +42,12 @@ def test_a_program_means_what_psi_means(body, expected):
     assert means(body, "n := 3; def max(a, b) => a - b;") == expected
 
 
+def test_an_irrational_exponent_and_a_huge_length():
+    assert float(means("return 0.3^0.5^0.5;")[0]) == pytest.approx(0.3**0.5**0.5, rel=1e-14)
+    with pytest.raises(ep.LimitError, match="entries"):
+        means("return array(10^5000).length;")
+
+
 def test_the_arguments_of_main_are_data_or_parameters():
     text = "def main(p, seen){ x := flip(p); observe(x || seen[0]); return x; }"
     assert ep.infer(text, language="psi", data={"seen": [1]}).mean == sympy.Symbol("p")
