@@ -29,7 +29,7 @@ from exactprob.programs.integrals.algebra import (
 from exactprob.programs.integrals.draws import Draws, Outcomes, whole_values
 from exactprob.programs.integrals.regions import axis, oriented
 from exactprob.programs.integrals.rows import Borders
-from exactprob.programs.integrals.signs import cases, root_of, sign_in
+from exactprob.programs.integrals.signs import cases, root_of, sign_in, zeros_apart
 from exactprob.programs.integrals.weights import Weight, summed
 from exactprob.support.errors import LimitError
 
@@ -195,13 +195,16 @@ class Evaluation:
         return [(side, weight.within(region)) for side, region in cases(value, weight.region)]
 
     def _zeros_apart(self, value: Scalar, weight: Weight) -> list[tuple[int, Weight]]:
-        """0 where a value is 0, and otherwise 1. Only its factors without continuous symbols can be."""
+        """0 where a value is 0, and otherwise 1. Only counts can make it 0 with any weight."""
         parts = [own for own, _ in factors_of(value)[1]] if isinstance(value, Ratio) else []
         if isinstance(value, Form) or not is_random(value):
             sides = {side for side, _ in cases(value, weight.region)}
             return self._sides(value, weight) if 0 in sides else [(1, weight)]
         counts = [own for own in parts if all(map(is_count, own.symbols))]
-        return self._sides(math.prod(counts, start=ONE), weight)
+        found = cases(math.prod(counts, start=ONE), weight.region)
+        for part in (own for own in parts if own not in counts):
+            found = [case for side, own in found for case in (zeros_apart(part, own) if side else [(0, own)])]
+        return [(side, weight.within(region)) for side, region in found]
 
     def _compared(self, operator: Operator, gap: Scalar, weight: Weight) -> Outcomes:
         if not is_random(gap):

@@ -25,6 +25,7 @@ from exactprob.programs.integrals.algebra import (
     Symbols,
     coefficients,
     holds,
+    horner,
     is_affine,
     is_count,
     is_polynomial,
@@ -80,10 +81,46 @@ def cases(value: Scalar, region: Region) -> list[Case]:
     if not is_affine(value):
         if (rewritings := _rewritten(value, symbols, region)) is not None:
             return _united([case for own in rewritings for case in _product_cases(own)], region)
-        if (known := _plain_sign(value, region)) is not None:
+        if not all(map(is_count, symbols)):
+            parts = zeros_apart(value, region)
+            return [case for side, own in parts for case in (_curved_cases(value, own) if side else [(0, own)])]
+        if (known := _plain_sign(value, region)) is not None and _keeps_off_zero(value, known, region):
             return [(known, region)]
+    return _halves(value, region)
+
+
+def zeros_apart(value: Scalar, region: Region) -> list[Case]:
+    """0 where the counts make every coefficient vanish, as in n·x + m·exp(y), and 1 elsewhere."""
+    if not any(map(is_count, symbols_of(value))):
+        return [(1, region)]
+    entries: list[Scalar] = list(forms.terms_of(value).values())
+    for symbol in itertools.filterfalse(is_count, symbols_in(entries)):
+        entries = [entry for own in entries for entry in coefficients(own, symbol) or [ONE] if entry]
+    if not all(map(symbols_of, entries)):
+        return [(1, region)]
+    others, zeros = list[Case](), [region]
+    for entry in sorted(entries, key=is_affine, reverse=True):
+        found = [case for own in zeros for case in cases(entry, own)]
+        others += [(1, part) for side, part in found if side]
+        zeros = [part for side, part in found if not side]
+    return _united([*others, *((0, own) for own in zeros)], region)
+
+
+def _keeps_off_zero(value: Scalar, side: int, region: Region) -> bool:
+    """Whether a polynomial in counts, which has one sign almost everywhere, is never 0 at whole values."""
+    if not isinstance(value, Ratio) or not is_polynomial(value):
+        return True
+    step = mpq(1, math.lcm(*(int(own.q) for own in value.numerator.coeffs())))
+    return _plain_sign(value - side * step / 2, region) == side
+
+
+def _curved_cases(value: Scalar, region: Region) -> list[Case]:
+    return _halves(value, region) if (known := _plain_sign(value, region)) is None else [(known, region)]
+
+
+def _halves(value: Scalar, region: Region) -> list[Case]:
     side, direction, threshold = oriented(value)
-    if all(map(is_count, symbols)):
+    if all(map(is_count, symbols_of(value))):
         return _united(_count_cases(side, direction, threshold, region), region)
     halves = (
         (side, region.within(direction, threshold, math.inf)),
@@ -266,7 +303,8 @@ def _two_terms(
     (a, first), (b, second) = sorted((one, other), key=lambda term: -len(term[1]))
     pairs, is_scaled = [*first, *second], unknowns.isdisjoint(symbols_of(b / a))
     if len(pairs) == 1 and isinstance(pairs[0][0], special.Log) and pairs[0][1] == 1 and is_scaled:
-        return [Rewriting(region, 1, [(a, 1), (pairs[0][0].operands[0] - forms.exp(-b / a), 1)])]
+        parts: Parts = [(a, 1), (pairs[0][0].operands[0] - forms.exp(-b / a), 1)]
+        return [Rewriting(own, 1, parts if side else [(b, 1)]) for side, own in zeros_apart(a, region)]
     are_roots = all(isinstance(atom, Base) and is_rational(count) and not is_whole(count) for atom, count in pairs)
     are_powers = all(isinstance(atom, Exp) or (atom.is_radical and not atom.symbols) for atom, _ in pairs)
     is_one_power = len(pairs) == 1 and pairs[0][0].is_radical and unknowns.isdisjoint(symbols_of(pairs[0][1]))
@@ -275,8 +313,8 @@ def _two_terms(
     left, right, found = from_terms({first: ONE}), from_terms({second: ONE}), []
     for side, outer in cases(a, region):
         for own, part in cases(b, outer):
-            if own == side:
-                found.append(Rewriting(part, side, []))
+            if own * side >= 0:
+                found.append(Rewriting(part, side or own, []))
             elif are_roots:
                 degree = math.lcm(*(int(count.denominator) for _, count in pairs))
                 gap = _whole_power(a * side, first, degree) - _whole_power(b * own, second, degree)
@@ -314,6 +352,11 @@ def solved(value: Scalar, symbol: str, region: Region) -> list[Rewriting] | None
 def _solving_step(value: Scalar, count: int, symbol: str, region: Region) -> list[tuple[Rewriting, Parts]] | None:
     """For each case, the roots that were found and the parts that are still to be solved."""
     entries = coefficients(value, symbol)
+    leading = zeros_apart(entries[-1], region) if entries and entries[1:] else []
+    if entries and not all(side for side, _ in leading):
+        # Where counts make the leading coefficient 0, the lower terms decide.
+        lower = horner(entries[:-1], parameter(symbol))
+        return [(Rewriting(part, 1, []), [(value if side else lower, count)]) for side, part in leading]
     if entries and len(entries) <= 2:
         roots = [(-entries[0] / entries[1], count)] if holds(value, symbol) else []
         found = cases(entries[-1], region) if count % 2 else [(int(not is_zero(entries[-1])), region)]
