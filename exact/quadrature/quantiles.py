@@ -15,6 +15,8 @@ from exactprob.exact.quadrature.regions import Span
 from exactprob.exact.quadrature.splitting import halves
 from exactprob.support.progress import report
 
+# Far out in a tail Newton's step can be too long to write down.
+_LONGEST_STEP = arb(2) ** 2**16
 _SEARCH_BITS = 12
 _MOST_WIDENINGS = 12
 End: TypeAlias = mpq | float
@@ -70,7 +72,9 @@ def quantile(law: Law, level: mpq, bits: int, start: mpq) -> tuple[End, End]:
             # The root of a flat cdf, or one near 0, needs more bits of the cdf.
             flatness = -log_size(slope * rational_ball(point) / target.min(1 - target)) / math.log(2)
             full = bits + 6 + int(min(max(flatness, 0), 24))
-            is_converging = step.is_finite() and (size < last - 0.5 or value.overlaps(target))
+            is_converging = (
+                step.is_finite() and abs(step) < _LONGEST_STEP and (size < last - 0.5 or value.overlaps(target))
+            )
             guess = _rounded(rational_ball(point) - step, 2 * full) if is_converging else None
             if guess is not None and low <= guess <= high and wanted >= full and size < -full / 2 - 4:
                 point = guess

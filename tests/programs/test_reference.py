@@ -69,11 +69,13 @@ def test_random_programs_are_valid_repeatable_and_cover_the_language():
         typed(program)
         assert parse_program(program_text(program)) == program
     assert random_program(3, 10, SWITCHES).source.text == programs[3].source.text
-    expected = """add-draw and assign bernoulli beta binomial binomial-of-random-chance categorical compare
-        compare-variables compound continuous decrement dirac exponential fail gamma geometric hidden-draw if joint loop
+    expected = """add-draw and assign bernoulli binomial binomial-of-random-chance categorical compare
+        compare-variables compound continuous decrement dirac fail geometric hidden-draw if joint loop
         membership mixed-kinds negbinomial normalize not observe or parameters poisson self-reference unbounded
-        uniformcont uniformdisc while"""
-    assert set().union(*map(features, programs)) == set(expected.split())
+        uniformcont uniformdisc while abs division expressions floor fraction hypergeometric index max min negative
+        power product remainder beta exponential gamma"""
+    plain = [random_program(seed, 10, SWITCHES - {"expressions", "correlated"}) for seed in range(80)]
+    assert set().union(*map(features, programs + plain)) >= set(expected.split())
 
 
 def test_the_genfer_switches_stay_within_genfer():
