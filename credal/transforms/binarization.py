@@ -115,6 +115,9 @@ class _Splitter:
 
             self.may_divide_by_zero |= any(can_vanish(sum(pair), self.ranges) for pair in weights)
             return parametric_set(points, self.ranges)
+        if isinstance(self.zero, float):
+            # A control's rational beside a float gives an mpfr.
+            points = [(float(unset), float(is_set)) for unset, is_set in points]
         if len(points) > 1:
             # Floats near 1 may tie where their complements do not.
             points.sort(key=lambda point: (point[1], -point[0]))
