@@ -111,7 +111,7 @@ class TypeInference(Narrowing):
         environment = self.environment
         match statement:
             case Observe(condition):
-                return environment.apply(self.split(condition)[0]) or self._impossible(statement)
+                return environment.apply(self._remembered_split(condition)[0]) or self._impossible(statement)
             case Assign():
                 self._assign(statement)
                 return True
@@ -147,7 +147,7 @@ class TypeInference(Narrowing):
                 assert_never(statement)
 
     def _remembered_split(self, condition: Expression) -> tuple[Changes, Changes]:
-        """One requirement stands in many places, and mostly meets the same types there."""
+        """One condition stands in many places, and mostly meets the same types there."""
         key = id(condition), *(self.environment[name] for name in variables_of(condition))
         if key not in self._splits:
             self._splits[key] = self.split(condition)
@@ -196,7 +196,7 @@ class TypeInference(Narrowing):
     def _branch(self, branch: Branch) -> bool:
         merge = Merge(self.environment)
         for guard, body in branch.arms:
-            taken, passed = self.split(guard)
+            taken, passed = self._remembered_split(guard)
             merge.leave(self._path(taken, body))
             if not merge.narrow(passed):
                 break

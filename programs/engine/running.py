@@ -18,7 +18,7 @@ from exactprob.programs.engine.loops.countdown import with_countdowns
 from exactprob.programs.engine.machine import Machine, Run, is_local
 from exactprob.programs.engine.plan import NOTHING, Names, Planner, Step, variables_of
 from exactprob.programs.engine.splitting import Splitter
-from exactprob.programs.engine.table import Rows, Work
+from exactprob.programs.engine.table import Budget, Rows, Work
 from exactprob.programs.engine.weights import Weight
 from exactprob.support.errors import ImpossibleEvidenceError
 from exactprob.support.progress import report
@@ -94,7 +94,7 @@ class Planned:
     def _factored(self, run: Run) -> Outcome | None:
         """None if a `normalize` rescales by a total that something was cut from, which only a joint table bounds."""
         state, splitter = FactoredState(run, self._is_counter), Splitter()
-        pending = [_counted(self._plan.steps)]
+        pending = [_counted(self._plan.steps, run.work.budget)]
         while pending:
             if (step := next(pending[-1], None)) is None:
                 pending.pop()
@@ -135,9 +135,10 @@ def _is_global(step: Step) -> bool:
     return isinstance(step.statement, instructions.Normalize) and not is_local(step)
 
 
-def _counted(steps: list[Step]) -> Iterator[Step]:
+def _counted(steps: list[Step], budget: Budget) -> Iterator[Step]:
     for done, step in enumerate(steps):
         report("running the program", done, len(steps))
+        budget.reach(done / len(steps))
         yield step
 
 

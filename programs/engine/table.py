@@ -75,6 +75,10 @@ class OverBudgetError(NoRuleError):
     """The table has grown to where arrays would be quicker."""
 
 
+_SHARE_WORTH_FINISHING = 1 / 3
+_EXTENSION = 3
+
+
 @dataclass
 class Budget:
     """After so many operations on rows a run gives up, if there `is_another_way`.
@@ -88,6 +92,7 @@ class Budget:
     is_another_way_to_cut: Callable[[], bool] = bool
     _allowance: float = 0
     _most: float = 0
+    _is_extended: bool = False
 
     def allow(self, operations: float) -> None:
         """Let each step win back so many, so that a long program of small tables never gives up."""
@@ -96,6 +101,12 @@ class Budget:
     def step(self) -> None:
         if self.operations < self._most:
             self.operations += self._allowance
+
+    def reach(self, share: float) -> None:
+        """A run that has come this far within its budget is likely to end sooner than another would start."""
+        if share >= _SHARE_WORTH_FINISHING and not self._is_extended:
+            self._is_extended = True
+            self.operations += _EXTENSION * self._most
 
     def cut(self, values: int) -> None:
         self.values -= values
