@@ -23,6 +23,7 @@ def sign_over(value: Coefficient, ranges: Ranges) -> int | None:
 
     None says that neither was proved or refuted with reasonable effort.
 
+    >>> from gmpy2 import mpq
     >>> from exactprob.exact.closed.ratios import parameter
     >>> p = parameter("p")
     >>> [sign_over(value, {"p": (mpq(0), mpq(1))}) for value in (p - p**2, p - 1, 3 * p - 1, (3 * p - 1) ** 2)]
