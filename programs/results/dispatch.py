@@ -277,7 +277,8 @@ class _Part:
         if not (self._is_large or is_one_of_many) or not self._suits_arrays:
             try:
                 budget = Budget(operations, lambda: self._suits_arrays, CUT_BUDGET, self._can_truncate)
-                budget.allow(min(_OPERATIONS_A_STEP, operations))
+                if not self._has_loops:
+                    budget.allow(min(_OPERATIONS_A_STEP, operations))
                 return self._by_rows(names, keeps_values, budget)
             except OverBudgetError:
                 self._is_large = True
