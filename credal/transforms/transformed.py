@@ -5,17 +5,19 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import replace
 from itertools import product
-from typing import NamedTuple, Unpack
+from typing import TYPE_CHECKING, NamedTuple, Unpack
 
 from exactprob.credal.extensions import StrongExtension, check_joint_size, joint_points
-from exactprob.credal.inference.query import Keywords, probability
-from exactprob.credal.inference.results import Bounds
 from exactprob.credal.limits import check_table_entries
 from exactprob.credal.network import Network
 from exactprob.credal.transforms.binarization import to_bits, to_controlled_bits
 from exactprob.credal.transforms.dts import with_controls
 from exactprob.credal.transforms.entries import in_mode
 from exactprob.credal.transforms.maps import VariableMap
+
+if TYPE_CHECKING:
+    from exactprob.credal.inference.query import Keywords
+    from exactprob.credal.inference.results import Bounds
 
 
 class Transformed(NamedTuple):
@@ -28,6 +30,8 @@ class Transformed(NamedTuple):
         self, target: str, evidence: Mapping[str, str] | None = None, **options: Unpack[Keywords]
     ) -> dict[str, Bounds]:
         """The bounds on each state of an original variable, computed on the new network. Options are `query`'s."""
+        from exactprob.credal.inference.query import probability
+
         observed = self.map.forward({} if evidence is None else evidence)
         return {
             state: probability(self.network, self.map.forward({target: state}), observed, **options)
